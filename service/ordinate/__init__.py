@@ -1,0 +1,1 @@
+"""Ordinate: post a table, get a live regression model."""

@@ -1,0 +1,82 @@
+"""The kinds of error that reach a user. Each package derives its own from these."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+MAX_LISTED_FAULTS = 10
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One bad cell or field. Rows count from zero, over data rows."""
+
+    message: str
+    row: int | None = None
+    column: str | None = None
+
+
+class OrdinateError(Exception):
+    """An error with a stable `code`, and a `detail` that names the cause and the fix."""
+
+    code = "internal_error"
+
+    def __init__(self, detail: str, errors: Iterable[Fault] = (), *, code: str | None = None) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.errors = list(islice(errors, MAX_LISTED_FAULTS))
+        self.code = code or self.code
+
+
+class InvalidInput(OrdinateError):
+    """The request or its table cannot be used as it is."""
+
+    code = "invalid_request"
+
+
+class TooLarge(OrdinateError):
+    """The input is past a stated limit."""
+
+    code = "too_large"
+
+
+class NotFound(OrdinateError):
+    """What the request names does not exist."""
+
+    code = "not_found"
+
+
+class Conflict(OrdinateError):
+    """The present state of the registry does not allow the request."""
+
+    code = "conflict"
+
+
+class Unauthenticated(OrdinateError):
+    """The request has no valid key."""
+
+    code = "unauthenticated"
+
+
+class Forbidden(OrdinateError):
+    """The caller may not do this."""
+
+    code = "forbidden"
+
+
+class Busy(OrdinateError):
+    """The training queue is full; the same request may succeed later."""
+
+    code = "queue_full"
+
+
+class Unavailable(OrdinateError):
+    """The server or its database cannot be reached; the same request may succeed later."""
+
+    code = "unavailable"
+
+
+class StorageFull(OrdinateError):
+    """The disk has no room for what the request would store."""
+
+    code = "storage_full"

@@ -1,0 +1,66 @@
+"""What many schemas share."""
+
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+NAME_PATTERN = "[A-Za-z][A-Za-z0-9_-]{0,62}"
+MAX_VERSION = 2**31 - 1
+LIVE = "live"
+LATEST = "latest"
+
+Item = TypeVar("Item")
+
+
+def as_list(value: Any) -> Any:
+    """Let one value stand for a list of it."""
+    return value if isinstance(value, list) or value is None else [value]
+
+
+Text = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
+ColumnNames = Annotated[
+    list[Text], BeforeValidator(as_list, json_schema_input_type=Text | list[Text]), Field(min_length=1)
+]
+
+
+class Request(BaseModel):
+    """Something a caller sends: unknown fields are refused."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Reply(BaseModel):
+    """Something the server sends. A client ignores the fields that a newer server adds."""
+
+
+class Note(Reply):
+    """One thing that was decided for the user."""
+
+    code: str
+    column: str | None = None
+    message: str
+
+
+class Page(Reply, Generic[Item]):
+    """Part of a list."""
+
+    items: list[Item]
+    next: str | None = Field(None, description="Give it as `cursor` for the next page.")
+
+
+class ProblemItem(Reply):
+    """One bad cell or field."""
+
+    row: int | None = Field(None, description="Counted from zero, over data rows.")
+    column: str | None = None
+    message: str
+
+
+class Problem(Reply):
+    """An error, as in RFC 9457."""
+
+    title: str
+    status: int
+    code: str = Field(description="Stable: programs may test it.")
+    detail: str = Field(description="The cause and the fix.")
+    errors: list[ProblemItem] = []

@@ -1,0 +1,98 @@
+"""How good a version is: when it was trained, and on new data."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from ordinate.schemas.common import Reply
+from ordinate.schemas.params import Params
+from ordinate.schemas.predictions import PredictionWarning
+
+Verdict = Literal["stable", "drifted", "too_few_rows"]
+
+
+class Scores(Reply):
+    """The errors on one target. A figure that is undefined is null."""
+
+    r2: float | None = None
+    rmse: float | None = None
+    mse: float | None = None
+    mae: float | None = None
+    max_error: float | None = None
+    mape: float | None = Field(None, description="A share: 0.05 is 5%.")
+
+
+class Metrics(Reply):
+    """Scores by target."""
+
+    method: str = Field(description="How it was validated, such as `5-fold`, or `none`.")
+    validation: dict[str, Scores] | None = Field(description="On pooled out-of-fold predictions.")
+    training: dict[str, Scores] = Field(description="On the fitted rows.")
+
+
+class VersionMetrics(Metrics):
+    """A version's scores."""
+
+    model: str
+    version: int
+
+
+class LeaderboardEntry(Reply):
+    """The best candidate of one kind of model, on the folds that all of them shared."""
+
+    algorithm: str
+    params: Params
+    r2: float | None = Field(description="Out of fold, averaged over the targets.")
+    row_count: int = Field(description="The rows on which it was compared.")
+    chosen: bool
+
+
+class ColumnDrift(Reply):
+    """One feature or prediction against the training data."""
+
+    name: str
+    psi: float | None = Field(description="Population stability index on the stored bins.")
+    threshold: float | None = Field(description="The PSI that chance does not explain at these sizes.")
+    missing_share: float | None
+    training_missing_share: float
+    unseen_share: float | None = Field(description="Rows with a level that training did not have.")
+    verdict: Verdict
+
+
+class Drift(Reply):
+    """Rows against the training data."""
+
+    row_count: int
+    verdict: Verdict
+    features: list[ColumnDrift]
+    predictions: list[ColumnDrift]
+
+
+class TrafficDrift(Drift):
+    """Recent traffic against the training data."""
+
+    model: str
+    version: int
+    hours: int
+
+
+class Assessment(Reply):
+    """How a model does on a table with true values."""
+
+    row_count: int = Field(description="Rows that have every target.")
+    scores: dict[str, Scores]
+    validation: dict[str, Scores] | None = Field(description="The version's own figures, to compare.")
+    change: dict[str, Scores] | None = Field(description="`scores` minus `validation`.")
+    coverage: dict[str, float | None] = Field(description="How often the 90% interval held.")
+    drift: Drift
+    warnings: list[PredictionWarning]
+
+
+class Evaluation(Assessment):
+    """A stored assessment."""
+
+    id: int
+    model: str
+    version: int
+    created_at: datetime

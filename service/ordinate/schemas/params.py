@@ -1,0 +1,90 @@
+"""The parameters of each algorithm. Wherever one value is taken, a list of values is searched."""
+
+from itertools import product
+from math import prod
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+
+from ordinate.schemas.common import Request, as_list
+
+Value = TypeVar("Value")
+Searchable = Value | Annotated[list[Value], Field(min_length=1)]
+ParamValue = bool | int | float | str | None
+Params = dict[str, ParamValue]
+
+_Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
+_TwoOrMore = Annotated[int, Field(ge=2, le=2**31 - 1)]
+_Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class AlgorithmParams(Request):
+    """The parameters of one algorithm, some of them lists to search."""
+
+    def candidate_count(self) -> int:
+        return prod(len(values) for values in self._choices().values())
+
+    def candidates(self) -> list[Params]:
+        """Every combination, each with all the parameters."""
+        choices = self._choices()
+        return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
+
+    def _choices(self) -> dict[str, list[ParamValue]]:
+        return {name: as_list(value) or [None] for name, value in self}
+
+
+class LinearParams(AlgorithmParams):
+    """Multiple linear regression."""
+
+    loss: Searchable[Literal["squared", "absolute", "max"]] = Field(
+        "squared", description="Minimise the squared errors, the absolute errors, or the largest error."
+    )
+    fit_intercept: Searchable[bool] = Field(True, description="Whether to fit a constant term.")
+    alpha: Searchable[NonNegativeFloat] = Field(0.0, description="Penalty strength, on standardised data.")
+    l1_ratio: Searchable[Annotated[float, Field(ge=0, le=1)]] = Field(
+        0.0, description="The penalty's mix: 0 is ridge, 1 is lasso."
+    )
+    degree: Searchable[Annotated[int, Field(ge=1, le=20)]] = Field(
+        1, description="Highest power of each number; no interactions."
+    )
+    knots: Searchable[Annotated[int, Field(ge=0, le=100)]] = Field(
+        0, description="Bends in each number's line, placed at quantiles."
+    )
+
+
+class SvrParams(AlgorithmParams):
+    """Support vector regression."""
+
+    kernel: Searchable[Literal["rbf", "linear", "poly", "sigmoid"]] = Field("rbf", description="The kernel.")
+    C: Searchable[PositiveFloat] = Field(1.0, description="Penalty on points outside the tube.")
+    epsilon: Searchable[NonNegativeFloat] = Field(0.1, description="Half-width of the tube.")
+    gamma: Searchable[PositiveFloat | Literal["scale", "auto"]] = Field(
+        "scale", description="Kernel coefficient: larger bends more."
+    )
+    degree: Searchable[Annotated[int, Field(ge=0, le=20)]] = Field(3, description="Degree of `poly`.")
+    coef0: Searchable[float] = Field(0.0, description="Constant term of `poly` and `sigmoid`.")
+    scale: Searchable[bool] = Field(
+        True, description="Standardise numbers and targets, so that `C` and `epsilon` have no unit."
+    )
+
+
+class TreeParams(AlgorithmParams):
+    """Decision tree."""
+
+    criterion: Searchable[Literal["squared_error", "absolute_error"]] = Field(
+        "squared_error", description="The error that each split reduces."
+    )
+    max_depth: Searchable[_Count | None] = Field(None, description="Most splits from the root to a leaf.")
+    max_leaf_nodes: Searchable[_TwoOrMore | None] = Field(None, description="Most leaves, grown best first.")
+    min_samples_split: Searchable[_TwoOrMore | _Share] = Field(
+        2, description="Fewest rows, or share of the rows, in a node that is split."
+    )
+    min_samples_leaf: Searchable[_Count | _Share] = Field(
+        1, description="Fewest rows, or share of the rows, in a leaf."
+    )
+    min_impurity_decrease: Searchable[NonNegativeFloat] = Field(0.0, description="Least gain of a split.")
+    ccp_alpha: Searchable[NonNegativeFloat] = Field(0.0, description="Strength of cost-complexity pruning.")
+
+
+# In order of simplicity: of two algorithms that tie, `auto` keeps the earlier.
+PARAMS: dict[str, type[AlgorithmParams]] = {"linear": LinearParams, "tree": TreeParams, "svr": SvrParams}

@@ -1,0 +1,53 @@
+"""Prediction requests and replies."""
+
+from pydantic import Field
+
+from ordinate.schemas.common import ColumnNames, Reply, Request
+from ordinate.schemas.tables import ReadOptions
+
+PerRow = list[float] | list[list[float]]
+
+
+class PredictOptions(Request):
+    """What to add to the predictions."""
+
+    interval: float | None = Field(None, gt=0, lt=1, description="Add `lower` and `upper` at this level.")
+    explain: bool = Field(False, description="Add each column's contribution.")
+    strict: bool = Field(False, description="Refuse the request where there would be a warning.")
+    keep: ColumnNames | None = Field(None, description="Columns to copy into a CSV or Arrow reply.")
+
+
+class PredictRequest(PredictOptions, ReadOptions):
+    """The fields of a prediction request, apart from its table."""
+
+
+class PredictionWarning(Reply):
+    """Rows that were predicted, but deserve less trust."""
+
+    code: str = Field(
+        description="`missing_value`, `unseen_category`, `out_of_range`, `negative_prediction`."
+    )
+    column: str
+    count: int
+    rows: list[int] = Field(description="The first ten.")
+
+
+class Explanation(Reply):
+    """`base` and the `contributions` add up to the prediction."""
+
+    base: float
+    contributions: dict[str, float]
+    path: list[str] | None = Field(None, description="A tree's tests, from the root.")
+
+
+class Prediction(Reply):
+    """One number per row, or one list per row for several targets."""
+
+    model: str
+    version: int
+    targets: list[str]
+    predictions: PerRow
+    lower: PerRow | None = None
+    upper: PerRow | None = None
+    explanations: list[Explanation] | list[list[Explanation]] | None = None
+    warnings: list[PredictionWarning]

@@ -1,0 +1,109 @@
+"""Models, their versions and their aliases."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from ordinate.schemas.common import MAX_VERSION, Note, Reply, Request, Text
+from ordinate.schemas.metrics import LeaderboardEntry, Metrics
+from ordinate.schemas.params import Params
+from ordinate.schemas.tables import ColumnType
+
+Status = Literal["queued", "running", "ready", "failed", "cancelled"]
+UNFINISHED: tuple[Status, ...] = ("queued", "running")
+
+
+class FeatureInfo(Reply):
+    """A column that a prediction needs."""
+
+    name: str
+    type: ColumnType
+
+
+class Card(Reply):
+    """What was fitted and how well it did. Until the version is ready, only what the request said."""
+
+    algorithm: str
+    params: Params | None = Field(None, description="As finally used.")
+    features: list[FeatureInfo] = []
+    targets: list[str]
+    row_count: int | None = Field(None, description="Rows used.")
+    metrics: Metrics | None = None
+    leaderboard: list[LeaderboardEntry] = []
+    notes: list[Note] = []
+
+
+class Comparison(Reply):
+    """A new version and the live one, scored on the same rows, none of which the predicting fit saw."""
+
+    incumbent_version: int
+    row_count: int
+    challenger_r2: float | None
+    incumbent_r2: float | None
+
+
+class Promotion(Reply):
+    """Whether `live` moved to a version when it became ready."""
+
+    promoted: bool
+    reason: str
+    comparison: Comparison | None = None
+
+
+class Failure(Reply):
+    """Why a version has no model."""
+
+    code: str
+    detail: str
+
+
+class Version(Card):
+    """One training, and the model that came of it."""
+
+    model: str
+    version: int
+    status: Status
+    progress: float = Field(description="From 0 to 1.")
+    dataset: str | None
+    aliases: list[str]
+    promotion: Promotion | None
+    error: Failure | None
+    description: str | None
+    tags: dict[str, str]
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class ModelInfo(Reply):
+    """A name and what it serves."""
+
+    name: str
+    aliases: dict[str, int]
+    latest_version: int | None
+    created_at: datetime
+
+
+class Rollback(Request):
+    """Why an alias moves."""
+
+    reason: Text | None = Field(None, description="Kept in the history.")
+
+
+class AliasTarget(Rollback):
+    """Where an alias should point."""
+
+    version: int = Field(ge=1, le=MAX_VERSION)
+
+
+class AliasMove(Reply):
+    """One change of an alias."""
+
+    alias: str
+    version: int | None = Field(description="Null when the alias was removed.")
+    previous_version: int | None
+    action: Literal["promote", "set", "rollback", "remove"]
+    reason: str | None
+    key: str | None = Field(description="The name of the key that asked for it.")
+    at: datetime

@@ -1,0 +1,45 @@
+"""Every setting, read from `ORDINATE_*` environment variables."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+MIB = 1 << 20
+GIB = 1 << 30
+
+
+def _split_at_commas(value: str | list[str]) -> list[str]:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+class Limits(BaseSettings):
+    """The largest input that the server takes."""
+
+    model_config = SettingsConfigDict(env_prefix="ORDINATE_", env_ignore_empty=True, frozen=True)
+
+    max_file_bytes: PositiveInt = Field(GIB, description="Size of a posted file.")
+    max_json_bytes: PositiveInt = Field(64 * MIB, description="Size of a JSON body.")
+    max_json_depth: PositiveInt = Field(32, description="Nesting of a JSON body.")
+    max_expanded_bytes: PositiveInt = Field(2 * GIB, description="Size of a file after decompression.")
+    max_columns: PositiveInt = Field(10_000, description="Columns in a table.")
+    max_cells: PositiveInt = Field(250_000_000, description="Rows times columns, before or after encoding.")
+    max_candidates: PositiveInt = Field(500, description="Combinations of `params` in one search.")
+    max_queued_jobs: PositiveInt = Field(1000, description="Trainings that are waiting or running.")
+
+
+class Settings(Limits):
+    """How a server or a worker runs."""
+
+    database_url: SecretStr = Field(SecretStr("sqlite:///ordinate.db"), description="SQLite or Postgres URL.")
+    api_key: SecretStr | None = Field(None, description="An `admin` key. Setting it closes the server.")
+    allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(_split_at_commas)] = Field(
+        [], description="Names, with commas between, that `Host` may give besides the loopback ones."
+    )
+    root_path: str = Field("", description="The path prefix that a proxy strips, such as `/ordinate`.")
+    log_format: Literal["text", "json"] = Field("text", description="`text` or `json`; one line per event.")
+    cache_bytes: PositiveInt = Field(GIB, description="Memory for loaded models, per serving process.")
+    concurrent_jobs: PositiveInt = Field(2, description="Trainings that one worker runs at once.")
+    job_seconds: PositiveFloat = Field(3600, description="The default and the largest `time_limit`.")
+    job_memory_bytes: PositiveInt = Field(8 * GIB, description="Resident memory of one training.")
+    lease_seconds: PositiveFloat = Field(15, description="Silence after which a worker's jobs are run again.")
