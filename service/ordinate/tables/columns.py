@@ -1,0 +1,93 @@
+"""What a column is, and how names and levels are matched. Light enough for the serving process."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from ordinate.errors import InvalidInput
+from ordinate.schemas.tables import ColumnType
+
+LONGEST_QUOTE = 60
+LISTED_NAMES = 10
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How training read a column's cells, so that predict reads them alike."""
+
+    missing: tuple[str, ...] = ()
+    """Texts that mean "no value", besides the usual ones."""
+    missing_numbers: tuple[float, ...] = ()
+    """Numbers that mean "no value", such as -200."""
+    decimal: str | None = None
+    """The decimal mark, for a later file that gives no sign of its own."""
+    unit: str | None = None
+    """The currency sign or `%` that the numbers carried."""
+    date_format: str | None = None
+    """The strftime pattern that the user gave."""
+    date_order: str | None = None
+    """`dmy` or `mdy`, for a later date that could be either."""
+    truth: tuple[str, str] | None = None
+    """The levels for false and for true, in a column that holds nothing else."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """A named, typed column."""
+
+    name: str
+    type: ColumnType
+    reading: Reading = Reading()
+
+
+class UnknownColumn(InvalidInput):
+    """A name that matches no column."""
+
+    code = "unknown_column"
+
+    def __init__(self, name: str, names: Sequence[str]) -> None:
+        by_key = {match_key(known[:LONGEST_QUOTE]): known for known in names}
+        close = get_close_matches(match_key(name[:LONGEST_QUOTE]), by_key, n=1)
+        hint = f"Did you mean {quote(by_key[close[0]])}?" if close else f"It has {quote_all(names)}."
+        super().__init__(f"The table has no column {quote(name)}. {hint}")
+
+
+def quote(text: str) -> str:
+    """A user's text as it goes into a message: escaped, and cut short."""
+    return repr(text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "...")
+
+
+def quote_all(texts: Sequence[str]) -> str:
+    """The first few of a user's texts, for a message."""
+    rest = len(texts) - LISTED_NAMES
+    listed = ", ".join(map(quote, texts[:LISTED_NAMES])) or "none"
+    return f"{listed} and {rest} more" if rest > 0 else listed
+
+
+def match_key(text: str) -> str:
+    """The text with its case, spacing and Unicode form folded."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def find_column(name: str, names: Sequence[str]) -> str:
+    """The one of `names` that is `name`, or else differs from it only as `match_key` allows."""
+    if name in names:
+        return name
+    key = match_key(name)
+    alike = [known for known in names if match_key(known) == key]
+    if len(alike) > 1:
+        detail = f"{quote(name)} could be any of the columns {quote_all(alike)}. Give the exact name."
+        raise InvalidInput(detail, code="ambiguous_column")
+    if not alike:
+        raise UnknownColumn(name, names)
+    return alike[0]
+
+
+def level_text(value: str | int | float | bool) -> str | None:
+    """The level that a JSON value names: 7, 7.0 and "7" all give "7". A blank names none."""
+    if isinstance(value, str):
+        return value.strip() or None
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
