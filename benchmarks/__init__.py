@@ -1,0 +1,1 @@
+"""Ordinate against its peers, side by side: `python -m benchmarks --help`."""
