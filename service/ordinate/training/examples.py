@@ -1,0 +1,58 @@
+"""The rows that a model learns from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordinate.estimators.base import Floats, Problem
+from ordinate.model.encoder import Encoder
+from ordinate.model.features import Feature
+from ordinate.schemas.common import Note
+from ordinate.tables.columns import quote_all
+from ordinate.tables.table import Table
+from ordinate.training.plan import check_row_count
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The source matrix `(rows, features)` and the true values `(rows, targets)`."""
+
+    features: list[Feature]
+    source: Floats
+    targets: list[str]
+    y: Floats
+    seed: int
+
+    def take(self, rows: Indices) -> "Examples":
+        return replace(self, source=self.source[rows], y=self.y[rows])
+
+    def learn_encoder(self) -> Encoder:
+        return Encoder.learn(self.features, self.source)
+
+    def problem(self, encoder: Encoder, threads: int = 1) -> Problem:
+        return Problem(encoder.encode(self.source), self.y, encoder.terms, self.targets, self.seed, threads)
+
+    def by_name(self) -> list[int]:
+        """The features' positions, in an order that the table's own cannot change."""
+        return sorted(range(len(self.features)), key=lambda position: self.features[position].name)
+
+
+def target_matrix(table: Table, targets: Sequence[str]) -> Floats:
+    return np.column_stack([table.values(name) for name in targets])
+
+
+def keep_labelled(table: Table, targets: Sequence[str]) -> Table:
+    """The rows that have every target, with a note if there were others."""
+    labelled = ~np.isnan(target_matrix(table, targets)).any(axis=1)
+    count = int(labelled.sum())
+    check_row_count(count, targets)
+    if count == table.row_count:
+        return table
+    lacking = f"{table.row_count - count:,} of {table.row_count:,} rows lack a value for {quote_all(targets)}"
+    column = targets[0] if len(targets) == 1 else None
+    note = Note(code="missing_target", column=column, message=f"{lacking} and were left out.")
+    return replace(table, frame=table.frame.filter(labelled), notes=[*table.notes, note])

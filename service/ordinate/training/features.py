@@ -1,0 +1,85 @@
+"""Which columns become features when the request does not name them."""
+
+import re
+
+import numpy as np
+
+from ordinate.errors import InvalidInput
+from ordinate.schemas.common import Note
+from ordinate.tables.columns import Column, match_key, quote, quote_all
+from ordinate.tables.table import Table
+from ordinate.training.plan import Roles
+
+# An identifier stays one when a few rows were entered twice.
+UNIQUE_SHARE = 0.95
+# In fewer rows, levels that never repeat say nothing about a column.
+FEWEST_ROWS_TO_JUDGE = 10
+FEWEST_NAMES = 20
+WORDS_IN_FREE_TEXT = 5
+
+_INDEX_NAME = re.compile(
+    r"|#|n°|no\.?|nr\.?|id|idx|index|level_0|__index_level_\d+__|unnamed\W*\d*|\.\.\.\d+|uuid|obs|instant"
+    r"|(row|record|line|serial|s|sr)[ _.-]*(id|no\.?|num|number|index)|row|row[ _.]?names?"
+    r"|identifiant|identifier|numéro|.+[ _.-]id|id[ _.-].+"
+)
+_CAMEL_CASE_ID = re.compile(r".*[a-z](Id|ID)")
+_REASONS = {
+    "group_column": "validation is on groups that the fit has not seen",
+    "empty_column": "it has no values",
+    "constant_column": "it has the same value in every row",
+    "row_number": "it numbers the rows",
+    "identifier": "most rows have a value of their own, as with a name or a code",
+    "free_text": "it holds free text",
+}
+
+
+def choose_features(table: Table, roles: Roles) -> tuple[list[str], list[Note]]:
+    """The features' names, and a note for each column that was left out unasked."""
+    if roles.features:
+        return roles.features, []
+    taken = {*roles.targets, *roles.excluded}
+    flaws = {
+        column.name: "group_column" if column.name in roles.group_by else _flaw(table, column)
+        for column in table.columns
+        if column.name not in taken
+    }
+    notes = [_left_out(name, flaw) for name, flaw in flaws.items() if flaw]
+    if len(notes) == len(flaws):
+        detail = f"No column is usable as a feature, of {quote_all(list(flaws))}. {notes[0].message}"
+        raise InvalidInput(detail, code="no_features")
+    return [name for name, flaw in flaws.items() if not flaw], notes
+
+
+def _left_out(name: str, flaw: str) -> Note:
+    message = f"{quote(name)} was left out: {_REASONS[flaw]}. Name it in `features` to use it."
+    return Note(code=flaw, column=name, message=message)
+
+
+def _flaw(table: Table, column: Column) -> str | None:
+    """The code of the reason to leave a column out, if there is one."""
+    is_category = column.type == "category"
+    codes, levels = table.codes(column.name) if is_category else (np.empty(0, np.int64), [])
+    values = np.where(codes < 0, np.nan, codes) if is_category else table.values(column.name)
+    present = len(values) - int(np.isnan(values).sum())
+    if present == 0:
+        return "empty_column"
+    if values.min() == values.max():  # Never so with a blank, which is information too.
+        return "constant_column"
+    if is_category:
+        return _text_flaw(column, levels, present)
+    if column.type == "number" and _has_index_name(column):
+        whole = np.unique(values[values == np.floor(values)])
+        return "row_number" if len(whole) >= UNIQUE_SHARE * len(values) else None
+    return None
+
+
+def _text_flaw(column: Column, levels: list[str], present: int) -> str | None:
+    share, many = len(levels) / present, len(levels) > FEWEST_NAMES
+    if many and share > 0.1 and np.mean([len(text.split()) for text in levels[:100]]) >= WORDS_IN_FREE_TEXT:
+        return "free_text"
+    unique = share >= UNIQUE_SHARE and (present >= FEWEST_ROWS_TO_JUDGE or _has_index_name(column))
+    return "identifier" if unique or (many and share > 0.5) else None
+
+
+def _has_index_name(column: Column) -> bool:
+    return bool(_INDEX_NAME.fullmatch(match_key(column.name)) or _CAMEL_CASE_ID.fullmatch(column.name))

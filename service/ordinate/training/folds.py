@@ -1,0 +1,184 @@
+"""Which rows are held out together. Neither the order of the columns nor their units changes that."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from math import prod
+
+import numpy as np
+
+from ordinate.estimators.base import Floats
+from ordinate.schemas.common import Note
+from ordinate.schemas.training import TrainSpec
+from ordinate.tables.columns import quote_all
+from ordinate.tables.table import Table
+from ordinate.training.examples import Examples, Indices
+from ordinate.training.plan import Roles
+
+FEWEST_TRAINING_ROWS = 2
+FEWEST_DATES = 3
+# A design repeats a few settings: either very few in all, or a grid of them many times each.
+FEW_SETTINGS = 10
+DESIGN_REPEATS = 5
+DESIGN_LEVELS = 31
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Rows to fit on, and rows to predict."""
+
+    train: Indices
+    test: Indices
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The folds; none, if the rows cannot be validated. `lots` gives each row a random place in a queue."""
+
+    folds: list[Fold] = field(default_factory=list)
+    lots: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+    kind: str = ""
+    notes: list[Note] = field(default_factory=list)
+
+    @property
+    def method(self) -> str:
+        return f"{len(self.folds)}-fold{self.kind}" if self.folds else "none"
+
+    @property
+    def held_out(self) -> Indices:
+        """The rows that are predicted, fold after fold."""
+        return np.concatenate([fold.test for fold in self.folds])
+
+    def sample(self, row_count: int) -> "Validation":
+        """The same folds, of only the first `row_count` rows in the queue."""
+        drawn = self.lots < row_count
+        folds = [Fold(fold.train[drawn[fold.train]], fold.test[drawn[fold.test]]) for fold in self.folds]
+        return replace(self, folds=_usable(folds))
+
+
+def plan_validation(table: Table, examples: Examples, roles: Roles, spec: TrainSpec) -> Validation:
+    """The folds that `spec` asks for, as far as the rows allow them."""
+    if spec.folds == 0:
+        return Validation()
+    random = np.random.default_rng(spec.seed)
+    contents = _rank([*examples.y.T, *(examples.source[:, i] for i in examples.by_name())])
+    lots = np.empty_like(contents)
+    lots[np.argsort(contents, kind="stable")] = random.permutation(len(contents))
+    groups = _rank(_sort_key(table, name) for name in roles.group_by) if roles.group_by else None
+    order_by = _time_columns(table, examples, roles, spec)
+    if order_by is not None:
+        times = _rank(_sort_key(table, name) for name in order_by) if order_by else np.arange(len(lots))
+        folds, kind, notes = _forward(times, groups, spec.folds), " forward", [_forward_note(order_by)]
+    elif groups is not None:
+        folds, kind, notes = _shuffled(groups, spec.folds, random), " by group", []
+    elif _has_copies(examples, contents):
+        folds, kind, notes = _shuffled(contents, spec.folds, random), "", [_copies_note(contents)]
+    else:
+        folds, kind, notes = _labelled(lots % spec.folds), "", []
+    folds = _usable(folds)
+    return Validation(folds, lots, kind, (notes if folds else []) + _shortfall(len(folds), spec.folds))
+
+
+def _rank(columns: Iterable[Floats]) -> Indices:
+    """Each row's dense rank by the columns in turn. Rows that agree on all of them share a rank."""
+    ranks = np.zeros(1, np.intp)
+    for column in columns:
+        values, within = np.unique(column, return_inverse=True)
+        distinct, ranks = np.unique(ranks * len(values) + within, return_inverse=True)
+        if len(distinct) == len(ranks):
+            break
+    return ranks
+
+
+def _sort_key(table: Table, name: str) -> Floats:
+    """Numbers that sort as the column does: text alphabetically, and blanks first."""
+    if table.column(name).type != "category":
+        return np.nan_to_num(table.values(name), nan=-np.inf)
+    codes, levels = table.codes(name)
+    places = np.argsort(sorted(range(len(levels)), key=levels.__getitem__))
+    return np.append(places, -1.0)[codes]
+
+
+def _time_columns(table: Table, examples: Examples, roles: Roles, spec: TrainSpec) -> list[str] | None:
+    """The columns to validate forward along: none for the rows' own order, and `None` to shuffle."""
+    if roles.order_by:
+        return roles.order_by
+    if spec.split == "shuffle" or (spec.split == "auto" and roles.group_by):
+        return None
+    dates = sorted(feature.name for feature in examples.features if feature.type == "datetime")
+    ordered = [name for name in dates if _is_sorted(table.values(name))]
+    if spec.split == "forward":
+        return (ordered or dates)[:1]
+    return ordered[:1] or None
+
+
+def _is_sorted(times: Floats) -> bool:
+    """Oldest first or newest first. A date that most rows lack does not order them."""
+    steps = np.diff(times[~np.isnan(times)])
+    telling = np.count_nonzero(steps) + 1 >= FEWEST_DATES and 2 * len(steps) >= len(times)
+    return bool(telling and ((steps >= 0).all() or (steps <= 0).all()))
+
+
+def _has_copies(examples: Examples, contents: Indices) -> bool:
+    """Whether identical rows are copies, which would leak, and not a design's repeats, which new rows are."""
+    distinct = int(contents.max()) + 1
+    repeats = len(contents) / distinct
+    if repeats == 1 or (repeats >= 2 and distinct <= FEW_SETTINGS):
+        return False
+    return not (repeats >= DESIGN_REPEATS and _fills_a_grid(examples))
+
+
+def _fills_a_grid(examples: Examples) -> bool:
+    level_counts = [len(np.unique(column)) for column in examples.source.T]
+    kinds = zip(examples.features, level_counts, strict=True)
+    discrete = all(feature.type == "category" or count <= DESIGN_LEVELS for feature, count in kinds)
+    return discrete and prod(level_counts) <= 2 * (int(_rank(examples.source.T).max()) + 1)
+
+
+def _shuffled(units: Indices, count: int, random: np.random.Generator) -> list[Fold]:
+    return _labelled(random.permutation(int(units.max()) + 1)[units] % count)
+
+
+def _labelled(labels: Indices) -> list[Fold]:
+    return [Fold(np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in range(labels.max() + 1)]
+
+
+def _forward(times: Indices, groups: Indices | None, count: int) -> list[Fold]:
+    """Cut time into `count` + 1 blocks, and predict each from all before it. A group goes where it starts."""
+    starts = times
+    if groups is not None:
+        first = np.full(groups.max() + 1, times.max())
+        np.minimum.at(first, groups, times)
+        starts = first[groups]
+    even_cuts = np.sort(starts)[np.arange(1, count + 1) * len(starts) // (count + 1)]
+    cuts = np.unique(even_cuts)
+    blocks = np.searchsorted(cuts, starts, side="right")
+    return [Fold(np.flatnonzero(times < cut), np.flatnonzero(blocks == k)) for k, cut in enumerate(cuts, 1)]
+
+
+def _usable(folds: list[Fold]) -> list[Fold]:
+    return [fold for fold in folds if len(fold.train) >= FEWEST_TRAINING_ROWS and len(fold.test)]
+
+
+def _forward_note(order_by: list[str]) -> Note:
+    along = quote_all(order_by) if order_by else "the order of the rows"
+    return Note(
+        code="forward_validation",
+        column=order_by[0] if len(order_by) == 1 else None,
+        message=f"Validation runs forward along {along}: each block of rows is predicted from earlier "
+        "rows only. Give `split=shuffle` if new rows will not come later than these.",
+    )
+
+
+def _copies_note(contents: Indices) -> Note:
+    copies = len(contents) - int(contents.max()) - 1
+    message = f"{copies:,} of {len(contents):,} rows repeat another. They are all used; copies share a fold."
+    return Note(code="duplicate_rows", message=message)
+
+
+def _shortfall(made: int, asked: int) -> list[Note]:
+    cause = "There are too few distinct rows, groups or times"
+    if made == 0:
+        return [Note(code="not_validated", message=f"{cause} to hold any out, so nothing was validated.")]
+    if made < asked:
+        return [Note(code="fewer_folds", message=f"{cause} for {asked} folds, so there are {made}.")]
+    return []

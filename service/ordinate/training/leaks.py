@@ -1,0 +1,92 @@
+"""Features that give a target away. They are flagged and kept: only the user knows when each is known."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ordinate.estimators.base import Floats
+from ordinate.schemas.common import Note
+from ordinate.tables.columns import quote, quote_all
+from ordinate.training.examples import Examples
+
+SAMPLE_ROWS = 2000
+# With fewer rows or values, chance alone makes exact matches.
+FEWEST_ROWS = 12
+FEWEST_RANKS = 30
+MOST_ADDENDS = 12
+# The share of a target's variance that rounding may leave unexplained.
+ROUNDING = 1e-5
+
+
+def find_leaks(examples: Examples) -> list[Note]:
+    """A note for each target that one numeric feature, or a sum of several, already holds."""
+    numeric = [i for i in examples.by_name() if examples.features[i].type == "number"]
+    step = -(-len(examples.y) // SAMPLE_ROWS)
+    source, y = examples.source[::step][:, numeric], examples.y[::step]
+    usable = np.isnan(source).mean(axis=0) < 0.5
+    complete = ~np.isnan(source[:, usable]).any(axis=1)
+    if complete.sum() < FEWEST_ROWS or not usable.any():
+        return []
+    names = [examples.features[i].name for i, used in zip(numeric, usable, strict=True) if used]
+    X, y = source[complete][:, usable], y[complete]
+    with np.errstate(all="ignore"):
+        return [
+            _note([names[i] for i in culprits], target)
+            for target, truth in zip(examples.targets, y.T, strict=True)
+            for culprits in _culprits(X - X.mean(axis=0), truth - truth.mean())
+        ]
+
+
+def _culprits(X: Floats, y: Floats) -> Iterator[list[int]]:
+    """Sets of columns that determine `y`. Both are centred."""
+    if y.min() == y.max():
+        return
+    alone = np.flatnonzero(_is_proportional(X, y) | _has_same_order(X, y))
+    if len(alone):
+        yield from ([int(column)] for column in alone)
+    elif addends := _addends(X, y):
+        yield addends
+
+
+def _is_proportional(X: Floats, y: Floats) -> Floats:
+    explained: Floats = (y @ X) ** 2 / (X * X).sum(axis=0) / (y @ y)
+    return np.asarray(np.abs(explained - 1) < ROUNDING)
+
+
+def _has_same_order(X: Floats, y: Floats) -> Floats:
+    """Whether each column rises or falls at every step of `y`, as its logarithm would."""
+    _, firsts = np.unique(y, return_index=True)
+    steps = np.diff(X[firsts], axis=0)
+    return np.asarray(((steps > 0).all(axis=0) | (steps < 0).all(axis=0)) & (len(firsts) >= FEWEST_RANKS))
+
+
+def _addends(X: Floats, y: Floats) -> list[int]:
+    """The columns that, each added or subtracted, make `y`; found by forward selection."""
+    chosen: list[int] = []
+    rest, residual, floor = X.copy(), y.copy(), 1e-12 * (X * X).sum(axis=0)
+    for _ in range(min(MOST_ADDENDS, X.shape[1], len(y) // 3)):
+        norms = (rest * rest).sum(axis=0)
+        gains = np.where(norms > floor, (residual @ rest) ** 2 / norms, 0)
+        best = int(gains.argmax())
+        if not 0 < gains[best] < np.inf:
+            break
+        chosen.append(best)
+        direction = rest[:, best] / np.sqrt(norms[best])
+        residual -= direction * (direction @ residual)
+        rest -= np.outer(direction, direction @ rest)
+        if residual @ residual < ROUNDING * (y @ y):
+            signs = np.linalg.lstsq(X[:, chosen], y)[0].round().clip(-1, 1)
+            error = y - X[:, chosen] @ signs
+            return sorted(np.compress(signs != 0, chosen)) if error @ error < ROUNDING * (y @ y) else []
+    return []
+
+
+def _note(names: list[str], target: str) -> Note:
+    alone = len(names) == 1
+    who = f"{quote(names[0])} alone gives" if alone else f"Added or subtracted, {quote_all(names)} give"
+    return Note(
+        code="target_leak",
+        column=names[0] if alone else None,
+        message=f"{who} the target {quote(target)} away. Use `exclude` for whatever is not yet known "
+        "when you predict, or the scores will promise too much.",
+    )
