@@ -1,0 +1,210 @@
+"""A trained model, ready to serve. Every method takes a source matrix, as `features` describes it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from math import isfinite
+
+import numpy as np
+
+from ordinate.errors import Fault, InvalidInput
+from ordinate.estimators.base import Arrays, Floats, Predictor
+from ordinate.estimators.compiled import kernel
+from ordinate.model.baseline import Baseline
+from ordinate.model.encoder import Encoder
+from ordinate.model.evidence import Evidence
+from ordinate.model.features import Feature
+from ordinate.model.importances import explain_cost
+from ordinate.model.intervals import Calibration
+from ordinate.model.screening import Counts, find_outside, screen_rows
+from ordinate.schemas.predictions import Explanation, PredictionWarning
+from ordinate.schemas.versions import Card
+from ordinate.tables.columns import Column
+
+# Large batches are encoded a block at a time, which bounds memory and stays in the cache.
+_BLOCK_CELLS = 1 << 17
+_LEAST_BLOCK_ROWS = 512
+# Past this many rows, drift counts one row in every few, up to the longest stride.
+_COUNTED_ROWS = 512
+_LONGEST_STRIDE = 32
+_NANOSECONDS_PER_TERM = 3
+_NANOSECONDS_PER_EXPLANATION = 4000
+_BYTES_PER_NAME = 400
+
+
+class NotFinite(InvalidInput):
+    code = "not_finite"
+
+    def __init__(self, results: Floats) -> None:
+        rows = np.flatnonzero(~np.isfinite(results).reshape(len(results), -1).all(axis=1))
+        super().__init__(
+            f"The result overflows in {len(rows):,} of {len(results):,} rows, the first being row {rows[0]}. "
+            "Look there for a value far larger than any in training.",
+            (Fault("The result is too large for a number.", row=int(row)) for row in rows),
+        )
+
+
+class NoInterval(InvalidInput):
+    code = "no_interval"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "This version was not validated, so the size of its errors is unknown. "
+            "Leave out `interval`, or train again with `folds` of 2 or more and enough rows."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """`importances` has one share per feature. `evidence` is `None` when it was loaded only to serve."""
+
+    card: Card
+    target_columns: list[Column]
+    encoder: Encoder
+    predictor: Predictor
+    baseline: Baseline
+    calibration: Calibration | None
+    importances: Floats
+    evidence: Evidence | None
+
+    @property
+    def features(self) -> list[Feature]:
+        return self.encoder.features
+
+    @cached_property
+    def targets(self) -> list[str]:
+        return [column.name for column in self.target_columns]
+
+    @cached_property
+    def row_cost(self) -> float:
+        """Roughly the nanoseconds that `predict` takes for one row."""
+        return self.predictor.row_cost + _NANOSECONDS_PER_TERM * len(self.encoder.terms)
+
+    @cached_property
+    def explain_cost(self) -> float:
+        """Roughly the nanoseconds that `explain` takes for one row."""
+        return explain_cost(self.encoder, self.predictor) + _NANOSECONDS_PER_EXPLANATION * len(self.targets)
+
+    @cached_property
+    def nbytes(self) -> int:
+        """Roughly the memory that it holds."""
+        names = len(self.encoder.terms) + sum(1 + len(feature.levels) for feature in self.features)
+        return sum(array.nbytes for array in self.arrays().values()) + _BYTES_PER_NAME * names
+
+    def arrays(self) -> Arrays:
+        """The arrays of every part, each named `part/name`."""
+        parts = {name: getattr(self, name) for name in ("predictor", "baseline", "calibration", "evidence")}
+        named = {f"{p}/{name}": a for p, part in parts.items() if part for name, a in part.arrays().items()}
+        return named | {"importances": self.importances}
+
+    def required_evidence(self) -> Evidence:
+        if self.evidence is None:
+            raise ValueError("this model was loaded without its evidence")
+        return self.evidence
+
+    def predict(self, source: Floats) -> Floats:
+        """`(rows, targets)`. Raises `NotFinite` rather than return NaN or infinity."""
+        return _finite(self._by_blocks(self.predictor.predict, source))
+
+    @np.errstate(all="ignore")
+    def interval(self, source: Floats, predictions: Floats, level: float) -> tuple[Floats, Floats]:
+        """Lower and upper limits: the predictor's exact ones if it has any, or else conformal ones."""
+
+        def exact(X: Floats) -> Floats:
+            return np.asarray(self.predictor.exact_half_widths(X, level))
+
+        if self._has_exact_intervals:
+            half_widths = self._by_blocks(exact, source)
+        elif self.calibration:
+            half_widths = self.calibration.half_widths(source, predictions, level)
+        else:
+            raise NoInterval
+        return _finite(predictions - half_widths), _finite(predictions + half_widths)
+
+    @property
+    def has_intervals(self) -> bool:
+        return self._has_exact_intervals or self.calibration is not None
+
+    @np.errstate(all="ignore")
+    def explain(self, source: Floats) -> list[list[Explanation]]:
+        """By row, then by target."""
+        if not len(source):
+            return []
+        X, terms, names = self.encoder.encode(source), self.encoder.terms, [f.name for f in self.features]
+        base, parts = self.predictor.contributions(X, terms, len(names))
+        _finite(parts.sum(axis=2) + base)
+        paths = self.predictor.paths(X, terms) or [None] * len(X)
+        return [
+            [
+                Explanation(base=start, contributions=dict(zip(names, shares, strict=True)), path=path)
+                for start, shares in zip(base.tolist(), row, strict=True)
+            ]
+            for row, path in zip(parts.tolist(), paths, strict=True)
+        ]
+
+    def predict_unseen(self, source: Floats) -> Floats:
+        """Predictions by fits that did not see the row: NaN for a training row that was never held out."""
+        evidence = self.required_evidence()
+        found = evidence.find(source)
+        predictions = evidence.out_of_fold[found]
+        predictions[found < 0] = self._by_blocks(self.predictor.predict, source[found < 0])
+        return np.where(np.isfinite(predictions), predictions, np.nan)
+
+    def screen(
+        self, source: Floats, predictions: Floats, counts: Counts, *, every_row: bool = False
+    ) -> list[PredictionWarning]:
+        """The warnings for these rows, which are also added to `counts`. No two threads may share those."""
+        sampled = len(source) > _COUNTED_ROWS and not every_row
+        stride = min(len(source) // _COUNTED_ROWS + 1, _LONGEST_STRIDE) if sampled else 1
+        if not screen_rows(source, predictions, self.baseline.layout, counts, stride):
+            return []
+        layout, first_target = self.baseline.layout, len(self.features)
+        return self._warnings(source, layout, 0) + self._warnings(predictions, layout, first_target)
+
+    def _warnings(self, values: Floats, layout: Floats, first: int) -> list[PredictionWarning]:
+        found = find_outside(values, layout[first:])
+        warnings = []
+        for index, kind in zip(*found[:, :, 0].nonzero(), strict=True):
+            count, *rows = found[index, kind].tolist()
+            column, outside = self._outside_codes[first + index]
+            code = outside if kind else "missing_value"
+            warnings.append(PredictionWarning(code=code, column=column, count=count, rows=rows[:count]))
+        return warnings
+
+    @cached_property
+    def _outside_codes(self) -> list[tuple[str, str]]:
+        codes = [
+            (f.name, "unseen_category" if f.type == "category" else "out_of_range") for f in self.features
+        ]
+        return codes + [(target, "negative_prediction") for target in self.targets]
+
+    @cached_property
+    def _has_exact_intervals(self) -> bool:
+        return self.predictor.exact_half_widths(np.zeros((1, len(self.encoder.terms))), 0.5) is not None
+
+    @cached_property
+    def _block_rows(self) -> int:
+        return max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // max(len(self.encoder.terms), 1))
+
+    def _by_blocks(self, compute: Callable[[Floats], Floats], source: Floats) -> Floats:
+        block = self._block_rows
+        if 0 < len(source) <= block:
+            return compute(self.encoder.encode(source))
+        results = np.empty((len(source), len(self.targets)))
+        for start in range(0, len(source), block):
+            results[start : start + block] = compute(self.encoder.encode(source[start : start + block]))
+        return results
+
+
+def _finite(results: Floats) -> Floats:
+    if not _all_finite(results):
+        raise NotFinite(results)
+    return results
+
+
+@kernel("b1(f8[:, :])")
+def _all_finite(values: Floats) -> bool:
+    finite = True
+    for value in values.flat:
+        finite &= isfinite(value)
+    return finite

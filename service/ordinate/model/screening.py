@@ -1,0 +1,100 @@
+"""The compiled pass over each request: does any cell deserve a warning, and which bin does each fall in.
+
+A `layout` has one row per feature and then one per target: the lowest and the highest value that need no
+warning, 1 for a category, and the edges of a number's bins. Counts are one flat array: the rows, the sum
+of their squared weights, then `BINS` for each row of the layout. Counts merge by addition.
+"""
+
+from math import isnan
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordinate.estimators.base import Floats
+from ordinate.estimators.compiled import helper, kernel
+
+Counts = NDArray[np.int64]
+
+LOW, HIGH, IS_CATEGORY, FIRST_EDGE = range(4)
+EDGES = 12
+ROWS, SQUARED_WEIGHTS, FIRST_BIN = range(3)
+# Levels take turns among their bins, so that every bin fills however many levels there are.
+_LEVEL_BINS = 16
+UNSEEN_BIN, MISSING_BIN, BINS = range(_LEVEL_BINS, _LEVEL_BINS + 3)
+LISTED_ROWS = 10
+
+
+@helper(inline=True)
+def _bin(value: float, layout: Floats, column: int) -> int:
+    if isnan(value):
+        return MISSING_BIN
+    if layout[column, IS_CATEGORY]:
+        return int(value) % _LEVEL_BINS if value >= 0 else UNSEEN_BIN
+    below = 0
+    for edge in range(FIRST_EDGE, FIRST_EDGE + EDGES):
+        below += value > layout[column, edge]
+    return below
+
+
+@helper(inline=True)
+def _count(values: Floats, row: int, weight: int, layout: Floats, first: int, counts: Counts) -> None:
+    for index in range(values.shape[1]):
+        column = first + index
+        counts[FIRST_BIN + column * BINS + _bin(values[row, index], layout, column)] += weight
+
+
+@helper(inline=True)
+def _any_outside(values: Floats, layout: Floats, first: int) -> bool:
+    inside = True
+    for row in range(values.shape[0]):
+        for index in range(values.shape[1]):
+            value = values[row, index]
+            inside &= (value >= layout[first + index, LOW]) & (value <= layout[first + index, HIGH])
+    return not inside
+
+
+@kernel("b1(f8[:, ::1], f8[:, ::1], f8[:, ::1], i8[::1], i8)")
+def screen_rows(source: Floats, predictions: Floats, layout: Floats, counts: Counts, stride: int) -> bool:
+    """Whether any cell deserves a warning. One row in each `stride` is counted, for all of them."""
+    row_count, feature_count = source.shape
+    matching = len(predictions) == row_count and feature_count + predictions.shape[1] == len(layout)
+    if not matching or len(counts) != FIRST_BIN + len(layout) * BINS:
+        raise ValueError("the rows or the counts are not this model's")
+    draw = counts[ROWS]
+    for start in range(0, row_count, stride):
+        weight = min(stride, row_count - start)
+        # A fixed place in each stretch could keep step with a period in the rows.
+        draw = draw * 6364136223846793005 + 1442695040888963407
+        row = start + (((draw >> 32) & 0xFFFFFFFF) * weight >> 32)
+        _count(source, row, weight, layout, 0, counts)
+        _count(predictions, row, weight, layout, feature_count, counts)
+        counts[SQUARED_WEIGHTS] += weight * weight
+    counts[ROWS] += row_count
+    return _any_outside(source, layout, 0) or _any_outside(predictions, layout, feature_count)
+
+
+@kernel("i8[:, :, ::1](f8[:, ::1], f8[:, ::1])")
+def find_outside(values: Floats, layout: Floats) -> Counts:
+    """`(columns, 2, 1 + LISTED_ROWS)`: for missing cells, then cells out of range, a count and first rows."""
+    found = np.zeros((values.shape[1], 2, 1 + LISTED_ROWS), np.int64)
+    for row in range(values.shape[0]):
+        for column in range(values.shape[1]):
+            value = values[row, column]
+            if not layout[column, LOW] <= value <= layout[column, HIGH]:
+                kind = 0 if isnan(value) else 1
+                found[column, kind, 0] += 1
+                if found[column, kind, 0] <= LISTED_ROWS:
+                    found[column, kind, found[column, kind, 0]] = row
+    return found
+
+
+@kernel("f8[:, ::1](f8[:, ::1])")
+def column_ranges(values: Floats) -> Floats:
+    """`(2, columns)`: the least and the greatest value, infinite where all are missing."""
+    low, high = np.full(values.shape[1], np.inf), np.full(values.shape[1], -np.inf)
+    for row in range(values.shape[0]):
+        for column in range(values.shape[1]):
+            value = values[row, column]
+            low[column] = value if value < low[column] else low[column]
+            high[column] = value if value > high[column] else high[column]
+    return np.vstack((low, high))

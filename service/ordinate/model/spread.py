@@ -1,0 +1,84 @@
+"""How the size of a model's errors varies: a product of curves, each along one driver.
+
+A driver is a source column or, after the last of them, the prediction itself.
+"""
+
+from math import log
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordinate.estimators.base import Floats
+
+CURVES = 3
+KNOTS = 12
+_ROWS_PER_KNOT = 30
+# Each knot is pulled towards "no effect" as if by this many rows, which also keeps it above zero.
+_PRIOR_ROWS = 3
+
+
+def learn_curves(drivers: Floats, errors: Floats) -> tuple[NDArray[np.int64], Floats]:
+    """Up to `CURVES` drivers, chosen greedily, and their `(CURVES, 2, KNOTS)` knots and factors.
+
+    A driver is taken only if chance does not explain its effect; a curve that is not used is flat.
+    """
+    chosen, curves = np.zeros(CURVES, np.int64), np.ones((CURVES, 2, KNOTS))
+    group_count = min(len(errors) // _ROWS_PER_KNOT, KNOTS)
+    if group_count < 2:
+        return chosen, curves
+    groups = _quantile_groups(drivers, group_count)
+    for index in range(CURVES):
+        sizes = _relative_sizes(errors)
+        evidence = _evidence(groups, sizes)
+        best = int(np.argmax(evidence))
+        if not evidence[best] > 2 * group_count + 3 * log(len(evidence)) + 6:
+            break
+        chosen[index], curves[index] = best, _curve(drivers[:, best], groups[:, best], sizes)
+        errors = errors / factor(drivers[:, best], curves[index])
+    return chosen, curves
+
+
+def factor(values: Floats, curve: Floats) -> Floats:
+    """The curve at these values: level beyond its ends, and 1 for a missing value."""
+    return np.where(np.isnan(values), 1.0, np.interp(values, curve[0], curve[1]))
+
+
+def _quantile_groups(drivers: Floats, count: int) -> NDArray[np.uint8]:
+    """Each cell's group within its column; `KNOTS` if it is missing."""
+    ordered = np.sort(drivers, axis=0)
+    groups = np.zeros(drivers.shape, np.uint8)
+    previous = np.full(drivers.shape[1], np.nan)
+    for edge in ordered[np.arange(count - 1, 0, -1) * len(drivers) // count]:
+        # A value that spans two edges is cut off on both sides.
+        groups += np.where(edge == previous, drivers >= edge, drivers > edge)
+        previous = edge
+    groups[np.isnan(drivers)] = KNOTS
+    return groups
+
+
+def _relative_sizes(errors: Floats) -> Floats:
+    """Errors over their mean, capped so that a few outliers do not shape a curve."""
+    rank = len(errors) * 99 // 100
+    cap = np.partition(errors, rank)[rank]
+    if cap == 0:
+        return np.ones_like(errors)
+    capped: Floats = np.minimum(errors, cap) / cap
+    return capped / capped.mean()
+
+
+def _evidence(groups: NDArray[np.uint8], sizes: Floats) -> Floats:
+    """For each driver, the chi-square of a one-way analysis of variance."""
+    driver_count, width = groups.shape[1], KNOTS + 1
+    cells = (groups + np.arange(driver_count) * width).ravel()
+    rows = np.bincount(cells, minlength=driver_count * width)
+    excess = np.bincount(cells, np.repeat(sizes - 1, driver_count), driver_count * width)
+    between = (excess**2 / (rows + _PRIOR_ROWS)).reshape(driver_count, width)[:, :KNOTS].sum(axis=1)
+    evidence: Floats = between / max(float(sizes.var()), 1e-9)
+    return evidence
+
+
+def _curve(values: Floats, groups: NDArray[np.uint8], sizes: Floats) -> Floats:
+    members = [groups == group for group in np.unique(groups[groups < KNOTS])]
+    knots = [np.quantile(values[rows], 0.5, method="lower") for rows in members]
+    factors = [(sizes[rows].sum() + _PRIOR_ROWS) / (rows.sum() + _PRIOR_ROWS) for rows in members]
+    return np.pad([knots, factors], [(0, 0), (0, KNOTS - len(knots))], mode="edge")
