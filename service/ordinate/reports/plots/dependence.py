@@ -1,0 +1,85 @@
+"""A model's curve along one feature, averaged over the others: its partial dependence (Friedman 2001)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ordinate.estimators.base import Floats
+from ordinate.model.model import Model
+from ordinate.model.sampling import spread_rows
+from ordinate.reports.summary import summarise
+from ordinate.schemas.summaries import LinearSummary, SvrSummary
+
+MOST_LEVELS = 15
+BAND_LEVEL = 0.9
+_GRID_POINTS = 300
+_BUDGET_NANOSECONDS = 3e8
+_MOST_BACKGROUND_ROWS = 50
+
+
+@dataclass(frozen=True)
+class Band:
+    """Half of its height, along the grid or throughout. `is_tube` marks the rows that are support vectors."""
+
+    name: str
+    half_width: Floats | float
+    is_tube: bool = False
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """The `curve` along `grid`, and the sample's rows at `x`, each at the curve plus its own residual.
+
+    With one feature, those are the rows as they are.
+    """
+
+    grid: Floats
+    curve: Floats
+    band: Band | None
+    x: Floats
+    y: Floats
+    residuals: Floats
+
+
+def trace(model: Model, feature: int, target: int) -> Dependence:
+    """Rows that lack the feature, or have a level past the `MOST_LEVELS` most frequent, are left out."""
+    evidence = model.required_evidence()
+    source, values = evidence.sample_source, evidence.sample_source[:, feature]
+    residuals = evidence.sample_truth[:, target] - model.predict(source)[:, target]
+    if model.features[feature].type == "category":
+        grid = np.arange(min(len(model.features[feature].levels), MOST_LEVELS), dtype=np.float64)
+    else:
+        known = values[~np.isnan(values)]
+        grid = np.union1d(known, np.linspace(known.min(), known.max(), _GRID_POINTS)) if len(known) else known
+    shown = np.isin(values, grid)
+    curve, half_width = _average(model, feature, grid, target)
+    y = curve[grid.searchsorted(values[shown])] + residuals[shown]
+    return Dependence(grid, curve, _band(model, target, half_width), values[shown], y, residuals[shown])
+
+
+def _average(model: Model, feature: int, grid: Floats, target: int) -> tuple[Floats, Floats | None]:
+    """The mean prediction along the grid and, for a linear model, the mean half-width of its interval."""
+    source = model.required_evidence().sample_source
+    affordable = int(_BUDGET_NANOSECONDS / (model.row_cost * max(len(grid), 1)))
+    background = source[spread_rows(len(source), min(max(affordable, 1), _MOST_BACKGROUND_ROWS))]
+    with_interval = model.card.algorithm == "linear" and model.has_intervals
+    curve, half_width = np.zeros(len(grid)), np.zeros(len(grid))
+    for row in background:
+        rows = np.tile(row, (len(grid), 1))
+        rows[:, feature] = grid
+        predictions = model.predict(rows)
+        curve += predictions[:, target] / len(background)
+        if with_interval:
+            _, upper = model.interval(rows, predictions, BAND_LEVEL)
+            half_width += (upper - predictions)[:, target] / len(background)
+    return curve, half_width if with_interval else None
+
+
+def _band(model: Model, target: int, interval: Floats | None) -> Band | None:
+    narrowest = (model.card.params or {}).get("loss") == "max"
+    summary = summarise(model) if narrowest or model.card.algorithm == "svr" else None
+    if isinstance(summary, SvrSummary):
+        return Band("Epsilon tube", summary.targets[target].epsilon, is_tube=True)
+    if isinstance(summary, LinearSummary):
+        return Band("Narrowest band", summary.targets[target].max_residual)
+    return None if interval is None else Band(f"{BAND_LEVEL:.0%} interval", interval)
