@@ -1,0 +1,1 @@
+"""Support vector regression: the epsilon tube, with four kernels."""

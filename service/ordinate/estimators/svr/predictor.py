@@ -1,0 +1,126 @@
+"""A fitted SVR: a weighted sum of kernel values, plus an intercept."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordinate.errors import Fault, InvalidInput
+from ordinate.estimators.base import Arrays, Floats, InvalidModel, Predictor, Term
+from ordinate.estimators.compiled import kernel
+from ordinate.estimators.standardise import standardised
+from ordinate.estimators.stored import stored_array
+from ordinate.estimators.svr.kernels import KERNELS, kernel_sums, packed, value_cost, vectors_of
+from ordinate.estimators.svr.shapley import shapley_parts
+from ordinate.schemas.summaries import Importance, SvrSummary, SvrTarget
+
+
+_MAX_DEGREE = 100
+
+
+class PredictionOverflow(InvalidInput):
+    code = "prediction_overflow"
+
+    def __init__(self, results: Floats) -> None:
+        rows = np.flatnonzero(~np.isfinite(results).reshape(len(results), -1).all(axis=1))
+        super().__init__(
+            "Some values are so far outside the training range that the result overflows. Check their units.",
+            (Fault("The result overflows.", row=int(row)) for row in rows),
+        )
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """The stored form. With `z` a row scaled by `inputs`, `weights @ kernel(vectors, z)` is in standard units."""
+
+    spec: Floats  # As `describe_kernel` gives it.
+    inputs: Floats  # (2, terms): the mean and the scale.
+    vectors: Floats  # (vectors, terms), scaled.
+    weights: Floats  # (targets, vectors)
+    outputs: Floats  # (3, targets): the intercept in standard units, then the mean and the scale.
+    average_row: Floats  # (terms,), in the user's units.
+    epsilons: Floats  # (targets,), in the user's units.
+    support_counts: NDArray[np.int64]  # (targets,)
+
+
+class SvrPredictor(Predictor):
+    def __init__(self, expansion: Expansion) -> None:
+        self._panels, weights = packed(expansion.spec, expansion.vectors, expansion.weights)
+        # The panels hold the vectors, and most of the memory.
+        self._parts = replace(expansion, vectors=expansion.vectors[:0].copy(), weights=weights)
+        self._arguments = expansion.spec, expansion.inputs, self._panels, weights, expansion.outputs
+
+    def predict(self, X: Floats) -> Floats:
+        """Raises `PredictionOverflow` rather than return a number that is not finite."""
+        predictions, is_finite = _predict(X, *self._arguments)
+        if not is_finite:
+            raise PredictionOverflow(predictions)
+        return predictions
+
+    def arrays(self) -> Arrays:
+        stored = {field.name: getattr(self._parts, field.name) for field in fields(Expansion)}
+        return stored | {"vectors": vectors_of(self._panels)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, term_count: int, target_count: int) -> Self:
+        vectors = stored_array(arrays, "vectors", np.float64, (None, term_count))
+        expansion = Expansion(
+            spec=stored_array(arrays, "spec", np.float64, (4,)),
+            inputs=stored_array(arrays, "inputs", np.float64, (2, term_count)),
+            vectors=vectors,
+            weights=stored_array(arrays, "weights", np.float64, (target_count, len(vectors))),
+            outputs=stored_array(arrays, "outputs", np.float64, (3, target_count)),
+            average_row=stored_array(arrays, "average_row", np.float64, (term_count,)),
+            epsilons=stored_array(arrays, "epsilons", np.float64, (target_count,)),
+            support_counts=stored_array(arrays, "support_counts", np.int64, (target_count,)),
+        )
+        kind, gamma, _, degree = expansion.spec
+        if kind not in range(len(KERNELS)) or gamma <= 0 or degree not in range(_MAX_DEGREE + 1):
+            raise InvalidModel("its kernel is unknown")
+        if (expansion.inputs[1] <= 0).any():
+            raise InvalidModel("a term's scale is not positive")
+        return cls(expansion)
+
+    @property
+    def row_cost(self) -> float:
+        target_count, vector_count = self._parts.weights.shape
+        return 30.0 + vector_count * (value_cost(len(self._parts.average_row)) + 0.05 * target_count)
+
+    def contributions(self, X: Floats, terms: Sequence[Term], source_count: int) -> tuple[Floats, Floats]:
+        """Sampled Shapley values of the source columns, from the average training row."""
+        parts, average = self._parts, self._parts.average_row[np.newaxis]
+        start, rows = (standardised(points, *parts.inputs) for points in (average, X))
+        sources = np.array([term.source for term in terms])
+        shares = shapley_parts(parts.spec, start, rows, self._panels, parts.weights, sources, source_count)
+        with np.errstate(over="ignore"):
+            shares *= parts.outputs[2][:, np.newaxis]
+        if not np.isfinite(shares).all():
+            raise PredictionOverflow(shares)
+        return self.predict(average)[0], shares
+
+    def summary(
+        self, terms: Sequence[Term], targets: Sequence[str], importances: list[Importance]
+    ) -> SvrSummary:
+        fits = zip(targets, self._parts.support_counts.tolist(), self._parts.epsilons.tolist(), strict=True)
+        return SvrSummary(
+            importances=importances,
+            targets=[SvrTarget(name=name, support_vectors=count, epsilon=tube) for name, count, tube in fits],
+        )
+
+
+@kernel("Tuple((f8[:, ::1], b1))(f8[:, ::1], f8[::1], f8[:, ::1], f8[:, :, ::1], f8[:, ::1], f8[:, ::1])")
+def _predict(
+    X: Floats, spec: Floats, inputs: Floats, panels: Floats, weights: Floats, outputs: Floats
+) -> tuple[Floats, bool]:
+    sums = kernel_sums(spec, standardised(X, inputs[0], inputs[1]), panels, weights)
+    is_finite = True
+    for row in range(sums.shape[0]):
+        for target in range(sums.shape[1]):
+            sums[row, target] = (sums[row, target] + outputs[0, target]) * outputs[2, target] + outputs[1, target]
+            is_finite &= np.isfinite(sums[row, target])
+    return sums, is_finite
+
+
+PREDICTOR = SvrPredictor
