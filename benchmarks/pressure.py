@@ -1,0 +1,142 @@
+"""What serving keeps of its speed beside a fit, a large request, many models, Postgres and a key."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from benchmarks import ours
+from benchmarks.harness import Row, alternate, friedman, medians
+from benchmarks.load import ARROW, JSON, Call, predictions, rate, rates, under_load
+from benchmarks.processes import CLIENT_CORE, MIB, scratch
+from benchmarks.serving import check_agreement
+from benchmarks.workloads import as_arrow, as_csv, as_frame, as_matrix, as_records, query_table
+
+CORES = 2
+MODEL = "numbers-linear"
+ROW = as_records(query_table("numbers", 1))
+
+
+def p99(call: Call) -> float:
+    return under_load(call, partial(time.sleep, 1), connections=1).p99
+
+
+def p99_beside_a_fit(server: ours.Ordinate, csv: bytes) -> float:
+    query = "target=y&algorithm=svr&params.C=100&params.C=1000&wait=0"
+    path = server.http.post(f"/models/slow/train?{query}", content=csv).raise_for_status().headers["Location"]
+    while server.http.get(path).json()["status"] == "queued":
+        time.sleep(0.05)
+    seconds = p99(server.predict(MODEL, ROW))
+    assert server.http.get(path).json()["status"] == "running", "The fit ended before the measurement did."
+    server.http.post(f"{path}/cancel").raise_for_status()
+    time.sleep(1)  # For the fit to die.
+    return seconds
+
+
+def run_beside_a_fit(quick: bool) -> Iterator[Row]:
+    server, csv = ours.trained(), as_csv(as_frame(*friedman(20_000)))
+    worker = server.start_worker(CLIENT_CORE)
+    try:
+        sides = partial(p99_beside_a_fit, server, csv), partial(p99, server.predict(MODEL, ROW))
+        busy, idle = medians(*sides, repeats=1 if quick else 3)
+    finally:
+        worker.stop()
+    yield Row("p99 of a single row while a fit runs", busy, idle, "idle", 0.5)
+
+
+def longest_wait_behind(large: Call) -> float:
+    return under_load(ours.trained().predict(MODEL, ROW), large.send, connections=1).worst
+
+
+def run_behind_a_batch(quick: bool) -> Iterator[Row]:
+    table = query_table("numbers", 100_000)
+    formats = {"Arrow": (as_arrow, ARROW), "CSV": (as_csv, "text/csv"), "JSON": (as_matrix, JSON)}
+    for name, (write, media_type) in formats.items():
+        large = ours.trained().predict("numbers-svr", write(table), media_type)
+        assert len(predictions(large.send())) == len(table)
+        (worst,) = medians(partial(longest_wait_behind, large), repeats=1 if quick else 5)
+        yield Row(f"Slowest single row behind 100,000 SVR rows as {name}", worst, 0.05, "limit", 1)
+
+
+def serving_copies(model: str, count: int, **settings: str) -> tuple[ours.Ordinate, list[str]]:
+    """A new server that has answered for each of `count` copies of a model, and their paths."""
+    server, exported = ours.Ordinate(scratch(), **settings).ready(), ours.trained().export(model)
+    names = [f"copy-{number}" for number in range(count)]
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(partial(server.add, exported=exported), names))
+    calls = [server.predict(name, ROW) for name in names]
+    reference = ours.trained().predict(model, ROW)
+    check_agreement("linear", *(predictions(call.send()) for call in [reference, *calls]))
+    return server, [call.path for call in calls]
+
+
+def against_one_model(what: str, count: int, quick: bool, **settings: str) -> Row:
+    (server, paths), (plain, _) = serving_copies(MODEL, count, **settings), serving_copies(MODEL, 1)
+    sides = [
+        partial(rate, server.predict("copy-0", ROW), paths=paths),
+        partial(rate, plain.predict("copy-0", ROW)),
+    ]
+    mine, baseline = medians(*sides, repeats=3 if quick else 7)
+    note = f"{server.process.resident():.0f} MiB resident against {plain.process.resident():.0f}"
+    server.process.stop()
+    plain.process.stop()
+    return Row(what, mine, baseline, "one model on SQLite", 0.9, "requests/s", note)
+
+
+def run_many_models(quick: bool) -> Iterator[Row]:
+    count = 200 if quick else 1000
+    yield against_one_model(f"Single rows to {count:,} models in turn", count, quick)
+
+
+def run_postgres(quick: bool) -> Iterator[Row]:
+    from tests.support.postgres import Postgres
+
+    with Postgres() as postgres:
+        yield against_one_model("Single row on Postgres", 1, quick, database_url=postgres.create_database())
+
+
+def run_cache_bound(quick: bool) -> Iterator[Row]:
+    count, resident = 50 if quick else 200, []
+    for settings in ({"cache_bytes": str(8 * MIB)}, {}):
+        server, _ = serving_copies("numbers-svr", count, **settings)
+        resident.append(server.process.resident())
+        server.process.stop()
+    what = f"Resident memory after serving {count} SVR models from an 8 MiB cache"
+    yield Row(what, resident[0], resident[1], "all cached", unit="MiB")
+
+
+def run_key(quick: bool) -> Iterator[Row]:
+    calls = ours.keyed().predict(MODEL, ROW), ours.trained().predict(MODEL, ROW)
+    keyed, plain = rates(*calls, repeats=3 if quick else 9)
+    yield Row("Single row with a key", keyed, plain, "without", 0.95, "requests/s")
+
+
+def screening_seconds(name: str, shape: str, rows: int) -> float:
+    """The one pass that counts drift and also finds the warnings, so it overstates the cost of counting."""
+    from ordinate.model.features import source_matrix
+    from ordinate.model.storage import load
+    from ordinate.schemas.tables import ReadOptions
+    from ordinate.settings import Limits
+    from ordinate.tables.read import read_batch
+
+    model = load(ours.trained().export(name))
+    columns = [feature.column for feature in model.features]
+    batch = read_batch(as_arrow(query_table(shape, rows)), columns, ReadOptions(), Limits())
+    source = source_matrix(batch.table, model.features)
+    screen = partial(model.screen, source, model.predict(source), model.baseline.new_counts())
+    screen()
+    return alternate(lambda: [screen() for _ in range(1000)])[0].seconds / 1000
+
+
+def run_drift(quick: bool) -> Iterator[Row]:
+    for shape, rows, write in [
+        ("numbers", 1, as_records),
+        ("mixed", 1, as_records),
+        ("numbers", 1000, as_matrix),
+    ]:
+        name, table = f"{shape}-linear", query_table(shape, rows)
+        (per_second,) = rates(ours.trained().predict(name, write(table)), repeats=1 if quick else 3)
+        request, screening = 1 / per_second, screening_seconds(name, shape, rows)
+        what = f"A request with drift counting, {rows:,} x {table.width}, linear"
+        note = f"the pass is {screening / request:.1%} of the request"
+        yield Row(what, request, request - screening, "less that pass", 0.95, note=note)

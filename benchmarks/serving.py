@@ -1,0 +1,133 @@
+"""Predictions per second against other servers: one process on one core, the client on the other."""
+
+import statistics
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from benchmarks import ours, rivals
+from benchmarks.harness import Floats, Row, Timing, timed
+from benchmarks.load import ARROW, Call, predictions, rates
+from benchmarks.workloads import (
+    ALGORITHMS,
+    SHAPES,
+    as_arrow,
+    as_matrix,
+    as_records,
+    as_tensor,
+    query_table,
+    training_table,
+)
+
+CORES = 2
+ONNX = "FastAPI + ONNX Runtime"
+
+
+def check_agreement(algorithm: str, first: Floats, *others: Floats) -> None:
+    """ONNX Runtime works in float32, and two SVR solvers stop at different points within their tolerance."""
+    spread = training_table("numbers")["y"].to_numpy().std()
+    for other in others:
+        np.testing.assert_allclose(other, first, rtol=0, atol=spread * (5e-3 if algorithm == "svr" else 1e-4))
+
+
+def checked_rates(
+    algorithm: str, calls: list[Call], quick: bool, seconds: float = 0.4, connections: int = 16
+) -> list[float]:
+    check_agreement(algorithm, *(predictions(call.send()) for call in calls))
+    return rates(*calls, repeats=1 if quick else 3, seconds=seconds, connections=connections)
+
+
+def run_single(quick: bool) -> Iterator[Row]:
+    row = query_table("numbers", 1)
+    for algorithm in ALGORITHMS:
+        calls = [
+            ours.trained().predict(f"numbers-{algorithm}", as_records(row)),
+            ours.keyed().predict(f"numbers-{algorithm}", as_records(row)),
+            rivals.handwritten("numbers").records("onnx", algorithm, row),
+            rivals.handwritten("numbers").records("sklearn", algorithm, row),
+            rivals.mlserver().tensor(algorithm, row),
+        ]
+        plain, with_key, onnx, sklearn, mlserver = checked_rates(algorithm, calls, quick)
+        what = f"Single row, {algorithm}"
+        yield Row(what, plain, onnx, ONNX, 2.5, "requests/s")
+        yield Row(f"{what}, with a key", with_key, onnx, ONNX, 2, "requests/s")
+        yield Row(what, plain, sklearn, "FastAPI + scikit-learn", 2, "requests/s")
+        yield Row(what, plain, mlserver, "MLServer", 5, "requests/s")
+
+
+def run_single_mixed(quick: bool) -> Iterator[Row]:
+    row = query_table("mixed", 1)
+    for algorithm in ALGORITHMS:
+        calls = [
+            ours.trained().predict(f"mixed-{algorithm}", as_records(row)),
+            rivals.handwritten("mixed").records("onnx", algorithm, row),
+        ]
+        mine, onnx = checked_rates(algorithm, calls, quick)
+        yield Row(f"Single row, {algorithm}, {SHAPES['mixed']}", mine, onnx, ONNX, 2.5, "requests/s")
+
+
+def run_v2(quick: bool) -> Iterator[Row]:
+    for algorithm, rows, target in [*((algorithm, 1, 4) for algorithm in ALGORITHMS), ("linear", 1000, None)]:
+        table = query_table("numbers", rows)
+        calls = [
+            ours.trained().post(f"/v2/models/numbers-{algorithm}/infer", as_tensor(table)),
+            rivals.mlserver().tensor(algorithm, table),
+        ]
+        mine, mlserver = checked_rates(algorithm, calls, quick)
+        yield Row(f"V2 request, {rows:,} x 10, {algorithm}", mine, mlserver, "MLServer", target, "requests/s")
+
+
+def run_invocations(quick: bool) -> Iterator[Row]:
+    for rows in (1, 1000):
+        theirs = rivals.mlflow("linear").inputs(query_table("numbers", rows))
+        calls = [ours.trained().post("/models/numbers-linear/invocations", theirs.body), theirs]
+        mine, mlflow = checked_rates("linear", calls, quick)
+        yield Row(f"`/invocations`, {rows:,} x 10, linear", mine, mlflow, "MLflow", 2, "requests/s")
+
+
+def run_batch(quick: bool) -> Iterator[Row]:
+    for shape, description in SHAPES.items():
+        table = query_table(shape, 1000)
+        for algorithm in ALGORITHMS:
+            calls = [
+                ours.trained().predict(f"{shape}-{algorithm}", as_matrix(table)),
+                rivals.handwritten(shape).matrix("onnx", algorithm, table),
+            ]
+            # A window must hold many replies, or the one that it cuts off would count against the slow side.
+            seconds, target = (1.5, 4) if algorithm == "svr" else (0.4, 2)
+            mine, onnx = checked_rates(algorithm, calls, quick, seconds, connections=2)
+            what = f"1,000-row JSON, {algorithm}, {description}"
+            yield Row(what, mine * len(table), onnx * len(table), ONNX, target, "rows/s")
+
+
+def time_call(call: Call) -> Timing:
+    timing = timed(call.send)
+    return Timing(timing.seconds, predictions(timing.result))
+
+
+def run_bulk(quick: bool) -> Iterator[Row]:
+    table = query_table("numbers", 100_000)
+    for algorithm in ("linear", "tree"):
+        calls = {
+            "ours": ours.trained().predict(f"numbers-{algorithm}", as_arrow(table), ARROW),
+            f"{ONNX}, JSON": rivals.handwritten("numbers").matrix("onnx", algorithm, table),
+            "MLServer, JSON": rivals.mlserver().tensor(algorithm, table),
+            "MLflow, Parquet": rivals.mlflow(algorithm).parquet(table),
+        }
+        sides: dict[str, Callable[[], Timing]] = {name: partial(time_call, calls[name]) for name in calls}
+        sides["MLServer, raw gRPC"] = partial(rivals.mlserver().time_grpc, algorithm, table)
+        speeds = dict(zip(sides, rows_per_second(algorithm, [*sides.values()], quick), strict=True))
+        mine, best = speeds.pop("ours"), max(speeds, key=speeds.__getitem__)
+        others = "; ".join(f"{name}: {mine / speed:.3g}x" for name, speed in speeds.items() if name != best)
+        yield Row(f"100,000 rows as Arrow, {algorithm}", mine, speeds[best], best, 5, "rows/s", others)
+
+
+def rows_per_second(algorithm: str, sides: list[Callable[[], Timing]], quick: bool) -> list[float]:
+    rounds = [[side() for side in sides] for _ in range(3 if quick else 5)]
+    for timings in rounds:
+        check_agreement(algorithm, *(timing.result for timing in timings))
+    return [
+        statistics.median(len(timing.result) / timing.seconds for timing in side)
+        for side in zip(*rounds, strict=True)
+    ]
