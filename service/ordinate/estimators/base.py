@@ -90,6 +90,10 @@ class Predictor(ABC):
     ) -> Summary:
         """What was learned."""
 
+    def contribution_cost(self, source_count: int) -> float:
+        """Roughly the nanoseconds that `contributions` takes for one row."""
+        return self.row_cost * (source_count + 1)
+
     def paths(self, X: Floats, terms: Sequence[Term]) -> list[list[str]] | None:
         """The tests that each row passes, in words, where the model has any."""
         return None

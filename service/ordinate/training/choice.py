@@ -69,7 +69,7 @@ class Jury:
         return predictions
 
     def _shortlist(self, without_fold: int) -> list[Entrant]:
-        """Of each trial the simplest candidate, if simplicity counts, and the best. None failed in any fold."""
+        """Of the sound candidates in each trial, the best and, if simplicity counts, the simplest."""
         counted = np.arange(self._fold_count) != without_fold
         shortlist = []
         for trial, errors in zip(self._trials, self._fold_errors, strict=True):
