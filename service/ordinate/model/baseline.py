@@ -37,7 +37,7 @@ class Baseline:
     def learn(
         cls, features: Sequence[Feature], source: Floats, y: Floats, fitted: Floats, out_of_fold: Floats
     ) -> Self:
-        layout = np.vstack([_feature_layout(features, source), _target_layout(y, fitted)])
+        layout = np.vstack([_feature_layout(features, source), _target_layout(y, fitted)]).copy(order="C")
         training = _histograms(source, fitted, layout)
         for index, feature in enumerate(features):
             if feature.type == "category":

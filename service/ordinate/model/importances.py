@@ -10,15 +10,10 @@ _BUDGET_NANOSECONDS = 1e8
 _LEAST_ROWS, _MOST_ROWS = 32, 5000
 
 
-def explain_cost(encoder: Encoder, predictor: Predictor) -> float:
-    """Roughly the most nanoseconds that the contributions of one row take."""
-    return predictor.row_cost * (len(encoder.features) + 1)
-
-
 @np.errstate(all="ignore")
 def measure_importances(encoder: Encoder, predictor: Predictor, source: Floats, seed: int) -> Floats:
     """One share per feature, with each target counting equally. They add up to 1, or are all 0."""
-    affordable = int(_BUDGET_NANOSECONDS / max(explain_cost(encoder, predictor), 1))
+    affordable = int(_BUDGET_NANOSECONDS / max(predictor.contribution_cost(source.shape[1]), 1))
     rows = spread_rows(len(source), min(max(affordable, _LEAST_ROWS), _MOST_ROWS), seed)
     _, parts = predictor.contributions(encoder.encode(source[rows]), encoder.terms, source.shape[1])
     parts = parts - parts[0]

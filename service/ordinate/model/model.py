@@ -14,7 +14,6 @@ from ordinate.model.baseline import Baseline
 from ordinate.model.encoder import Encoder
 from ordinate.model.evidence import Evidence
 from ordinate.model.features import Feature
-from ordinate.model.importances import explain_cost
 from ordinate.model.intervals import Calibration
 from ordinate.model.screening import Counts, find_outside, screen_rows
 from ordinate.schemas.predictions import Explanation, PredictionWarning
@@ -29,6 +28,7 @@ _COUNTED_ROWS = 512
 _LONGEST_STRIDE = 32
 _NANOSECONDS_PER_TERM = 3
 _NANOSECONDS_PER_EXPLANATION = 4000
+_NANOSECONDS_PER_CONTRIBUTION = 200
 _BYTES_PER_NAME = 400
 
 
@@ -83,7 +83,9 @@ class Model:
     @cached_property
     def explain_cost(self) -> float:
         """Roughly the nanoseconds that `explain` takes for one row."""
-        return explain_cost(self.encoder, self.predictor) + _NANOSECONDS_PER_EXPLANATION * len(self.targets)
+        count = len(self.features)
+        wording = len(self.targets) * (_NANOSECONDS_PER_EXPLANATION + _NANOSECONDS_PER_CONTRIBUTION * count)
+        return self.predictor.contribution_cost(count) + wording
 
     @cached_property
     def nbytes(self) -> int:
