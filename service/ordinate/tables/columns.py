@@ -1,5 +1,6 @@
 """What a column is, and how names and levels are matched. Light enough for the serving process."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +11,9 @@ from ordinate.schemas.tables import ColumnType
 
 LONGEST_QUOTE = 60
 LISTED_NAMES = 10
+CLOCK = "h:mm"
+_WHOLE_WITH_ZEROS = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]00?")
+_PLAIN_SPACES = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None, "\0": None})
 
 
 @dataclass(frozen=True)
@@ -22,14 +26,20 @@ class Reading:
     """Numbers that mean "no value", such as -200."""
     decimal: str | None = None
     """The decimal mark, for a later file that gives no sign of its own."""
+    separator: str | None = None
+    """The separator that went with that decimal mark."""
+    grouped: bool = False
+    """Whether the numbers had thousands marks."""
     unit: str | None = None
-    """The currency sign or `%` that the numbers carried."""
+    """What the numbers carried: a currency, `%`, a unit, or `CLOCK` for times of day."""
     date_format: str | None = None
     """The strftime pattern that the user gave."""
     date_order: str | None = None
     """`dmy` or `mdy`, for a later date that could be either."""
     truth: tuple[str, str] | None = None
     """The levels for false and for true, in a column that holds nothing else."""
+    repeated: bool = False
+    """Whether the header gave this name to later columns too."""
 
 
 @dataclass(frozen=True)
@@ -65,9 +75,16 @@ def quote_all(texts: Sequence[str]) -> str:
     return f"{listed} and {rest} more" if rest > 0 else listed
 
 
+def tidy(text: str) -> str:
+    """The text without what a reader cannot see: surrounding space, kinds of space, Unicode form."""
+    if text.isascii() and "\0" not in text:
+        return text.strip()
+    return unicodedata.normalize("NFC", text.translate(_PLAIN_SPACES)).strip()
+
+
 def match_key(text: str) -> str:
     """The text with its case, spacing and Unicode form folded."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", tidy(text)).casefold().split())
 
 
 def find_column(name: str, names: Sequence[str]) -> str:
@@ -85,9 +102,11 @@ def find_column(name: str, names: Sequence[str]) -> str:
 
 
 def level_text(value: str | int | float | bool) -> str | None:
-    """The level that a JSON value names: 7, 7.0 and "7" all give "7". A blank names none."""
+    """The level that a JSON value names: 7, 7.0, "7" and "7.0" all give "7". A blank names none."""
     if isinstance(value, str):
-        return value.strip() or None
+        text = tidy(value)
+        whole = _WHOLE_WITH_ZEROS.fullmatch(text)
+        return whole[1] if whole else text or None
     if isinstance(value, bool):
         return "true" if value else "false"
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

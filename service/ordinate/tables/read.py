@@ -1,67 +1,190 @@
-"""From a source to a table."""
+"""From a source to a table: for training, where types are inferred, and for a model, which has them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
-import orjson
 import polars as pl
 from numpy.typing import NDArray
 
+from ordinate.schemas.common import Note
 from ordinate.schemas.tables import ReadOptions
 from ordinate.settings import Limits
-from ordinate.tables.columns import Column, find_column
-from ordinate.tables.source import ParsedJson, Source, looks_like_json
-from ordinate.tables.table import Table, epoch_seconds
+from ordinate.tables.cells.sentinels import refuse_sentinel
+from ordinate.tables.columns import Column, Reading, find_column, match_key, quote
+from ordinate.tables.conventions import Conventions
+from ordinate.tables.convert import Converted, convert, scan, with_options
+from ordinate.tables.faults import Ambiguous, BadCells, Unreadable
+from ordinate.tables.formats.detect import open_grid
+from ordinate.tables.grid import Cells, Dialect, Grid, Wanted
+from ordinate.tables.infer import Verdict, declare, infer
+from ordinate.tables.matching import match_columns
+from ordinate.tables.source import ParsedJson, Source
+from ordinate.tables.table import Table
+from ordinate.tables.totals import ends_with_totals, without_totals
+
+_TRAINING_FIX = "Correct the cell, add it to `missing` if it means 'no value', or make the column a category with `types`."
+_PREDICT_FIX = "Correct the cell, or leave it blank if it has no value."
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[+-]\d\d:\d\d)?)?", re.ASCII)
+_FEW_TIMES = 500
 
 
 @dataclass(frozen=True)
 class Batch:
+    """Rows for a model. `kept` has the columns to pass through, as they were sent."""
+
     table: Table
     kept: pl.DataFrame
-    dialect: None = None
-
-
-def _frame(source: Source) -> pl.DataFrame:
-    if isinstance(source, Path):
-        source = source.read_bytes()
-    if isinstance(source, bytes) and looks_like_json(source):
-        body = orjson.loads(source)
-        source = ParsedJson(None, body) if isinstance(body, list) else ParsedJson(body.get("columns"), body["rows"])
-    if isinstance(source, ParsedJson):
-        return pl.DataFrame(source.rows, schema=source.columns, orient="row", infer_schema_length=None)
-    return pl.read_csv(source, infer_schema_length=None, null_values=["NA", "?"])
-
-
-def _typed(series: pl.Series, kind: str) -> pl.Series:
-    if kind == "datetime":
-        return series.str.to_datetime(time_unit="us")
-    return series.cast(pl.Float64 if kind == "number" else pl.String)
-
-
-def _kind(series: pl.Series) -> Any:
-    if series.dtype.is_numeric():
-        return "number"
-    return "datetime" if series.cast(pl.String).str.contains(r"^\d{4}-\d\d-\d\d").all() else "category"
+    dialect: Dialect
 
 
 def read_table(
-    source: Source, options: ReadOptions, limits: Limits, *, only: Sequence[str] | None = None, ignore: Sequence[str] = ()
+    source: Source,
+    options: ReadOptions,
+    limits: Limits,
+    *,
+    only: Sequence[str] | None = None,
+    ignore: Sequence[str] = (),
 ) -> Table:
-    frame = _frame(source)
-    columns = [Column(s.name, options.types.get(s.name) or _kind(s)) for s in frame]
-    return Table(pl.DataFrame([_typed(frame[c.name], c.type) for c in columns]), columns, [])
+    """Read every column and infer its type.
+
+    A column outside `only`, or in `ignore`, causes no refusal: if it cannot be read, it stays text.
+    """
+    names = _keys([*(only or ()), *ignore, *options.types])
+    as_text = _keys(name for name, kind in options.types.items() if kind != "number")
+    grid = without_totals(open_grid(source, Wanted(options, limits, names, as_text)))
+    grid = _without_nested(grid)
+    if not grid.columns or not grid.row_count:
+        raise Unreadable("The table has no rows of values.", code="empty_table")
+    used, ignored = None if only is None else _keys(only), _keys(ignore)
+    return _infer_table(grid, options, lambda key: key not in ignored and (used is None or key in used))
 
 
 def read_batch(
-    source: Source, columns: Sequence[Column], options: ReadOptions, limits: Limits, *, keep: Sequence[str] = (), labelled: bool = False
+    source: Source,
+    columns: Sequence[Column],
+    options: ReadOptions,
+    limits: Limits,
+    *,
+    keep: Sequence[str] = (),
+    labelled: bool = False,
 ) -> Batch:
-    frame = _frame(source)
-    typed = {c.name: _typed(frame[find_column(c.name, frame.columns)], c.type) for c in columns}
-    return Batch(Table(pl.DataFrame(typed), list(columns), []), pl.DataFrame([frame[name] for name in keep]))
+    """Read exactly `columns`, under their names and as training did, with one row for each row sent.
+
+    `labelled` rows are for scoring a model, so a last row of totals is left out.
+    """
+    as_text = _keys([*keep, *(column.name for column in columns if column.type != "number")])
+    names = as_text | _keys(column.name for column in columns)
+    commas = any(column.reading.decimal == "," for column in columns)
+    grid = open_grid(source, Wanted(options, limits, names, as_text, True, commas))
+    grid = without_totals(grid) if labelled else grid
+    found = match_columns(grid, columns)
+    kept = dict(zip(keep, match_columns(grid, [Column(name, "category") for name in keep]), strict=True))
+    try:
+        table, decimal = _convert_batch(grid, found, columns, options)
+    except BadCells:
+        if not ends_with_totals(grid):
+            raise
+        table, decimal = _convert_batch(grid, [_without_label(cells) for cells in found], columns, options)
+    sent = pl.DataFrame({cells.name: cells.as_sent for cells in kept.values()})
+    return Batch(table, sent, replace(grid.dialect, decimal=decimal))
 
 
 def read_times(cells: list[Any], column: Column) -> NDArray[np.float64]:
-    return epoch_seconds(_typed(pl.Series(cells, dtype=pl.String), "datetime"))
+    """JSON values of a datetime column as epoch seconds, exactly as `read_batch` reads them."""
+    plain = not (column.reading.date_format or column.reading.missing) and len(cells) <= _FEW_TIMES
+    if plain and all(isinstance(cell, str) and _ISO.fullmatch(cell) for cell in cells):
+        with suppress(ValueError):  # The full reader names the cell.
+            times = map(datetime.fromisoformat, cells)
+            return np.array([time.replace(tzinfo=time.tzinfo or UTC).timestamp() for time in times])
+    source = ParsedJson([column.name], [[cell] for cell in cells])
+    return read_batch(source, [column], ReadOptions(), Limits.model_construct()).table.values(column.name)
+
+
+def _keys(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(map(match_key, names))
+
+
+def _without_nested(grid: Grid) -> Grid:
+    nested = [
+        cells.name
+        for cells in grid.columns
+        if cells.nested is not None and (cells.nested | cells.blank()).all()
+    ]
+    for name in nested:
+        grid = grid.noting(
+            "nested_column", f"{quote(name)} holds no single values, so it was left out.", name
+        )
+    return (
+        replace(grid, columns=[cells for cells in grid.columns if cells.name not in nested])
+        if nested
+        else grid
+    )
+
+
+def _infer_table(grid: Grid, options: ReadOptions, matters: Callable[[str], bool]) -> Table:
+    types = {find_column(name, grid.names): kind for name, kind in options.types.items()}
+    given = with_options(Reading(), options)
+    verdicts = []
+    for cells in grid.columns:
+        reading = replace(given, repeated=True) if cells.repeated else given
+        kind = types.get(cells.name)
+        verdicts.append(declare(cells, kind, reading) if kind else infer(cells, reading))
+    conventions = Conventions.observe(grid, options, (verdict.scan for verdict in verdicts))
+    settled = [
+        _settle(cells, verdict, conventions, matters(match_key(cells.name)))
+        for cells, verdict in zip(grid.columns, verdicts, strict=True)
+    ]
+    notes = [*grid.notes, *(note for _, note in settled if note)]
+    return _assemble([converted for converted, _ in settled], notes, _TRAINING_FIX)
+
+
+def _settle(
+    cells: Cells, verdict: Verdict, conventions: Conventions, matters: bool
+) -> tuple[Converted, Note | None]:
+    try:
+        converted = convert(cells, verdict.column, verdict.scan, conventions)
+        if (
+            matters
+            and verdict.column.type == "number"
+            and conventions.options.missing is None
+            and not converted.misfits
+        ):
+            refuse_sentinel(cells.name, converted.series)
+        if matters or not converted.misfits:
+            return converted, verdict.note
+    except Ambiguous:
+        if matters:
+            raise
+    return convert(replace(cells, nested=None), Column(cells.name, "category"), None, conventions), None
+
+
+def _convert_batch(
+    grid: Grid, found: list[Cells], columns: Sequence[Column], options: ReadOptions
+) -> tuple[Table, str]:
+    """The table, and the decimal mark for a reply."""
+    told = [replace(column, reading=with_options(column.reading, options)) for column in columns]
+    scans = [scan(cells, column, learning=False) for cells, column in zip(found, told, strict=True)]
+    conventions = Conventions.observe(grid, options, scans)
+    converted = [convert(*each, conventions) for each in zip(found, told, scans, strict=True)]
+    table = _assemble(converted, grid.notes, _PREDICT_FIX)
+    return replace(table, columns=list(columns)), conventions.reply_mark(column.reading for column in columns)
+
+
+def _without_label(cells: Cells) -> Cells:
+    """The cells with the label of a totals row blanked, so that the row still gets its prediction."""
+    last = len(cells.as_sent) - 1
+    if cells.text is None or any(character.isdigit() for character in cells.cell(last) or ""):
+        return cells
+    return replace(cells, text=cells.text.clone().scatter(last, None))
+
+
+def _assemble(converted: list[Converted], notes: list[Note], fix: str) -> Table:
+    if misfits := [each.misfits for each in converted if each.misfits]:
+        raise BadCells(misfits, fix)
+    frame = pl.DataFrame({each.column.name: each.series for each in converted})
+    return Table(frame, [each.column for each in converted], notes)

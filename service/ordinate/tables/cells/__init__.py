@@ -1,0 +1,1 @@
+"""The grammar of a cell: numbers, times and levels, in every format alike."""

@@ -1,0 +1,32 @@
+"""The spellings of "no value"."""
+
+from collections.abc import Collection
+
+import polars as pl
+
+# What programs write, and no person would choose as a level: missing in a column of any type.
+ALWAYS_MISSING = frozenset({"\\N", "NULL", "#N/A", "NaN", "<NA>", "[NULL]", "(null)"})
+
+# Missing among numbers, dates, codes and truth values; "NA" or "None" may be a real level elsewhere.
+USUALLY_MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat", "null", "none", "nil", "missing", "undefined"}
+    | {"?", "-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "\u2026", ":"}
+    | {"nd", "n/d", "n.d.", "nc", "n/c", "n.c.", "s/o", "k.a.", "0000-00-00", "0000-00-00 00:00:00"}
+    | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#na", "#n/d", "#nv"}
+    | {"#valeur!", "#nom?", "#nombre!", "#nul!", "#wert!"}
+    | {spelling.lower() for spelling in ALWAYS_MISSING}
+)
+_USUAL = pl.Series(sorted(USUALLY_MISSING)).implode()
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a stripped cell is blank or one of the usual spellings."""
+    return cell.lower() in USUALLY_MISSING
+
+
+def without_missing(text: pl.Series, more: Collection[str] = ()) -> pl.Series:
+    """The cells stripped, with null for the usual spellings and for `more`, in any case."""
+    stripped = text.str.strip_chars()
+    spellings = pl.Series([*USUALLY_MISSING, *map(str.lower, more)]).implode() if more else _USUAL
+    missing = stripped.str.to_lowercase().is_in(spellings)
+    return stripped.set(missing, None) if missing.any() else stripped

@@ -1,0 +1,109 @@
+"""What surrounds the rows of a file or sheet: empty rows and columns, footnotes, rows cut short."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordinate.errors import Fault, InvalidInput
+from ordinate.tables.cells.blanks import is_missing
+from ordinate.tables.columns import quote
+from ordinate.tables.faults import Mask
+from ordinate.tables.formats.layout import Layout, is_value
+from ordinate.tables.grid import Cells, Grid, Wanted
+from ordinate.tables.totals import TOTAL
+
+_MOST_FOOTNOTES = 50
+
+
+class RaggedRow(InvalidInput):
+    """A row whose fields cannot be matched to the columns."""
+
+    code = "ragged_row"
+
+    def __init__(self, row: int, count: int, width: int) -> None:
+        fix = (
+            "Put quotes around a cell that holds the separator"
+            if count > width
+            else "Leave absent cells blank"
+        )
+        message = f"has {count} field{'s' * (count != 1)}, where the table has {width} columns"
+        super().__init__(f"Row {row} {message}. {fix}.", [Fault(f"The row {message}.", row)])
+
+
+def trim(grid: Grid, layout: Layout, field_counts: NDArray[np.integer], wanted: Wanted) -> Grid:
+    """Leave out what is not the table. At predict, an empty row between others stays, to keep them aligned."""
+    if not grid.columns:
+        return grid
+    empty = _blank_in_all(grid.columns, grid.row_count)
+    end, footnote = _end_of_rows(grid, empty, field_counts, wanted)
+    rows = (np.arange(grid.row_count) < end) & (wanted.predicting | ~empty)
+    grid = grid.take(rows)
+    _refuse_short_rows(grid, np.where(empty, len(grid.columns), field_counts)[rows], layout)
+    pairs = zip(grid.columns, layout.named, strict=False)
+    columns = [
+        cells for cells, named in pairs if named or _is_asked(cells, wanted) or not cells.blank().all()
+    ]
+    grid = replace(grid, columns=columns)
+    return (
+        grid.noting("footnotes", f"Left out the text below the table, from {quote(footnote)}.")
+        if footnote
+        else grid
+    )
+
+
+def _is_asked(cells: Cells, wanted: Wanted) -> bool:
+    return wanted.predicting and wanted.needs(cells.name)
+
+
+def _blank_in_all(columns: list[Cells], row_count: int) -> Mask:
+    blank = np.ones(row_count, bool)
+    for cells in sorted(columns, key=lambda cells: cells.text is not None):  # Numbers are quicker to test.
+        if not blank.any():
+            break
+        blank &= cells.blank()
+    return blank
+
+
+def _end_of_rows(
+    grid: Grid, empty: Mask, field_counts: NDArray[np.integer], wanted: Wanted
+) -> tuple[int, str | None]:
+    """Where the rows end, and the first footnote after them."""
+    filled = np.flatnonzero(~empty)[-_MOST_FOOTNOTES:].tolist()
+    footnote = None
+    while len(filled) > 1 and (text := _lone_text(grid, filled[-1])):
+        cut_short = field_counts[filled[-1]] < len(grid.columns) and (" " in text or not text[0].isalnum())
+        prose = " " in text and not wanted.predicting
+        if not (cut_short or prose or (" " in text and filled[-2] < filled[-1] - 1)):
+            break
+        footnote = text
+        filled.pop()
+    return (filled[-1] + 1 if filled else 0), footnote
+
+
+def _lone_text(grid: Grid, row: int) -> str | None:
+    """The words in a row that has nothing but its first cell."""
+    first, *others = grid.columns
+    text = first.cell(row)
+    if not others or not text or is_missing(text) or is_value(text[:64]):
+        return None
+    return None if any(cells.cell(row) for cells in others) else text
+
+
+def _refuse_short_rows(grid: Grid, field_counts: NDArray[np.integer], layout: Layout) -> None:
+    """A row may stop before columns that are usually blank. Elsewhere, a lost field would shift the rest."""
+    width = len(grid.columns)
+    if not grid.row_count or field_counts.min() >= width:
+        return
+    needed = width
+    while needed and _is_optional(grid.columns[needed - 1], layout.named[needed - 1]):
+        needed -= 1
+    short = field_counts < needed
+    short[-1] &= not TOTAL.search(grid.columns[0].cell(grid.row_count - 1) or "")
+    if short.any():
+        raise RaggedRow(int(short.argmax()), int(field_counts[short.argmax()]), width)
+
+
+def _is_optional(cells: Cells, named: bool) -> bool:
+    blanks = int(cells.blank().sum())
+    return (blanks > 1 or not named) and 2 * blanks >= len(cells.as_sent)

@@ -1,0 +1,45 @@
+"""Finding a model's columns among those of a file."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import polars as pl
+
+from ordinate.errors import Fault, InvalidInput
+from ordinate.tables.columns import Column, UnknownColumn, find_column, match_key, quote, quote_all
+from ordinate.tables.grid import Cells, Grid
+
+
+def match_columns(grid: Grid, columns: Sequence[Column]) -> list[Cells]:
+    """The cells of each column: under its exact name, or else one that no other column has claimed."""
+    if not grid.columns and not grid.row_count:
+        return [Cells(column.name, pl.Series()) for column in columns]
+    by_name = {cells.name: cells for cells in grid.columns}
+    claimed = {column.name for column in columns}
+    spare = defaultdict[str, list[str]](list)
+    for name in by_name.keys() - claimed:
+        spare[match_key(name)].append(name)
+    names = [_name_of(column.name, by_name, spare) for column in columns]
+    if absent := [column.name for column, name in zip(columns, names, strict=True) if name is None]:
+        raise _absent(absent, [name for name in by_name if name not in names] or list(by_name))
+    return [_unrepeated(by_name[name], column) for column, name in zip(columns, names, strict=True) if name]
+
+
+def _name_of(name: str, by_name: dict[str, Cells], spare: dict[str, list[str]]) -> str | None:
+    if name in by_name:
+        return name
+    alike = spare.pop(match_key(name), None)
+    return find_column(name, sorted(alike)) if alike else None
+
+
+def _absent(absent: list[str], others: list[str]) -> InvalidInput:
+    more = f" It also lacks {quote_all(absent[1:])}." if absent[1:] else ""
+    faults = (Fault("The column is absent.", column=name) for name in absent)
+    return InvalidInput(UnknownColumn(absent[0], others).detail + more, faults, code="missing_column")
+
+
+def _unrepeated(cells: Cells, column: Column) -> Cells:
+    if cells.repeated and not column.reading.repeated:
+        detail = f"The table has more than one column {quote(cells.name)}. Rename or remove the others."
+        raise InvalidInput(detail, code="ambiguous_column")
+    return cells
