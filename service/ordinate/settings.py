@@ -26,6 +26,9 @@ class Limits(BaseSettings):
     max_cells: PositiveInt = Field(250_000_000, description="Rows times columns, before or after encoding.")
     max_candidates: PositiveInt = Field(500, description="Combinations of `params` in one search.")
     max_queued_jobs: PositiveInt = Field(1000, description="Trainings that are waiting or running.")
+    max_contributions: PositiveInt = Field(
+        1_000_000, description="Rows times features times targets to explain."
+    )
 
 
 class Settings(Limits):

@@ -1,10 +1,11 @@
 """What many schemas share."""
 
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 NAME_PATTERN = "[A-Za-z][A-Za-z0-9_-]{0,62}"
+REF_PATTERN = f"{NAME_PATTERN}(@({NAME_PATTERN}|[0-9]{{1,9}}))?"
 MAX_VERSION = 2**31 - 1
 LIVE = "live"
 LATEST = "latest"
@@ -64,3 +65,15 @@ class Problem(Reply):
     code: str = Field(description="Stable: programs may test it.")
     detail: str = Field(description="The cause and the fix.")
     errors: list[ProblemItem] = []
+
+
+class Health(Reply):
+    """The process is up."""
+
+    status: Literal["ok"]
+
+
+class Readiness(Health):
+    """The process can serve predictions."""
+
+    database: bool = Field(description="Whether the registry answered the last poll.")

@@ -1,9 +1,11 @@
 """Prediction requests and replies."""
 
+from typing import Any
+
 from pydantic import Field
 
 from ordinate.schemas.common import ColumnNames, Reply, Request
-from ordinate.schemas.tables import ReadOptions
+from ordinate.schemas.tables import ReadOptions, TableBody
 
 PerRow = list[float] | list[list[float]]
 
@@ -19,6 +21,20 @@ class PredictOptions(Request):
 
 class PredictRequest(PredictOptions, ReadOptions):
     """The fields of a prediction request, apart from its table."""
+
+
+class ModelPredictRequest(PredictRequest):
+    """The fields of `/predict`, apart from its table."""
+
+    model: str | None = Field(None, description="The version, such as `sales` or `sales@3`.")
+
+
+class PredictBody(PredictRequest, TableBody):
+    """Rows to predict for."""
+
+
+class ModelPredictBody(ModelPredictRequest, TableBody):
+    """Rows to predict for, and the version to ask."""
 
 
 class PredictionWarning(Reply):
@@ -51,3 +67,11 @@ class Prediction(Reply):
     upper: PerRow | None = None
     explanations: list[Explanation] | list[list[Explanation]] | None = None
     warnings: list[PredictionWarning]
+
+
+class ModelSchema(Reply):
+    """The JSON Schemas of one version's request and reply, and a request that works."""
+
+    request: dict[str, Any]
+    reply: dict[str, Any]
+    example: dict[str, Any]

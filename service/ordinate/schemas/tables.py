@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 from ordinate.schemas.common import Note, Reply, Request, Text, as_list
 
 ColumnType = Literal["number", "category", "datetime"]
+Rows = list[dict[str, Any] | list[Any]]
 
 
 class ReadOptions(Request):
@@ -23,11 +24,11 @@ class ReadOptions(Request):
     sheet: Text | None = Field(None, description="The name of a workbook's sheet.")
 
 
-class JsonTable(Request):
+class TableBody(ReadOptions):
     """A table as JSON: objects in `rows`, or `columns` and lists in `rows`."""
 
     columns: list[str] | None = None
-    rows: list[dict[str, Any]] | list[list[Any]]
+    rows: Rows
 
 
 class LevelCount(Reply):

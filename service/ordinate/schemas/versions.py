@@ -11,6 +11,7 @@ from ordinate.schemas.params import Params
 from ordinate.schemas.tables import ColumnType
 
 Status = Literal["queued", "running", "ready", "failed", "cancelled"]
+AliasAction = Literal["promote", "set", "rollback", "remove"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 
 
@@ -81,7 +82,7 @@ class ModelInfo(Reply):
 
     name: str
     aliases: dict[str, int]
-    latest_version: int | None
+    latest_version: int | None = Field(description="The newest that is ready.")
     created_at: datetime
 
 
@@ -103,7 +104,7 @@ class AliasMove(Reply):
     alias: str
     version: int | None = Field(description="Null when the alias was removed.")
     previous_version: int | None
-    action: Literal["promote", "set", "rollback", "remove"]
+    action: AliasAction
     reason: str | None
     key: str | None = Field(description="The name of the key that asked for it.")
     at: datetime

@@ -1,0 +1,64 @@
+"""Aliases and the record of their moves."""
+
+import sqlalchemy as sa
+
+from ordinate.registry import changes
+from ordinate.registry.paging import Window, page
+from ordinate.registry.tables import alias_moves, aliases, now, versions
+from ordinate.schemas.common import LIVE, Page
+from ordinate.schemas.versions import AliasAction, AliasMove
+
+
+def of_model(connection: sa.Connection, name: str) -> dict[str, int]:
+    rows = connection.execute(aliases.select().where(aliases.c.model == name).order_by(aliases.c.alias))
+    return {row.alias: row.version for row in rows}
+
+
+def move(
+    connection: sa.Connection,
+    name: str,
+    alias: str,
+    version: int | None,
+    *,
+    action: AliasAction,
+    reason: str | None,
+    key: str | None,
+) -> None:
+    """Point the alias at a version, or remove it, and record that."""
+    removal = aliases.delete().where(aliases.c.model == name, aliases.c.alias == alias)
+    previous = connection.scalar(removal.returning(aliases.c.version))
+    place = {"model": name, "alias": alias, "version": version}
+    if version is not None:
+        connection.execute(aliases.insert(), place)
+    last = connection.scalar(
+        sa.select(sa.func.max(alias_moves.c.position)).where(alias_moves.c.model == name)
+    )
+    record = {"previous_version": previous, "action": action, "reason": reason, "key": key, "at": now()}
+    connection.execute(alias_moves.insert(), {**place, **record, "position": (last or 0) + 1})
+    changes.announce(connection, name)
+
+
+def history(connection: sa.Connection, name: str, window: Window) -> Page[AliasMove]:
+    return page(
+        connection,
+        alias_moves.select().where(alias_moves.c.model == name),
+        alias_moves.c.position,
+        window,
+        lambda rows: [AliasMove.model_validate(row, from_attributes=True) for row in rows],
+    )
+
+
+def version_before(connection: sa.Connection, name: str) -> int | None:
+    """Where a rollback goes: the last version that was live, still exists and was not itself rolled back."""
+    moves = alias_moves.select().where(alias_moves.c.model == name, alias_moves.c.alias == LIVE)
+    stack: list[int] = []
+    current = None
+    for row in connection.execute(moves.order_by(alias_moves.c.position)):
+        if row.action == "rollback":
+            while stack.pop() != row.version:
+                pass
+        elif current is not None and current != row.version:
+            stack.append(current)
+        current = row.version
+    existing = set(connection.scalars(sa.select(versions.c.number).where(versions.c.model == name)))
+    return next((number for number in reversed(stack) if number in existing and number != current), None)

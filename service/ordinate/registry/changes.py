@@ -1,0 +1,67 @@
+"""The counter that serving processes poll, and what they read when it has moved."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from ordinate.registry import tables
+from ordinate.registry.tables import aliases, api_keys, models, versions
+from ordinate.schemas.keys import Key
+from ordinate.schemas.versions import Status
+
+# How long a serving process trusts what it has read.
+FRESH_SECONDS = 0.24
+
+_STATE = sa.select(tables.state.c.revision, tables.state.c.closed)
+_BUMP = tables.state.update().values(revision=tables.state.c.revision + 1).returning(tables.state.c.revision)
+
+
+class VersionEntry(NamedTuple):
+    id: str
+    model: str
+    number: int
+    status: Status
+
+
+@dataclass(frozen=True)
+class ModelEntry:
+    versions: dict[int, VersionEntry] = field(default_factory=dict)
+    aliases: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Changes:
+    revision: int
+    closed: bool
+    keys_by_digest: dict[str, Key]
+    # None for a model that was deleted.
+    models: dict[str, ModelEntry | None]
+
+
+def announce(connection: sa.Connection, model: str | None = None) -> None:
+    """Tell the serving processes that a model, or else the keys, changed."""
+    revision = connection.scalar(_BUMP)
+    if model:
+        connection.execute(models.update().where(models.c.name == model).values(revision=revision))
+
+
+def since(connection: sa.Connection, revision: int) -> Changes | None:
+    state = connection.execute(_STATE).one()
+    if state.revision == revision:
+        return None
+    keys = connection.execute(api_keys.select().where(api_keys.c.revoked_at.is_(None)))
+    by_digest = {row.sha256: Key.model_validate(row, from_attributes=True) for row in keys}
+    return Changes(state.revision, state.closed, by_digest, _models_since(connection, revision))
+
+
+def _models_since(connection: sa.Connection, revision: int) -> dict[str, ModelEntry | None]:
+    changed = sa.select(models.c.name).where(models.c.revision > revision)
+    rows = connection.execute(changed.add_columns(models.c.created_at)).all()
+    entries = {name: ModelEntry() for name, created_at in rows if created_at}
+    columns = sa.select(versions.c.id, versions.c.model, versions.c.number, versions.c.status)
+    for row in connection.execute(columns.where(versions.c.model.in_(changed))):
+        entries[row.model].versions[row.number] = VersionEntry(*row)
+    for row in connection.execute(aliases.select().where(aliases.c.model.in_(changed))):
+        entries[row.model].aliases[row.alias] = row.version
+    return {name: entries.get(name) for name, _ in rows}

@@ -1,0 +1,88 @@
+"""What can go wrong in the registry."""
+
+from ordinate.errors import Conflict, InvalidInput, NotFound, OrdinateError, StorageFull, Unavailable
+
+
+class DatabaseUnavailable(Unavailable):
+    code = "database_unavailable"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The database cannot be reached or is busy. Check that it runs and that "
+            "ORDINATE_DATABASE_URL names it, then try again."
+        )
+
+
+class DiskFull(StorageFull):
+    def __init__(self) -> None:
+        super().__init__(
+            "The database could not write: its disk is full or failing. Nothing was stored. "
+            "Free some space and try again."
+        )
+
+
+class BadDatabaseUrl(InvalidInput):
+    code = "bad_database_url"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "A database URL is sqlite:///path/to/file.db or postgresql://user:password@host/name."
+        )
+
+
+class NewerDatabase(Conflict):
+    code = "newer_database"
+
+    def __init__(self, revision: str) -> None:
+        super().__init__(
+            f"This database was written by a newer release of Ordinate (schema {revision}). "
+            "Upgrade Ordinate, or restore a backup made by this release."
+        )
+
+
+class Damaged(OrdinateError):
+    code = "damaged"
+
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"The stored {what} does not match its checksum. Restore it from a backup, "
+            "or delete it and make it again."
+        )
+
+
+class ModelNotFound(NotFound):
+    code = "model_not_found"
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"There is no model {name!r}. POST /models/{name}/train makes it.")
+
+
+class VersionNotFound(NotFound):
+    code = "version_not_found"
+
+    def __init__(self, name: str, number: int | str) -> None:
+        super().__init__(f"There is no {name}@{number}. GET /models/{name}/versions lists the versions.")
+
+
+class AliasNotFound(NotFound):
+    code = "alias_not_found"
+
+    def __init__(self, name: str, alias: str) -> None:
+        super().__init__(
+            f"No version of {name!r} is {alias!r}. Name a version, as in {name}@latest, "
+            f"or PUT /models/{name}/aliases/{alias}."
+        )
+
+
+class VersionNotReady(Conflict):
+    code = "version_not_ready"
+
+    def __init__(self, name: str, number: int, status: str) -> None:
+        super().__init__(f"{name}@{number} has the status {status!r}. Use a version that is ready.")
+
+
+class DatasetNotFound(NotFound):
+    code = "dataset_not_found"
+
+    def __init__(self, dataset_id: str) -> None:
+        super().__init__(f"There is no dataset {dataset_id!r}. GET /datasets lists them.")

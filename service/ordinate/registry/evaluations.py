@@ -1,0 +1,38 @@
+"""Kept results of `evaluate`."""
+
+import sqlalchemy as sa
+
+from ordinate.registry import versions
+from ordinate.registry.changes import VersionEntry
+from ordinate.registry.paging import Window, page
+from ordinate.registry.tables import evaluations, now
+from ordinate.schemas.common import Page
+from ordinate.schemas.metrics import Assessment, Evaluation
+
+
+def add(connection: sa.Connection, version: VersionEntry, assessment: Assessment) -> Evaluation:
+    version_id = versions.row_of(connection, version.model, version.number).id
+    last = sa.select(sa.func.max(evaluations.c.number)).where(evaluations.c.version_id == version_id)
+    number = (connection.scalar(last) or 0) + 1
+    result = {"assessment": assessment.model_dump(mode="json"), "created_at": now()}
+    connection.execute(evaluations.insert(), {"version_id": version_id, "number": number, **result})
+    return list_page(connection, version, Window(limit=1)).items[0]
+
+
+def list_page(connection: sa.Connection, version: VersionEntry, window: Window) -> Page[Evaluation]:
+    owner = {"model": version.model, "version": version.number}
+    return page(
+        connection,
+        evaluations.select().where(evaluations.c.version_id == version.id),
+        evaluations.c.number,
+        window,
+        lambda rows: [
+            Evaluation(id=r.number, created_at=r.created_at, **owner, **r.assessment) for r in rows
+        ],
+    )
+
+
+def latest_by_version(connection: sa.Connection) -> dict[str, Assessment]:
+    newest = sa.select(evaluations.c.version_id, sa.func.max(evaluations.c.number)).group_by("version_id")
+    query = evaluations.select().where(sa.tuple_(evaluations.c.version_id, evaluations.c.number).in_(newest))
+    return {row.version_id: Assessment.model_validate(row.assessment) for row in connection.execute(query)}

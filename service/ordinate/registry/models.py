@@ -1,0 +1,72 @@
+"""Model names."""
+
+from collections.abc import Collection, Sequence
+
+import sqlalchemy as sa
+
+from ordinate.registry import changes
+from ordinate.registry.errors import ModelNotFound
+from ordinate.registry.paging import Row, Window, page
+from ordinate.registry.tables import alias_moves, aliases, models, now, versions
+from ordinate.schemas.common import Page
+from ordinate.schemas.versions import ModelInfo
+
+_LATEST = sa.select(sa.func.max(versions.c.number)).where(
+    versions.c.model == models.c.name, versions.c.status == "ready"
+)
+_PRESENT = sa.select(models.c.name, models.c.created_at, _LATEST.scalar_subquery().label("latest")).where(
+    models.c.created_at.is_not(None)
+)
+
+
+def take_number(connection: sa.Connection, name: str) -> int:
+    """The next version number; makes the model if need be."""
+    row = connection.execute(models.select().where(models.c.name == name)).first()
+    if row is None:
+        first = {"name": name, "last_number": 1, "overruled_up_to": 0, "revision": 0, "created_at": now()}
+        connection.execute(models.insert(), first)
+        return 1
+    number: int = row.last_number + 1
+    update = models.update().where(models.c.name == name)
+    connection.execute(update.values(last_number=number, created_at=row.created_at or now()))
+    return number
+
+
+def get(connection: sa.Connection, name: str) -> ModelInfo:
+    rows = connection.execute(_PRESENT.where(models.c.name == name)).all()
+    if not rows:
+        raise ModelNotFound(name)
+    return _described(connection, rows)[0]
+
+
+def list_page(connection: sa.Connection, only: Collection[str] | None, window: Window) -> Page[ModelInfo]:
+    query = _PRESENT if only is None else _PRESENT.where(models.c.name.in_(only))
+    return page(connection, query, models.c.name, window, lambda rows: _described(connection, rows))
+
+
+def forget(connection: sa.Connection, name: str) -> None:
+    """Removes the name, its aliases and their history. The caller deletes the versions."""
+    connection.execute(aliases.delete().where(aliases.c.model == name))
+    connection.execute(alias_moves.delete().where(alias_moves.c.model == name))
+    connection.execute(models.update().where(models.c.name == name).values(created_at=None))
+    changes.announce(connection, name)
+
+
+def overrule_jobs(connection: sa.Connection, name: str) -> None:
+    """No job accepted until now may move `live`."""
+    update = models.update().where(models.c.name == name)
+    connection.execute(update.values(overruled_up_to=models.c.last_number))
+
+
+def is_overruled(connection: sa.Connection, name: str, number: int) -> bool:
+    return bool(connection.scalar(sa.select(models.c.overruled_up_to >= number).where(models.c.name == name)))
+
+
+def _described(connection: sa.Connection, rows: Sequence[Row]) -> list[ModelInfo]:
+    found = {
+        row.name: ModelInfo(name=row.name, aliases={}, latest_version=row.latest, created_at=row.created_at)
+        for row in rows
+    }
+    for alias in connection.execute(aliases.select().where(aliases.c.model.in_(found)).order_by("alias")):
+        found[alias.model].aliases[alias.alias] = alias.version
+    return list(found.values())

@@ -1,0 +1,42 @@
+"""Keyset pages: a cursor is the last key of the page before, so changes never skip or repeat a row."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from ordinate.errors import InvalidInput
+from ordinate.schemas.common import MAX_VERSION, Page
+
+Item = TypeVar("Item")
+Row = sa.Row[*tuple[Any, ...]]
+Query = sa.Select[*tuple[Any, ...]]
+
+
+@dataclass(frozen=True)
+class Window:
+    limit: int = 100
+    cursor: str | None = None
+
+
+def page(
+    connection: sa.Connection,
+    query: Query,
+    key: sa.Column[Any],
+    window: Window,
+    convert: Callable[[Sequence[Row]], list[Item]],
+) -> Page[Item]:
+    """Numbered rows come newest first, and named ones in the order of their names."""
+    numbered = isinstance(key.type, sa.Integer)
+    if window.cursor is not None:
+        query = query.where(key < _number(window.cursor) if numbered else key > window.cursor)
+    rows = connection.execute(query.order_by(key.desc() if numbered else key).limit(window.limit + 1)).all()
+    cursor = str(rows[window.limit - 1]._mapping[key]) if len(rows) > window.limit else None
+    return Page(items=convert(rows[: window.limit]), next=cursor)
+
+
+def _number(cursor: str) -> int:
+    if not (cursor.isascii() and cursor.isdigit()):
+        raise InvalidInput("This `cursor` is not from this list. Give the `next` of the page before.")
+    return min(int(cursor), MAX_VERSION)

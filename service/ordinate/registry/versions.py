@@ -1,0 +1,96 @@
+"""Versions, as callers see them."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+from uuid import uuid4
+
+import sqlalchemy as sa
+
+from ordinate.registry import aliases, blobs, changes, datasets, models, tables
+from ordinate.registry.changes import VersionEntry
+from ordinate.registry.errors import VersionNotFound
+from ordinate.registry.paging import Row, Window, page
+from ordinate.registry.tables import now, versions
+from ordinate.schemas.common import LIVE, Page
+from ordinate.schemas.versions import Card, Version
+
+
+def add(
+    connection: sa.Connection, name: str, card: Card, request: Mapping[str, Any], **columns: str | None
+) -> VersionEntry:
+    """The next version of `name`, queued."""
+    entry = VersionEntry(uuid4().hex, name, models.take_number(connection, name), "queued")
+    fresh = {"progress": 0, "attempt": 0, "interruptions": 0, "created_at": now()}
+    asked = {"card": card.model_dump(mode="json"), "request": request}
+    connection.execute(versions.insert(), {**entry._asdict(), **fresh, **asked, **columns})
+    changes.announce(connection, name)
+    return entry
+
+
+def row_of(connection: sa.Connection, name: str, number: int) -> Row:
+    query = versions.select().where(versions.c.model == name, versions.c.number == number)
+    row = connection.execute(query).first()
+    if row is None:
+        models.get(connection, name)
+        raise VersionNotFound(name, number)
+    return row
+
+
+def get(connection: sa.Connection, name: str, number: int) -> Version:
+    return _version(row_of(connection, name, number), aliases.of_model(connection, name))
+
+
+def list_page(connection: sa.Connection, name: str, window: Window) -> Page[Version]:
+    named = models.get(connection, name).aliases
+    query = versions.select().where(versions.c.model == name)
+    return page(connection, query, versions.c.number, window, lambda rows: [_version(r, named) for r in rows])
+
+
+def live_rows(connection: sa.Connection, only: Collection[str] | None) -> list[Row]:
+    query = versions.select().join(tables.aliases).where(tables.aliases.c.alias == LIVE)
+    if only is not None:
+        query = query.where(versions.c.model.in_(only))
+    return list(connection.execute(query.order_by(versions.c.model)))
+
+
+def by_idempotency_key(connection: sa.Connection, name: str, key: str) -> Row | None:
+    query = versions.select().where(versions.c.model == name, versions.c.idempotency_key == key)
+    return connection.execute(query).first()
+
+
+def stored_model(connection: sa.Connection, name: str, number: int) -> bytes:
+    return blobs.get(connection, row_of(connection, name, number).blob_id, f"model {name}@{number}")
+
+
+def count_by_status(connection: sa.Connection, only: Collection[str] | None) -> dict[str, int]:
+    query = sa.select(versions.c.status, sa.func.count()).group_by(versions.c.status)
+    if only is not None:
+        query = query.where(versions.c.model.in_(only))
+    return {row[0]: row[1] for row in connection.execute(query)}
+
+
+def delete(connection: sa.Connection, name: str, number: int | None = None) -> None:
+    """One version or all, with their stored models and the data that came inline with them."""
+    doomed = versions.delete().where(versions.c.model == name)
+    if number is not None:
+        doomed = doomed.where(versions.c.number == number)
+    rows = connection.execute(doomed.returning(versions.c.blob_id, versions.c.dataset_id)).all()
+    for blob_id in {row.blob_id for row in rows} - {None}:
+        blobs.delete(connection, blob_id)
+    for dataset_id in {row.dataset_id for row in rows} - {None}:
+        datasets.free_if_unused(connection, dataset_id)
+    changes.announce(connection, name)
+
+
+def _version(row: Row, named: Mapping[str, int]) -> Version:
+    return Version.model_validate(
+        {
+            **row._mapping,
+            **row.card,
+            "version": row.number,
+            "dataset": row.dataset_id,
+            "aliases": [alias for alias, number in named.items() if number == row.number],
+            "description": row.request.get("description"),
+            "tags": row.request.get("tags", {}),
+        }
+    )
