@@ -1,0 +1,1 @@
+"""The durable training queue, and the workers that empty it."""

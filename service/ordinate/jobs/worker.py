@@ -1,0 +1,123 @@
+"""A worker: takes jobs from the queue and runs each in a warm child process."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from queue import LifoQueue
+from uuid import uuid4
+
+from dbos import DBOS, DBOSPortableJSONSerializer
+
+from ordinate.errors import StorageFull, Unavailable
+from ordinate.jobs.attempt import Attempt, Stopping, through_outages
+from ordinate.jobs.child import Child, ChildDied
+from ordinate.jobs.queue import APPLICATION_VERSION, QUEUE, WORKFLOW
+from ordinate.jobs.recovery import Lookout
+from ordinate.logs import log
+from ordinate.registry import jobs
+from ordinate.registry.database import Database
+from ordinate.registry.paging import Row
+from ordinate.settings import Settings
+
+_POLL_SECONDS = 0.02
+
+
+class Worker:
+    def __init__(self, database: Database, settings: Settings, stopping: threading.Event) -> None:
+        self._database, self._settings, self._stopping = database, settings, stopping
+        self._id = uuid4().hex
+        self._lookout = Lookout(database, self._id, settings.lease_seconds)
+        # Last in, first out: the child that ran last is the warmest.
+        self._idle: LifoQueue[Child] = LifoQueue()
+
+    def run(self) -> None:
+        """Work until `stopping` is set, then hand running jobs back. The process must exit afterwards."""
+        for _ in range(self._settings.concurrent_jobs):
+            self._idle.put(Child())
+        self._lookout.renew()
+        self._join_queue()
+        log("worker ready", worker=self._id)
+        while not self._stopping.wait(min(1, self._settings.lease_seconds / 4)):
+            self._look_out()
+        for _ in range(self._settings.concurrent_jobs):
+            self._idle.get().kill()
+        self._lookout.leave()
+        log("worker stopped", worker=self._id)
+
+    def _join_queue(self) -> None:
+        DBOS(
+            config={
+                "name": "ordinate",
+                "system_database_url": self._database.url.render_as_string(hide_password=False),
+                "system_database_engine": self._database.engine,
+                "application_version": APPLICATION_VERSION,
+                "executor_id": self._id,
+                "serializer": DBOSPortableJSONSerializer(),
+                "run_migrations": False,
+                "log_level": "ERROR",
+            }
+        )
+
+        # It has no steps: a job that is recovered starts again, and its result is a compare-and-set.
+        @DBOS.workflow(name=WORKFLOW)
+        def train(version_id: str) -> None:
+            self._train(version_id)
+
+        DBOS.launch()
+        DBOS.register_queue(
+            QUEUE, worker_concurrency=self._settings.concurrent_jobs, polling_interval_sec=_POLL_SECONDS
+        )
+
+    def _look_out(self) -> None:
+        try:
+            self._lookout.renew()
+            self._lookout.sweep()
+        except Exception as error:
+            log("lease not renewed", level=logging.WARNING, error=error)
+
+    def _train(self, version_id: str) -> None:
+        try:
+            while not self._attempt(version_id):
+                log("fit process died", level=logging.WARNING)
+        except Stopping:
+            # Returning would tell the queue that the job is done.
+            threading.Event().wait()
+
+    def _attempt(self, version_id: str) -> bool:
+        """Whether the job is over."""
+        with self._child() as child:
+            job = through_outages(lambda: self._start(version_id), self._stopping, StorageFull)
+            if job is None:
+                return True
+            try:
+                Attempt(job, child, self._database, self._settings, self._stopping).run()
+            except ChildDied:
+                return False
+            except Stopping:
+                with suppress(Unavailable, StorageFull), self._database.write() as connection:
+                    jobs.hand_back(connection, job.id, job.attempt)
+                raise
+            return True
+
+    def _start(self, version_id: str) -> Row | None:
+        if self._stopping.is_set():
+            raise Stopping
+        with self._database.write(locked=False) as connection:
+            return jobs.start(connection, version_id)
+
+    @contextmanager
+    def _child(self) -> Iterator[Child]:
+        child = self._idle.get()
+        try:
+            child = self._renewed(child)
+            yield child
+            child = self._renewed(child)
+        finally:
+            self._idle.put(child)
+
+    def _renewed(self, child: Child) -> Child:
+        if child.is_reusable or self._stopping.is_set():
+            return child
+        child.kill()
+        return Child()
