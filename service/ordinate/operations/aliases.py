@@ -1,0 +1,75 @@
+"""Moving aliases by hand. A version is loaded first, so that a damaged one is never swapped in."""
+
+import sqlalchemy as sa
+
+from ordinate.errors import Conflict, InvalidInput
+from ordinate.operations.session import Session
+from ordinate.registry import aliases, models, versions
+from ordinate.registry.errors import AliasNotFound
+from ordinate.registry.paging import Window
+from ordinate.schemas.common import LATEST, LIVE, Page
+from ordinate.schemas.versions import AliasAction, AliasMove, ModelInfo
+
+
+async def put(session: Session, name: str, alias: str, number: int, reason: str | None) -> ModelInfo:
+    session.caller.require("admin", name)
+    if alias == LATEST:
+        raise InvalidInput("`latest` always means the newest ready version. Choose another alias.")
+    await session.services.catalog.served(f"{name}@{number}")
+
+    def point(connection: sa.Connection) -> ModelInfo:
+        versions.row_of(connection, name, number)
+        return _move(connection, session, name, alias, number, "set", reason)
+
+    return await session.settled(name, await session.write(point))
+
+
+async def remove(session: Session, name: str, alias: str) -> None:
+    session.caller.require("admin", name)
+
+    def drop(connection: sa.Connection) -> None:
+        if alias not in models.get(connection, name).aliases:
+            raise AliasNotFound(name, alias)
+        _move(connection, session, name, alias, None, "remove", None)
+
+    await session.settled(name, await session.write(drop))
+
+
+async def rollback(session: Session, name: str, reason: str | None) -> ModelInfo:
+    session.caller.require("admin", name)
+    await session.services.catalog.served(f"{name}@{await session.read(_rollback_target, name)}")
+
+    def go_back(connection: sa.Connection) -> ModelInfo:
+        return _move(connection, session, name, LIVE, _rollback_target(connection, name), "rollback", reason)
+
+    return await session.settled(name, await session.write(go_back))
+
+
+async def history(session: Session, name: str, window: Window) -> Page[AliasMove]:
+    session.caller.require("read", name)
+    await session.read(models.get, name)
+    return await session.settled(name, await session.read(aliases.history, name, window))
+
+
+def _rollback_target(connection: sa.Connection, name: str) -> int:
+    models.get(connection, name)
+    number = aliases.version_before(connection, name)
+    if number is None:
+        detail = f"No earlier live version of {name!r} remains. PUT /models/{name}/aliases/live names any."
+        raise Conflict(detail, code="nothing_to_roll_back")
+    return number
+
+
+def _move(
+    connection: sa.Connection,
+    session: Session,
+    name: str,
+    alias: str,
+    number: int | None,
+    action: AliasAction,
+    reason: str | None,
+) -> ModelInfo:
+    aliases.move(connection, name, alias, number, action=action, reason=reason, key=session.caller.key_name)
+    if alias == LIVE:
+        models.overrule_jobs(connection, name)
+    return models.get(connection, name)

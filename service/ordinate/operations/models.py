@@ -1,0 +1,52 @@
+"""Listing and deleting models and versions."""
+
+import sqlalchemy as sa
+
+from ordinate.errors import Conflict
+from ordinate.operations.session import Session
+from ordinate.registry import aliases, models, versions
+from ordinate.registry.paging import Window
+from ordinate.schemas.common import Page
+from ordinate.schemas.versions import ModelInfo, Version
+from ordinate.tables.columns import quote_all
+
+
+async def list_page(session: Session, window: Window) -> Page[ModelInfo]:
+    session.caller.require("read")
+    return await session.settled(None, await session.read(models.list_page, session.caller.models, window))
+
+
+async def get(session: Session, name: str) -> ModelInfo:
+    session.caller.require("read", name)
+    return await session.settled(name, await session.read(models.get, name))
+
+
+async def list_versions(session: Session, name: str, window: Window) -> Page[Version]:
+    session.caller.require("read", name)
+    return await session.settled(name, await session.read(versions.list_page, name, window))
+
+
+async def delete(session: Session, name: str, *, force: bool) -> None:
+    session.caller.require("admin", name)
+
+    def remove(connection: sa.Connection) -> None:
+        if (named := list(models.get(connection, name).aliases)) and not force:
+            detail = f"{name!r} is served as {quote_all(named)}. Add ?force=true to delete it all the same."
+            raise Conflict(detail, code="model_in_use")
+        models.forget(connection, name)
+        versions.delete(connection, name)
+
+    await session.settled(name, await session.write(remove))
+
+
+async def delete_version(session: Session, name: str, number: int) -> None:
+    session.caller.require("admin", name)
+
+    def remove(connection: sa.Connection) -> None:
+        versions.row_of(connection, name, number)
+        if named := [alias for alias, held in aliases.of_model(connection, name).items() if held == number]:
+            detail = f"{name}@{number} is served as {quote_all(named)}. Move or delete the alias first."
+            raise Conflict(detail, code="version_in_use")
+        versions.delete(connection, name, number)
+
+    await session.settled(name, await session.write(remove))

@@ -1,0 +1,67 @@
+"""Predicting. Every route, protocol and page comes through here."""
+
+import asyncio
+from collections.abc import Callable
+from time import monotonic
+from typing import TypeVar
+
+from ordinate.operations.session import Session
+from ordinate.registry.traffic import Counts
+from ordinate.schemas.predictions import PredictRequest
+from ordinate.serving import predict as path
+from ordinate.serving.cache import Served
+from ordinate.serving.predict import Outcome
+from ordinate.tables.source import Source
+
+Reply = TypeVar("Reply")
+
+
+async def find(session: Session, ref: str) -> Served:
+    """The loaded version, for a caller who may predict with it."""
+    session.caller.require("predict", ref)
+    return session.services.cache.by_ref.get(ref) or await session.services.catalog.served(ref)
+
+
+async def predict(
+    session: Session,
+    served: Served,
+    table: Source,
+    request: PredictRequest,
+    render: Callable[[Outcome], Reply],
+    *,
+    as_table: bool = False,
+) -> Reply:
+    """Small requests run on the event loop; costly ones run in a thread, and `render` with them."""
+    services = session.services
+    started = served.used_at = monotonic()
+    source = None if as_table else path.quick_source(served, table, request)
+    if source is not None:
+        outcome = path.predict(served, source, request, services.traffic.counts(served), services.settings)
+        reply = render(outcome)
+    else:
+        counts = served.model.baseline.new_counts()
+        outcome, reply = await asyncio.to_thread(
+            _costly, session, served, table, request, counts, render, as_table
+        )
+        services.traffic.counts(served)[...] += counts
+    served.seconds.observe(monotonic() - started)
+    served.rows.inc(len(outcome.predictions))
+    for warning in outcome.warnings:
+        services.meters.warnings.labels(served.version.model, warning.code).inc(warning.count)
+    return reply
+
+
+def _costly(
+    session: Session,
+    served: Served,
+    table: Source,
+    request: PredictRequest,
+    counts: Counts,
+    render: Callable[[Outcome], Reply],
+    as_table: bool,
+) -> tuple[Outcome, Reply]:
+    limits = session.services.settings
+    source, batch = path.read_source(served, table, request, limits, as_table=as_table)
+    outcome = path.predict(served, source, request, counts, limits)
+    outcome.batch = batch
+    return outcome, render(outcome)

@@ -1,0 +1,58 @@
+"""One caller's use of the services."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Concatenate, ParamSpec, TypeVar
+
+import sqlalchemy as sa
+from anyio.to_thread import run_sync
+
+from ordinate.operations.access import Caller
+from ordinate.operations.services import Services
+from ordinate.registry import blobs
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Query = Callable[Concatenate[sa.Connection, Arguments], Result]
+
+
+@dataclass(slots=True)
+class Session:
+    """Runs queries off the event loop, each call in one transaction."""
+
+    services: Services
+    caller: Caller
+
+    async def read(
+        self, query: Query[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        def run() -> Result:
+            with self.services.database.read() as connection:
+                return query(connection, *args, **kwargs)
+
+        return await run_sync(run)
+
+    async def write(
+        self, query: Query[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        def run() -> Result:
+            with self.services.database.write() as connection:
+                return query(connection, *args, **kwargs)
+
+        return await run_sync(run)
+
+    async def write_with(self, blob: blobs.Blob, query: Query[[str], Result]) -> Result:
+        """Store the blob before taking the write lock, then give `query` its id."""
+
+        def run() -> Result:
+            with self.services.database.write(locked=False) as connection:
+                blob_id = blobs.put(connection, blob)
+                self.services.database.lock(connection)
+                return query(connection, blob_id)
+
+        return await run_sync(run)
+
+    async def settled(self, name: str | None, reply: Result) -> Result:
+        """The reply, once every server would agree with what it says of one model, or of any."""
+        await self.services.catalog.settle(name)
+        return reply

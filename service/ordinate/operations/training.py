@@ -1,0 +1,160 @@
+"""Accepting a training, and waiting for it."""
+
+import asyncio
+import hashlib
+from dataclasses import dataclass
+from time import monotonic
+
+import orjson
+import sqlalchemy as sa
+from anyio.to_thread import run_sync
+
+from ordinate.errors import Busy, Conflict, InvalidInput, OrdinateError, StorageFull
+from ordinate.operations.datasets import prepare
+from ordinate.operations.session import Session
+from ordinate.registry import blobs, datasets, jobs, versions
+from ordinate.schemas.tables import Dataset, ReadOptions
+from ordinate.schemas.training import TrainRequest, TrainSpec
+from ordinate.schemas.versions import UNFINISHED, Card, Version
+from ordinate.settings import Settings
+from ordinate.tables.source import Source
+from ordinate.training.plan import check_request
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.004, 0.1
+_SERVER_FAULTS = {OrdinateError.code: OrdinateError, "damaged": OrdinateError, StorageFull.code: StorageFull}
+
+
+async def submit(
+    session: Session,
+    name: str,
+    request: TrainRequest,
+    source: Source | None,
+    idempotency_key: str | None = None,
+) -> int:
+    """Store the table, a queued version and its job together. Gives the version's number."""
+    session.caller.require("admin", name)
+    settings = session.services.settings
+    _check_fields(request, source, settings)
+    if source is None:
+        dataset = await session.read(datasets.get, request.dataset or "", session.caller.viewer)
+        return await session.write(_Order.of(session, name, request, dataset, idempotency_key).place, None)
+    dataset, blob = await run_sync(
+        prepare, source, request, settings, _needed(request), request.exclude or ()
+    )
+    return await session.write_with(blob, _Order.of(session, name, request, dataset, idempotency_key).place)
+
+
+async def wait(session: Session, name: str, number: int, seconds: float) -> Version:
+    """The version when it has ended, or as it is after `seconds`."""
+    session.caller.require("read", name)
+    services, started = session.services, monotonic()
+    while (left := started + seconds - monotonic()) > 0 and not services.stopping:
+        await services.catalog.catch_up()
+        model = services.catalog.models.get(name)
+        version = model.versions.get(number) if model else None
+        if version is None or version.status not in UNFINISHED:
+            break
+        await asyncio.sleep(min(left, _LONGEST_PAUSE, _FIRST_PAUSE + (monotonic() - started) / 50))
+    found = await session.read(versions.get, name, number)
+    return found if found.status in UNFINISHED else await session.settled(name, found)
+
+
+def raise_if_lost(version: Version) -> None:
+    ref = f"{version.model}@{version.version}"
+    if version.status == "cancelled":
+        raise Conflict(f"The training of {ref} was cancelled.", code="cancelled")
+    if version.error:
+        kind = _SERVER_FAULTS.get(version.error.code, InvalidInput)
+        raise kind(f"The training of {ref} failed. {version.error.detail}", code=version.error.code)
+
+
+async def cancel(session: Session, name: str, number: int) -> Version:
+    session.caller.require("admin", name)
+
+    def stop(connection: sa.Connection) -> Version:
+        row = versions.row_of(connection, name, number)
+        if not jobs.cancel(connection, row.id) and row.status != "cancelled":
+            raise Conflict(f"{name}@{number} has already ended as {row.status!r}.", code="already_finished")
+        return versions.get(connection, name, number)
+
+    return await session.write(stop)
+
+
+def _check_fields(request: TrainRequest, source: Source | None, settings: Settings) -> None:
+    if (source is None) == (request.dataset is None):
+        raise InvalidInput("Send one table: a file, JSON `rows`, or the id of a `dataset`.", code="no_table")
+    if request.dataset and (given := request.model_fields_set & ReadOptions.model_fields.keys()):
+        raise InvalidInput(f"A dataset is already read, so give `{min(given)}` when you upload it.")
+    if request.time_limit and request.time_limit > settings.job_seconds:
+        raise InvalidInput(f"`time_limit` is at most {settings.job_seconds:g} s (ORDINATE_JOB_SECONDS).")
+
+
+def _needed(spec: TrainSpec) -> list[str] | None:
+    return spec.features and [*spec.target, *spec.features, *(spec.order_by or ()), *(spec.group_by or ())]
+
+
+@dataclass(frozen=True)
+class _Order:
+    """A checked request, ready to be stored."""
+
+    session: Session
+    name: str
+    card: Card
+    fields: dict[str, object]
+    dataset: Dataset
+    idempotency_key: str | None
+
+    @classmethod
+    def of(
+        cls, session: Session, name: str, request: TrainRequest, dataset: Dataset, key: str | None
+    ) -> "_Order":
+        targets = check_request(request, dataset.columns, dataset.row_count, session.services.settings)
+        fields = request.model_dump(mode="json", exclude_unset=True, include=set(TrainRequest.model_fields))
+        return cls(session, name, Card(algorithm=request.algorithm, targets=targets), fields, dataset, key)
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(
+            orjson.dumps([self.dataset.id, self.fields], option=orjson.OPT_SORT_KEYS)
+        ).hexdigest()
+
+    def place(self, connection: sa.Connection, blob_id: str | None) -> int:
+        if (number := self._rejoined(connection)) is not None:
+            if blob_id:
+                blobs.delete(connection, blob_id)
+            return number
+        self._check_room(connection)
+        if blob_id:
+            datasets.add(connection, self.dataset, blob_id)
+        else:
+            datasets.get(connection, self.dataset.id, self.session.caller.viewer)
+        version = versions.add(
+            connection,
+            self.name,
+            self.card,
+            self.fields,
+            dataset_id=self.dataset.id,
+            key_name=self.session.caller.key_name,
+            idempotency_key=self.idempotency_key,
+            fingerprint=self.fingerprint,
+        )
+        self.session.services.queue.add(connection, version.id)
+        return version.number
+
+    def _rejoined(self, connection: sa.Connection) -> int | None:
+        first = self.idempotency_key and versions.by_idempotency_key(
+            connection, self.name, self.idempotency_key
+        )
+        if not first:
+            return None
+        if first.fingerprint != self.fingerprint:
+            raise InvalidInput(
+                f"This Idempotency-Key made {self.name}@{first.number} from another request. Use a new key.",
+                code="idempotency_key_reused",
+            )
+        return int(first.number)
+
+    def _check_room(self, connection: sa.Connection) -> None:
+        limit = self.session.services.settings.max_queued_jobs
+        if len(jobs.unfinished_ids(connection)) >= limit:
+            raise Busy(f"The queue is at its limit of {limit} trainings. Try again later, or add a worker.")

@@ -1,0 +1,86 @@
+"""Loaded models, within a memory bound."""
+
+import asyncio
+import time
+from functools import cached_property
+
+import orjson
+from prometheus_client import Counter, Histogram
+
+from ordinate.model import storage
+from ordinate.model.model import Model
+from ordinate.registry import versions
+from ordinate.registry.changes import VersionEntry
+from ordinate.registry.database import Database
+from ordinate.serving.meters import Meters
+from ordinate.serving.rows import RowReader
+
+
+class Served:
+    """A loaded version, with all that a request would otherwise work out again."""
+
+    def __init__(self, version: VersionEntry, model: Model, meters: Meters) -> None:
+        self.version, self.model, self._meters = version, model, meters
+        self.reader = RowReader(model.features)
+        self.used_at = 0.0
+        self.version_header = (b"ordinate-version", b"%d" % version.number)
+        identity = {"model": version.model, "version": version.number, "targets": model.targets}
+        # The reply up to its first changing field.
+        self.json_opening = orjson.dumps(identity)[:-1] + b',"predictions":'
+
+    @cached_property
+    def seconds(self) -> Histogram:
+        return self._meters.seconds.labels(self.version.model)
+
+    @cached_property
+    def rows(self) -> Counter:
+        return self._meters.rows.labels(self.version.model, self.version.number)
+
+
+class Cache:
+    """Used from the event loop only. Past the bound, the models that were used longest ago go."""
+
+    def __init__(self, database: Database, meters: Meters, limit_bytes: int) -> None:
+        self._database, self._meters, self._limit_bytes = database, meters, limit_bytes
+        self._loading: dict[str, asyncio.Task[Served]] = {}
+        self._loaded: dict[str, Served] = {}
+        self._bytes = 0
+        # What each ref resolved to; emptied whenever that may have changed.
+        self.by_ref: dict[str, Served] = {}
+
+    @property
+    def is_half_full(self) -> bool:
+        return self._bytes * 2 > self._limit_bytes
+
+    def loaded(self, version: VersionEntry) -> Served | None:
+        return self._loaded.get(version.id)
+
+    async def load(self, version: VersionEntry) -> Served:
+        """Callers that ask at once share one load."""
+        if served := self.loaded(version):
+            return served
+        if version.id not in self._loading:
+            self._loading[version.id] = asyncio.create_task(self._admit(version))
+        return await asyncio.shield(self._loading[version.id])
+
+    def drop(self, version_id: str) -> None:
+        if served := self._loaded.pop(version_id, None):
+            self._bytes -= served.model.nbytes
+            self.by_ref.clear()
+
+    async def _admit(self, version: VersionEntry) -> Served:
+        try:
+            served = await asyncio.to_thread(self._read, version)
+        finally:
+            del self._loading[version.id]
+        while self._loaded and self._bytes + served.model.nbytes > self._limit_bytes:
+            self.drop(min(self._loaded.values(), key=lambda held: held.used_at).version.id)
+        served.used_at = time.monotonic()
+        self._loaded[version.id] = served
+        self._bytes += served.model.nbytes
+        return served
+
+    def _read(self, version: VersionEntry) -> Served:
+        with self._database.read() as connection:
+            blob = versions.stored_model(connection, version.model, version.number)
+        return Served(version, storage.load(blob, evidence=False), self._meters)

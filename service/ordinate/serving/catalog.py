@@ -1,0 +1,162 @@
+"""This process's view of the registry, so that a prediction needs no database.
+
+A view is trusted for `FRESH_SECONDS` from the moment it was read. A reply that tells of a change waits
+that long if there are other servers, so after it no process can answer from an older view. Only while
+the database is out of reach is a view used for longer.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from math import inf
+from time import monotonic
+from typing import TypeVar
+from uuid import uuid4
+
+from ordinate.errors import Conflict, NotFound, OrdinateError, Unavailable
+from ordinate.logs import log
+from ordinate.registry import changes, processes
+from ordinate.registry.changes import FRESH_SECONDS, Changes, ModelEntry, VersionEntry
+from ordinate.registry.database import Database
+from ordinate.registry.errors import DatabaseUnavailable
+from ordinate.schemas.keys import Key
+from ordinate.serving.cache import Cache, Served
+from ordinate.serving.refs import resolve
+
+Result = TypeVar("Result")
+
+_POLL_SECONDS = 0.1
+_PRELOAD_SECONDS = 0.1
+_PATIENCE_SECONDS = 1.0
+
+
+class Catalog:
+    """Used from the event loop only."""
+
+    def __init__(self, database: Database, cache: Cache) -> None:
+        self.process_id = uuid4().hex
+        self.models: dict[str, ModelEntry] = {}
+        self.keys_by_digest: dict[str, Key] = {}
+        self.closed = True
+        self.revision = -1
+        self.fresh_until = -inf
+        self._database, self._cache = database, cache
+        self._changed_at: dict[str, float] = {}
+        self._read_at = -inf
+        self._reading: asyncio.Task[bool] | None = None
+        # Its own thread, so that busy requests cannot hold the poll up.
+        self._thread = ThreadPoolExecutor(1, "catalog")
+        self._preloads: set[asyncio.Task[None]] = set()
+
+    @property
+    def is_connected(self) -> bool:
+        return self.fresh_until != inf
+
+    async def version(self, ref: str) -> VersionEntry:
+        try:
+            return resolve(self.models, ref)
+        except (NotFound, Conflict):
+            await self.refresh()
+            return resolve(self.models, ref)
+
+    async def served(self, ref: str) -> Served:
+        version = await self.version(ref)
+        revision = self.revision
+        served = await self._cache.load(version)
+        if revision == self.revision and self._cache.loaded(version):
+            self._cache.by_ref[ref] = served
+        return served
+
+    async def refresh(self) -> None:
+        """See every change made before this call. Callers that ask at once share one read."""
+        asked_at = monotonic()
+        while self._read_at < asked_at:
+            if self._reading is None or self._reading.done():
+                self._reading = asyncio.create_task(self._read())
+            if not await asyncio.shield(self._reading):
+                raise DatabaseUnavailable
+
+    async def catch_up(self) -> None:
+        """Refresh, or go on with the present view if the database does not answer."""
+        try:
+            await asyncio.wait_for(self.refresh(), _PATIENCE_SECONDS)
+        except (TimeoutError, Unavailable):
+            self.fresh_until = inf
+
+    async def settle(self, name: str | None) -> None:
+        """Return once every server knows what the caller has just read of one model, or of any."""
+        with suppress(Unavailable):
+            await self.refresh()
+            times = self._changed_at.values() if name is None else [self._changed_at.get(name, -inf)]
+            known_at = max(times, default=-inf) + FRESH_SECONDS
+            if known_at > monotonic() and await self._in_thread(self._has_peers):
+                await asyncio.sleep(known_at - monotonic())
+
+    async def poll(self) -> None:
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            with suppress(Unavailable):
+                await self.refresh()
+
+    async def _read(self) -> bool:
+        started = monotonic()
+        try:
+            news = await self._in_thread(self._news)
+        except Exception as error:
+            if self.is_connected:
+                log("database unreachable", level=logging.WARNING, error=error)
+            self.fresh_until = inf
+            return False
+        if news:
+            await self._preload(news)
+            self._apply(news)
+        self._read_at, self.fresh_until = started, started + FRESH_SECONDS
+        return True
+
+    def _news(self) -> Changes | None:
+        with self._database.read() as connection:
+            return changes.since(connection, self.revision)
+
+    def _has_peers(self) -> bool:
+        with self._database.read() as connection:
+            return bool(processes.listed(connection, "server") - {self.process_id})
+
+    async def _in_thread(self, query: Callable[[], Result]) -> Result:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, query)
+
+    async def _preload(self, news: Changes) -> None:
+        """Load what aliases now name before they move. Requests wait for a load that takes longer."""
+        named = [
+            model.versions[number]
+            for name, model in news.models.items()
+            if model
+            for alias, number in model.aliases.items()
+            if name not in self.models or self.models[name].aliases.get(alias) != number
+        ]
+        if named:
+            task = asyncio.create_task(self._load_all(named))
+            self._preloads.add(task)
+            task.add_done_callback(self._preloads.discard)
+            await asyncio.wait([task], timeout=_PRELOAD_SECONDS)
+
+    async def _load_all(self, versions: list[VersionEntry]) -> None:
+        for version in versions:
+            try:
+                await self._cache.load(version)
+            except OrdinateError as error:
+                log("model not loaded", model=version.model, version=version.number, code=error.code)
+            if self._cache.is_half_full:
+                return
+
+    def _apply(self, news: Changes) -> None:
+        for name, model in news.models.items():
+            for version in self.models.pop(name, ModelEntry()).versions.values():
+                if model is None or version.number not in model.versions:
+                    self._cache.drop(version.id)
+            if model:
+                self.models[name] = model
+            self._changed_at[name] = monotonic()
+        self.revision, self.closed, self.keys_by_digest = news.revision, news.closed, news.keys_by_digest
+        self._cache.by_ref.clear()

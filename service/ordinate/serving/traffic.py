@@ -1,0 +1,40 @@
+"""Drift counts that this process has not stored yet."""
+
+import asyncio
+
+from ordinate.errors import StorageFull, Unavailable
+from ordinate.registry import traffic
+from ordinate.registry.database import Database
+from ordinate.registry.traffic import Counts
+from ordinate.serving.cache import Served
+
+
+class Traffic:
+    """Used from the event loop only."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._pending: dict[str, Counts] = {}
+        self._storing = asyncio.Lock()
+
+    def counts(self, served: Served) -> Counts:
+        """The array to add this version's rows to, before the next `await`."""
+        counts = self._pending.get(served.version.id)
+        if counts is None:
+            counts = self._pending[served.version.id] = served.model.baseline.new_counts()
+        return counts
+
+    async def store(self) -> None:
+        """Counts that the database cannot take are kept for the next time."""
+        async with self._storing:
+            taken, self._pending = self._pending, {}
+            try:
+                if taken:
+                    await asyncio.to_thread(self._write, taken)
+            except (Unavailable, StorageFull):
+                for version_id, counts in taken.items():
+                    self._pending[version_id] = counts + self._pending.get(version_id, 0)
+
+    def _write(self, counts_by_version: dict[str, Counts]) -> None:
+        with self._database.write() as connection:
+            traffic.add(connection, counts_by_version)
