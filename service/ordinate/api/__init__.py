@@ -1,0 +1,1 @@
+"""HTTP: the only layer that knows status codes, headers and bodies."""

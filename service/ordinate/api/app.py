@@ -1,0 +1,80 @@
+"""The API's routes, gathered."""
+
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.dependencies.utils import get_flat_params
+from fastapi.exceptions import RequestValidationError
+from fastapi.params import Query
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.middleware.errors import ServerErrorMiddleware
+from starlette.types import ASGIApp
+
+from ordinate.api.call import call_of
+from ordinate.api.gateway import Site
+from ordinate.api.openapi import OWN_QUERY, describe
+from ordinate.api.problems import MethodNotAllowed, documented, invalid_fields, problem
+from ordinate.api.routes import aliases, datasets, health, models, monitoring, predictions, reports, training
+from ordinate.errors import Forbidden, InvalidInput, NotFound, Unauthenticated, Unavailable
+from ordinate.operations.services import Services
+from ordinate.tables.columns import quote
+
+_PUBLIC = ["/health", "/ready", "/docs", "/openapi.json", "/docs/assets/.*"]
+
+
+def build_site(services: Services) -> Site:
+    app = FastAPIOffline(
+        title="Ordinate",
+        summary="Post a table, get a live regression model.",
+        version=version("ordinate"),
+        redoc_url=None,
+        static_url="/docs/assets",
+        swagger_ui_parameters={"validatorUrl": None},
+        lifespan=lambda _: services.running(),
+        dependencies=[Depends(_refuse_unknown_query)],
+        responses=documented(Unauthenticated, Forbidden, InvalidInput, Unavailable),
+        exception_handlers={RequestValidationError: _raise_invalid, HTTPException: _no_route},
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+        redirect_slashes=False,
+    )
+    for routes in (training, predictions, reports, models, aliases, monitoring, datasets, health):
+        app.include_router(routes.router)
+    describe(app)
+    _leave_errors_to_the_gateway(app)
+    return Site(app, public=list(_PUBLIC))
+
+
+def _leave_errors_to_the_gateway(app: FastAPI) -> None:
+    build = app.build_middleware_stack
+
+    def without_error_page() -> ASGIApp:
+        stack = build()
+        assert isinstance(stack, ServerErrorMiddleware)
+        return stack.app
+
+    app.build_middleware_stack = without_error_page  # type: ignore[method-assign]
+
+
+async def _refuse_unknown_query(request: Request) -> None:
+    route = request.scope["route"]
+    if not request.query_params or OWN_QUERY in (route.openapi_extra or {}):
+        return
+    known = {param.alias for param in get_flat_params(route.dependant) if isinstance(param.field_info, Query)}
+    if unknown := request.query_params.keys() - known:
+        takes = ", ".join(sorted(known)) or "none"
+        raise InvalidInput(f"This route has no query parameter {quote(min(unknown))}. It takes: {takes}.")
+
+
+async def _raise_invalid(_: Request, error: RequestValidationError) -> Response:
+    raise invalid_fields(error.errors())
+
+
+async def _no_route(request: Request, error: HTTPException) -> Response:
+    if error.status_code != 405:
+        raise NotFound("There is no such route. /docs lists them.", code="no_such_route")
+    refusal = MethodNotAllowed(f"This route does not take {request.method}. /docs lists the routes.")
+    response = problem(call_of(request), refusal).as_response()
+    response.headers.update(error.headers or {})
+    return response

@@ -1,0 +1,28 @@
+"""Path and query parameters that several routes take."""
+
+from typing import Annotated
+
+from fastapi import Depends, Path, Query
+
+from ordinate.registry.paging import Window
+from ordinate.schemas.common import MAX_VERSION, NAME_PATTERN, REF_PATTERN
+
+REF_HELP = "`sales` (the live version), `sales@3`, `sales@latest` or `sales@staging`."
+
+Name = Annotated[str, Path(pattern=f"^{NAME_PATTERN}$", description="The model's name.", examples=["sales"])]
+Alias = Annotated[str, Path(pattern=f"^{NAME_PATTERN}$", description="The alias.", examples=["live"])]
+Ref = Annotated[str, Path(pattern=f"^{REF_PATTERN}$", description=REF_HELP, examples=["sales"])]
+Number = Annotated[int, Path(ge=1, le=MAX_VERSION, description="The version's number.", examples=[1])]
+DatasetId = Annotated[str, Path(pattern=r"^[\w-]{1,64}$", description="The dataset's id.")]
+
+
+async def _window(
+    limit: Annotated[int, Query(ge=1, le=1000, description="Most items in the page.")] = Window.limit,
+    cursor: Annotated[
+        str | None, Query(pattern=r"^[\w-]{1,64}$", description="The last page's `next`.")
+    ] = None,
+) -> Window:
+    return Window(limit, cursor)
+
+
+Paging = Annotated[Window, Depends(_window)]

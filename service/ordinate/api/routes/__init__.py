@@ -1,0 +1,1 @@
+"""Thin routes: each translates a request and delegates to `operations`."""

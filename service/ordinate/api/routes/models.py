@@ -1,0 +1,54 @@
+"""Models and their versions."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from ordinate.api.call import ThisCall
+from ordinate.api.parameters import Name, Number, Paging
+from ordinate.api.problems import documented
+from ordinate.errors import Conflict, NotFound
+from ordinate.operations import models, training
+from ordinate.schemas.common import Page
+from ordinate.schemas.training import Wait
+from ordinate.schemas.versions import ModelInfo, Version
+
+router = APIRouter(tags=["models"])
+
+
+@router.get("/models")
+async def list_models(call: ThisCall, window: Paging) -> Page[ModelInfo]:
+    """List the models, by name."""
+    return await models.list_page(call, window)
+
+
+@router.get("/models/{name}", responses=documented(NotFound))
+async def get_model(name: Name, call: ThisCall) -> ModelInfo:
+    """Get a model's aliases and latest version."""
+    return await models.get(call, name)
+
+
+@router.delete("/models/{name}", status_code=204, responses=documented(NotFound, Conflict))
+async def delete_model(
+    name: Name, call: ThisCall, force: Annotated[bool, Query(description="Even if it has an alias.")] = False
+) -> None:
+    """Delete a model and all its versions. Their numbers are not used again."""
+    await models.delete(call, name, force=force)
+
+
+@router.get("/models/{name}/versions", responses=documented(NotFound))
+async def list_versions(name: Name, call: ThisCall, window: Paging) -> Page[Version]:
+    """List a model's versions, newest first."""
+    return await models.list_versions(call, name, window)
+
+
+@router.get("/models/{name}/versions/{version}", responses=documented(NotFound))
+async def get_version(name: Name, version: Number, call: ThisCall, wait: Wait = 0) -> Version:
+    """Get a version, whatever its status."""
+    return await training.wait(call, name, version, wait)
+
+
+@router.delete("/models/{name}/versions/{version}", status_code=204, responses=documented(NotFound, Conflict))
+async def delete_version(name: Name, version: Number, call: ThisCall) -> None:
+    """Delete a version that no alias names."""
+    await models.delete_version(call, name, version)

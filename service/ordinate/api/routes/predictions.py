@@ -1,0 +1,76 @@
+"""Predictions."""
+
+from functools import lru_cache
+from typing import Any
+
+from fastapi import APIRouter
+
+from ordinate.api.body import read_posted
+from ordinate.api.call import Answer, Call, direct
+from ordinate.api.fields import NoTable, fields_of
+from ordinate.api.openapi import BINARY, takes
+from ordinate.api.problems import documented
+from ordinate.api.rendering import ARROW_STREAM, CSV, as_json, renderer_for
+from ordinate.errors import Conflict, InvalidInput, NotFound, TooLarge
+from ordinate.operations import predictions
+from ordinate.schemas.predictions import (
+    ModelPredictBody,
+    ModelPredictRequest,
+    PredictBody,
+    Prediction,
+    PredictRequest,
+)
+
+router = APIRouter(tags=["predict"])
+
+_RESPONSES: dict[int | str, dict[str, Any]] = {
+    200: {
+        "model": Prediction,
+        "content": {CSV: {"schema": {"type": "string"}}, ARROW_STREAM: {"schema": BINARY}},
+    },
+    **documented(NotFound, Conflict, TooLarge),
+}
+
+
+@router.post(
+    "/models/{ref}/predict", responses=_RESPONSES, openapi_extra=takes(PredictRequest, PredictBody, file=True)
+)
+@direct
+async def predict(call: Call) -> Answer:
+    """Predict for the rows of a table.
+
+    Columns are matched by name, and extra ones are ignored. `Accept` may ask for CSV or Arrow.
+    """
+    call.caller.require("predict", call.params["ref"])
+    return await _answer(call, PredictRequest)
+
+
+@router.post(
+    "/predict", responses=_RESPONSES, openapi_extra=takes(ModelPredictRequest, ModelPredictBody, file=True)
+)
+@direct
+async def predict_by_field(call: Call) -> Answer:
+    """Predict with the version that the field `model` names."""
+    return await _answer(call, ModelPredictRequest)
+
+
+async def _answer(call: Call, schema: type[PredictRequest]) -> Answer:
+    posted, query = await read_posted(call), call.scope["query_string"]
+    request = fields_of(schema, query, posted) if posted.fields or posted.form else _from_query(schema, query)
+    ref = call.params.get("ref") or getattr(request, "model", None)
+    if ref is None:
+        raise InvalidInput("Name a version in `model`, as in /predict?model=sales.", code="no_model")
+    served = await predictions.find(call, ref)
+    if posted.table is None:
+        raise NoTable
+    render = renderer_for(call.headers.get(b"accept", b""))
+    if request.keep and render is as_json:
+        raise InvalidInput(f"`keep` is for a reply that is a table. Send the header `Accept: {CSV}`.")
+    return await predictions.predict(
+        call, served, posted.table, request, render, as_table=render is not as_json
+    )
+
+
+@lru_cache(maxsize=2048)
+def _from_query(schema: type[PredictRequest], query: bytes) -> PredictRequest:
+    return fields_of(schema, query)

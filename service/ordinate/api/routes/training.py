@@ -1,0 +1,87 @@
+"""Making versions: by training, or from an exported one."""
+
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Response
+
+from ordinate.api.body import read_posted
+from ordinate.api.call import ThisCall
+from ordinate.api.fields import fields_of
+from ordinate.api.openapi import BINARY, takes
+from ordinate.api.parameters import Name, Number, Ref
+from ordinate.api.problems import documented
+from ordinate.errors import Busy, Conflict, InvalidInput, NotFound, StorageFull, TooLarge
+from ordinate.operations import training, transfer
+from ordinate.schemas.training import ImportRequest, TrainBody, WaitingTrainRequest
+from ordinate.schemas.versions import Version
+
+router = APIRouter(tags=["train"])
+
+_FILE = "application/octet-stream"
+IdempotencyKey = Annotated[
+    str | None, Header(max_length=255, description="A repeat with the same key rejoins the first request.")
+]
+
+
+@router.post(
+    "/models/{name}/train",
+    status_code=201,
+    responses={
+        202: {"model": Version, "description": "Still in training; poll `Location`."},
+        **documented(NotFound, Conflict, TooLarge, Busy, StorageFull),
+    },
+    openapi_extra=takes(WaitingTrainRequest, TrainBody, file=True),
+)
+async def train(
+    name: Name, call: ThisCall, response: Response, idempotency_key: IdempotencyKey = None
+) -> Version:
+    """Train the next version of a model.
+
+    With a file, give the other fields in the query or the form. Hanging up never cancels.
+    """
+    call.caller.require("admin", name)
+    posted = await read_posted(call)
+    request = fields_of(WaitingTrainRequest, call.scope["query_string"], posted)
+    number = await training.submit(call, name, request, posted.table, idempotency_key)
+    del posted
+    version = await training.wait(call, name, number, request.wait)
+    training.raise_if_lost(version)
+    response.status_code = 201 if version.status == "ready" else 202
+    response.headers["Location"] = call.url(f"/models/{name}/versions/{number}")
+    return version
+
+
+@router.post("/models/{name}/versions/{version}/cancel", responses=documented(NotFound, Conflict))
+async def cancel(name: Name, version: Number, call: ThisCall) -> Version:
+    """Stop a training that is queued or running."""
+    return await training.cancel(call, name, version)
+
+
+@router.get(
+    "/models/{ref}/export",
+    response_class=Response,
+    responses={200: {"content": {_FILE: {"schema": BINARY}}}, **documented(NotFound, Conflict)},
+)
+async def export_model(ref: Ref, call: ThisCall) -> Response:
+    """Download the stored model, to import it on another server."""
+    version, blob = await transfer.export(call, ref)
+    disposition = f'attachment; filename="{version.model}-{version.number}.safetensors"'
+    headers = {"Content-Disposition": disposition, "Ordinate-Version": str(version.number)}
+    return Response(blob, media_type=_FILE, headers=headers)
+
+
+@router.post(
+    "/models/{name}/import",
+    status_code=201,
+    responses=documented(TooLarge, StorageFull),
+    openapi_extra=takes(ImportRequest, None, file=True),
+)
+async def import_model(name: Name, call: ThisCall) -> Version:
+    """Add an exported model as the next version."""
+    call.caller.require("admin", name)
+    posted = await read_posted(call, as_file=True)
+    request = fields_of(ImportRequest, call.scope["query_string"], posted)
+    if not isinstance(posted.table, bytes | Path):
+        raise InvalidInput("Send the file that GET /models/{ref}/export gave.", code="invalid_model")
+    return await transfer.import_model(call, name, posted.table, request)

@@ -1,0 +1,64 @@
+"""The calls that most tests make. A table is bytes, a dict of columns or a list of row objects."""
+
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).parents[2]
+SUNGLASSES = ROOT / "examples" / "sunglasses.csv"
+
+
+def post_table(api, path, table, **fields):
+    if isinstance(table, bytes):
+        return api.post(path, content=table, params=as_query(fields))
+    return api.post(path, json={**as_json(table), **fields})
+
+
+def post_train(api, name, table, **fields):
+    return post_table(api, f"/models/{name}/train", table, **fields)
+
+
+def train(api, name, table, **fields):
+    return succeeded(post_train(api, name, table, **fields), 201)
+
+
+def predict(api, ref, table, **fields):
+    return succeeded(post_table(api, f"/models/{ref}/predict", table, **fields))
+
+
+def succeeded(response, status=200):
+    assert response.status_code == status, response.text
+    return response.json() if response.content else None
+
+
+def refused(response, status, code=None):
+    """The problem in a reply that must be one."""
+    assert response.status_code == status, response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    assert code in (None, response.json()["code"]), response.text
+    return response.json()
+
+
+def as_json(table):
+    if isinstance(table, list):
+        return {"rows": table}
+    columns = [
+        values.tolist() if isinstance(values, np.ndarray) else list(values) for values in table.values()
+    ]
+    return {"columns": list(table), "rows": [list(row) for row in zip(*columns, strict=True)]}
+
+
+def as_query(fields):
+    query = {}
+    for name, value in fields.items():
+        if isinstance(value, dict) and value:
+            query |= {f"{name}.{key}": "null" if item is None else item for key, item in value.items()}
+        else:
+            query[name] = "{}" if value == {} else value
+    return query
+
+
+def line(slope=2.0, rows=30):
+    """Fields that train y = 1 + slope * x, quickly."""
+    x = np.arange(rows, dtype=float)
+    return {"table": {"x": x, "y": 1 + slope * x}, "target": "y", "algorithm": "linear"}
