@@ -3,7 +3,6 @@
 import json
 import os
 import secrets
-import sys
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -14,9 +13,8 @@ import polars as pl
 
 from benchmarks import workloads
 from benchmarks.load import ARROW, HOST, JSON, Call
-from benchmarks.processes import BOTH_CORES, CLIENT_CORE, SERVER_CORE, Process, free_port, scratch
-
-COMMAND = Path(sys.executable).with_name("ordinate")
+from benchmarks.processes import BOTH_CORES, CLIENT_CORE, SERVER_CORE, Process, scratch
+from tests.support.server import ORDINATE, environment, free_port
 
 
 class Ordinate:
@@ -27,11 +25,13 @@ class Ordinate:
     ) -> None:
         self.folder, self.port = folder, free_port()
         self.url = f"http://{HOST}:{self.port}"
-        self._env = {f"ORDINATE_{name.upper()}": value for name, value in settings.items()}
+        self._env = environment(**settings)
         self._key = {"Authorization": f"Bearer {settings['api_key']}"} if "api_key" in settings else {}
-        self.http = httpx.Client(base_url=self.url, headers=self._key, timeout=600, trust_env=False)
+        self.http = httpx.Client(
+            base_url=self.url, headers=self._key, timeout=600, trust_env=False, verify=False
+        )
         command = [
-            COMMAND,
+            ORDINATE,
             "serve",
             "--host",
             HOST,
@@ -46,7 +46,7 @@ class Ordinate:
         return self
 
     def start_worker(self, cores: Sequence[int]) -> Process:
-        return Process([COMMAND, "worker"], self.folder, self._env, cores)
+        return Process([ORDINATE, "worker"], self.folder, self._env, cores)
 
     def post(self, path: str, body: bytes, media_type: str = JSON) -> Call:
         accepted = ARROW if media_type == ARROW else JSON

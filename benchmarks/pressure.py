@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from benchmarks import ours
-from benchmarks.harness import Row, alternate, friedman, medians
+from benchmarks.harness import Row, Skipped, alternate, friedman, medians
 from benchmarks.load import ARROW, JSON, Call, predictions, rate, rates, under_load
 from benchmarks.processes import CLIENT_CORE, MIB, scratch
 from benchmarks.serving import check_agreement
 from benchmarks.workloads import as_arrow, as_csv, as_frame, as_matrix, as_records, query_table
+from tests.support.postgres import Postgres, binaries
 
 CORES = 2
 MODEL = "numbers-linear"
@@ -89,8 +90,8 @@ def run_many_models(quick: bool) -> Iterator[Row]:
 
 
 def run_postgres(quick: bool) -> Iterator[Row]:
-    from tests.support.postgres import Postgres
-
+    if not binaries():
+        raise Skipped("Install Postgres.")
     with Postgres() as postgres:
         yield against_one_model("Single row on Postgres", 1, quick, database_url=postgres.create_database())
 

@@ -3,7 +3,6 @@
 import atexit
 import os
 import re
-import socket
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -16,7 +15,7 @@ from typing import TypeVar
 import httpx
 import psutil
 
-from benchmarks.load import HOST
+from tests.support.server import environment
 
 T = TypeVar("T")
 MIB = 1 << 20
@@ -31,11 +30,6 @@ def scratch() -> Path:
     return Path(UNTIL_EXIT.enter_context(TemporaryDirectory(prefix="ordinate-bench-")))
 
 
-def free_port() -> int:
-    with socket.create_server((HOST, 0)) as listener:
-        return int(listener.getsockname()[1])
-
-
 class Process:
     """A command that runs in `folder` on the given cores, until it is stopped or this program ends."""
 
@@ -44,10 +38,9 @@ class Process:
     ) -> None:
         self._log = scratch() / "log"
         pinned = ["taskset", "-c", ",".join(map(str, cores)), *map(str, command)]
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("ORDINATE_")}
         with self._log.open("wb") as log:
             self._process = psutil.Popen(
-                pinned, cwd=folder, env={**inherited, **env}, stdout=log, stderr=subprocess.STDOUT
+                pinned, cwd=folder, env=environment() | env, stdout=log, stderr=subprocess.STDOUT
             )
         UNTIL_EXIT.callback(self.stop)
 

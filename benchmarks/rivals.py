@@ -11,7 +11,8 @@ import polars as pl
 from benchmarks import workloads
 from benchmarks.harness import PEERS, Timing, peer_python
 from benchmarks.load import HOST, Call
-from benchmarks.processes import SERVER_CORE, Process, free_port, scratch
+from benchmarks.processes import SERVER_CORE, Process, scratch
+from tests.support.server import free_port
 
 _SCRIPTS = {"PYTHONPATH": str(PEERS)}
 

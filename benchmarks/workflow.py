@@ -30,7 +30,7 @@ CORES = 2
 GRID = [
     {"model": [LinearRegression()]},
     {"model": [DecisionTreeRegressor(random_state=0)], "model__min_samples_leaf": [5, 10, 20, 40, 80]},
-    {"model": [SVR()], "model__C": [1, 10], "model__gamma": [0.03, 0.1, 0.3]},
+    {"model": [SVR()], "model__C": [1, 10], "model__gamma": [0.1, 0.3]},
 ]
 shared_server = cache(ours.warm_server)
 
