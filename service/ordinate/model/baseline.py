@@ -111,7 +111,8 @@ def _number_layout(values: Floats) -> Floats:
     margin = FAR * high - FAR * low + _ROUNDING * np.maximum(high, -low)
     low, high = low - margin, high + margin
     edges = np.vstack([np.nextafter(low, -np.inf), _quantile_edges(values), high])
-    return np.nan_to_num(np.column_stack([low, high, np.zeros_like(low), edges.T]))
+    layout: Floats = np.column_stack([low, high, np.zeros_like(low), edges.T])
+    return np.nan_to_num(layout)
 
 
 def _quantile_edges(values: Floats) -> Floats:

@@ -13,6 +13,7 @@ from ordinate.estimators.base import Floats, InvalidModel, Term
 from ordinate.model.cycles import DAY, Wave, find_waves
 from ordinate.model.features import Feature
 from ordinate.schemas.common import Note
+from ordinate.tables.columns import quote
 
 MAX_LEVELS = 100
 BLANK, POOLED = -1, -2
@@ -85,7 +86,7 @@ class DateEncoding:
         rest = (
             seasons if cycles else "; the rows cover no daily, weekly or yearly cycle well enough to learn it"
         )
-        message = f"{feature.name!r} is used as elapsed time{rest}."
+        message = f"{quote(feature.name)} is used as elapsed time{rest}."
         yield Note(code="date_expanded", column=feature.name, message=message)
         if self.blanks:
             yield _filled(feature, self.blanks, iso_time(self.median))
@@ -114,7 +115,7 @@ class CategoryEncoding:
     def check(self, feature: Feature) -> None:
         distinct = 0 < len(set(self.groups)) == len(self.groups) == len(self.counts)
         if not distinct or not all(POOLED <= group < len(feature.levels) for group in self.groups):
-            raise InvalidModel(f"the levels of {feature.name!r} do not match their encoding")
+            raise InvalidModel(f"the levels of {quote(feature.name)} do not match their encoding")
 
     def group_of_each_level(self, feature: Feature) -> Floats:
         """By code; NaN for a level that these rows did not have, which counts as unseen."""
@@ -134,12 +135,14 @@ class CategoryEncoding:
     def notes(self, feature: Feature) -> Iterator[Note]:
         name, sizes = feature.name, dict(zip(self.groups, self.counts, strict=True))
         if BLANK in sizes:
-            message = f"{name!r} is blank in {_rows(sizes[BLANK])}; a blank counts as the level '(blank)'."
+            message = (
+                f"{quote(name)} is blank in {_rows(sizes[BLANK])}; a blank counts as the level '(blank)'."
+            )
             yield Note(code="blanks_filled", column=name, message=message)
         if POOLED in sizes:
             kept = sum(group >= 0 for group in self.groups)
             message = (
-                f"{name!r} has over {MAX_LEVELS} levels: the {kept} most frequent are kept, "
+                f"{quote(name)} has over {MAX_LEVELS} levels: the {kept} most frequent are kept, "
                 f"and the rest ({_rows(sizes[POOLED])}) are pooled as '(other)'."
             )
             yield Note(code="levels_pooled", column=name, message=message)
@@ -161,9 +164,8 @@ def _marker(feature: Feature, source: int) -> Step:
 
 
 def _filled(feature: Feature, blanks: int, median: str) -> Note:
-    message = (
-        f"{feature.name!r} is blank in {_rows(blanks)}; a blank takes the median, {median}, and is marked."
-    )
+    fill = f"a blank takes the median, {median}, and is marked"
+    message = f"{quote(feature.name)} is blank in {_rows(blanks)}; {fill}."
     return Note(code="blanks_filled", column=feature.name, message=message)
 
 

@@ -6,7 +6,7 @@ from ordinate.estimators.base import Floats, Predictor
 from ordinate.model.encoder import Encoder
 from ordinate.model.sampling import spread_rows
 
-_BUDGET_NANOSECONDS = 1e8
+_BUDGET_NANOSECONDS = 3e7
 _LEAST_ROWS, _MOST_ROWS = 32, 5000
 
 
@@ -22,4 +22,5 @@ def measure_importances(encoder: Encoder, predictor: Predictor, source: Floats, 
 
 
 def _shares(values: Floats) -> Floats:
-    return np.nan_to_num(values / values.sum(axis=-1, keepdims=True))
+    shares: Floats = values / values.sum(axis=-1, keepdims=True)
+    return np.nan_to_num(shares)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from math import isfinite
 
 import numpy as np
@@ -135,7 +136,7 @@ class Model:
         X, terms, names = self.encoder.encode(source), self.encoder.terms, [f.name for f in self.features]
         base, parts = self.predictor.contributions(X, terms, len(names))
         _finite(parts.sum(axis=2) + base)
-        paths = self.predictor.paths(X, terms) or [None] * len(X)
+        paths = self.predictor.paths(X, terms) or repeat(None, len(X))
         return [
             [
                 Explanation(base=start, contributions=dict(zip(names, shares, strict=True)), path=path)

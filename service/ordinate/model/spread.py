@@ -63,7 +63,7 @@ def _relative_sizes(errors: Floats) -> Floats:
     if cap == 0:
         return np.ones_like(errors)
     capped: Floats = np.minimum(errors, cap) / cap
-    return capped / capped.mean()
+    return capped / float(capped.mean())
 
 
 def _evidence(groups: NDArray[np.uint8], sizes: Floats) -> Floats:

@@ -33,10 +33,6 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
-    "axes.titlelocation": "left",
-    "axes.titlesize": 9,
-    "axes.titlecolor": GREY,
-    "axes.titlepad": 8,
     "axes.formatter.limits": (-4, 9),
     "axes.formatter.offset_threshold": 6,
     "date.converter": "concise",
@@ -83,7 +79,8 @@ def dots(axes: Axes, x: Any, y: Floats, *, among: int = 0, **style: Any) -> None
     """Points that are smaller and fainter the more there are, here or `among` all that are drawn."""
     crowd = np.log10(max(among, len(y), 1))
     size, alpha = np.interp(crowd, (1.5, 3.3), (5.5, 3)), np.interp(crowd, (1.5, 3.3), (0.8, 0.35))
-    axes.plot(x, y, "o", **{"color": BLUE, "markersize": size, "markeredgewidth": 0, "alpha": alpha} | style)
+    style.setdefault("markeredgewidth", 0)
+    axes.plot(x, y, "o", color=BLUE, markersize=size, alpha=alpha, **style)
 
 
 def drawable(*arrays: Floats) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ordinate.estimators.base import Floats
 from ordinate.model.model import Model
@@ -12,6 +13,8 @@ from ordinate.schemas.summaries import LinearSummary, SvrSummary
 
 MOST_LEVELS = 15
 BAND_LEVEL = 0.9
+# A support vector on the tube's edge is only as close to it as the solver's tolerance.
+_ON_THE_EDGE = 0.99
 _GRID_POINTS = 300
 _BUDGET_NANOSECONDS = 3e8
 _MOST_BACKGROUND_ROWS = 50
@@ -19,7 +22,7 @@ _MOST_BACKGROUND_ROWS = 50
 
 @dataclass(frozen=True)
 class Band:
-    """Half of its height, along the grid or throughout. `is_tube` marks the rows that are support vectors."""
+    """Half of its height, along the grid or throughout."""
 
     name: str
     half_width: Floats | float
@@ -38,14 +41,15 @@ class Dependence:
     band: Band | None
     x: Floats
     y: Floats
-    residuals: Floats
+    support_vectors: NDArray[np.bool_] | None
 
 
 def trace(model: Model, feature: int, target: int) -> Dependence:
     """Rows that lack the feature, or have a level past the `MOST_LEVELS` most frequent, are left out."""
     evidence = model.required_evidence()
     source, values = evidence.sample_source, evidence.sample_source[:, feature]
-    residuals = evidence.sample_truth[:, target] - model.predict(source)[:, target]
+    fitted = model.predict(source)[:, target]
+    residuals = evidence.sample_truth[:, target] - fitted
     if model.features[feature].type == "category":
         grid = np.arange(min(len(model.features[feature].levels), MOST_LEVELS), dtype=np.float64)
     else:
@@ -53,8 +57,13 @@ def trace(model: Model, feature: int, target: int) -> Dependence:
         grid = np.union1d(known, np.linspace(known.min(), known.max(), _GRID_POINTS)) if len(known) else known
     shown = np.isin(values, grid)
     curve, half_width = _average(model, feature, grid, target)
-    y = curve[grid.searchsorted(values[shown])] + residuals[shown]
-    return Dependence(grid, curve, _band(model, target, half_width), values[shown], y, residuals[shown])
+    places = grid.searchsorted(values[shown])
+    # The few rows that were averaged over give the curve's shape well, but not its height.
+    curve += (fitted[shown] - curve[places]).sum() / max(len(places), 1)
+    y = curve[places] + residuals[shown]
+    band = _band(model, target, half_width)
+    support = np.abs(residuals[shown]) >= _ON_THE_EDGE * band.half_width if band and band.is_tube else None
+    return Dependence(grid, curve, band, values[shown], y, support)
 
 
 def _average(model: Model, feature: int, grid: Floats, target: int) -> tuple[Floats, Floats | None]:

@@ -10,12 +10,10 @@ from matplotlib.figure import Figure
 from ordinate.estimators.base import Floats
 from ordinate.model.features import Feature
 from ordinate.model.model import Model
-from ordinate.reports.plots.canvas import BLUE, GREY, INK, ORANGE, NoPlot, chart, dots, drawable, label
+from ordinate.reports.plots.canvas import INK, ORANGE, NoPlot, chart, dots, drawable, label
 from ordinate.reports.plots.dependence import Dependence, trace
 from ordinate.tables.columns import quote
 
-# A vector on the tube's edge is only as close to it as the solver's tolerance.
-_ON_THE_EDGE = 0.98
 _LEVEL_WIDTH = 0.7
 # The years 100 to 9900, in epoch seconds: a date axis, with its margins, must stay within 1 to 9999.
 _EARLIEST, _LATEST = -5.9e10, 2.5e11
@@ -32,7 +30,9 @@ def effect(model: Model, feature: int | None, target: int) -> Figure:
             f"{quote(along.name)} is blank in the rows that the model keeps. Choose another `feature`."
         )
     drawable(found.curve, found.y)
-    figure, axes = chart(f"{label(name, 28)} along {label(along.name, 28)}", _subtitle(model, along, found))
+    figure, axes = chart(
+        f"How {label(name, 24)} changes with {label(along.name, 24)}", _subtitle(model, along, found)
+    )
     if along.type == "category":
         _draw_levels(axes, along, found)
     else:
@@ -86,12 +86,12 @@ def _draw_levels(axes: Axes, along: Feature, found: Dependence) -> None:
 
 
 def _draw_rows(axes: Axes, x: Any, found: Dependence) -> None:
-    if not (found.band and found.band.is_tube):
+    if (support := found.support_vectors) is None:
         dots(axes, x, found.y, label="Rows")
         return
-    support = np.abs(found.residuals) >= _ON_THE_EDGE * found.band.half_width
-    dots(axes, x[~support], found.y[~support], among=len(x), color=GREY, label="Rows inside the tube")
-    dots(axes, x[support], found.y[support], among=len(x), color=BLUE, label="Support vectors")
+    dots(axes, x[~support], found.y[~support], among=len(x), label="Rows inside the tube")
+    ring = {"markerfacecolor": "none", "markeredgecolor": INK, "markeredgewidth": 1}
+    dots(axes, x[support], found.y[support], among=len(x), label="Support vectors", **ring)
 
 
 def _as_dates(seconds: Floats) -> Any:

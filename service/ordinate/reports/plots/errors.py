@@ -13,7 +13,7 @@ def fit(model: Model, target: int) -> Figure:
     name = model.targets[target]
     figure, axes = chart(f"Predicted against actual {label(name)}", subtitle)
     dots(axes, truth, predicted)
-    ends = [min(truth.min(), predicted.min()), max(truth.max(), predicted.max())]
+    ends = [truth.min(), truth.max()]
     axes.plot(ends, ends, color=ORANGE, linewidth=1.4, label="A perfect prediction")
     axes.set(xlabel=f"Actual {label(name)}", ylabel=f"Predicted {label(name)}")
     axes.legend(loc="upper left")

@@ -1,7 +1,7 @@
 """The features that a model relies on most."""
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ordinate.model.model import Model
 from ordinate.reports.plots.canvas import BLUE, INK, WIDTH, chart, label
@@ -22,7 +22,8 @@ def importance(model: Model) -> Figure:
     axes.bar_label(bars, [f"{share:.1%}" for share in shares], padding=4, size=9)
     axes.set_yticks(range(len(shown)), [label(entry.feature, 32) for entry in shown], color=INK)
     axes.set(xlim=(0, 1.12 * max(shares, default=0) or 1), ylim=(max(len(shown), 1) - 0.4, -0.6))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=(1, 2, 5, 10)))
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.tick_params(axis="y", length=0)
     axes.grid(False, axis="y")
     return figure

@@ -1,0 +1,86 @@
+"""Prediction intervals hold as often as they say, and are wider where errors are larger."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ordinate.reports.assessment import assess
+from ordinate.schemas.tables import ReadOptions
+from ordinate.settings import Limits
+from ordinate.tables.read import read_table
+from tests.support.calls import post_table, predict, refused, train
+from tests.support.fitted import fit, shops
+
+RIDGE = {"algorithm": "linear", "params": {"alpha": 1e-3}}
+TREE = {"algorithm": "tree", "params": {"min_samples_leaf": 10}}
+
+
+def bounds(api, name, table, level=0.9):
+    reply = predict(api, name, table, interval=level)
+    return np.array(reply["lower"]), np.array(reply["upper"])
+
+
+def noisy(seed, noise):
+    random = np.random.default_rng(seed)
+    x, other = random.uniform(0, 1, (2, 3000))
+    return {"x": x, "other": other, "y": 10 * x + noise(x, other) * random.normal(size=3000)}
+
+
+@pytest.mark.parametrize("driver", ["x", "other"])
+def test_it_holds_where_errors_are_small_and_where_they_are_large(api, name, driver):
+    def noise(x, other):
+        return 0.2 + 2 * (x if driver == "x" else other)
+
+    train(api, name, noisy(0, noise), target="y", **RIDGE)
+    new = noisy(1, noise)
+    lower, upper = bounds(api, name, new)
+    held, calm, wild = (lower <= new["y"]) & (new["y"] <= upper), new[driver] < 0.25, new[driver] > 0.75
+    assert [held[calm].mean(), held[wild].mean()] == pytest.approx([0.9, 0.9], abs=0.04)
+    assert (upper - lower)[wild].mean() > 3 * (upper - lower)[calm].mean()
+
+
+@pytest.mark.parametrize(("level", "deviate"), [(0.5, 0.674), (0.9, 1.645), (0.99, 2.576)])
+def test_even_normal_errors_give_the_normal_quantile(api, name, level, deviate):
+    table = noisy(0, lambda x, other: 1)
+    train(api, name, table, target="y", **RIDGE)
+    lower, upper = bounds(api, name, table, level)
+    assert (upper - lower) / 2 == pytest.approx(deviate, rel=0.07)
+
+
+def test_few_rows_still_give_wider_intervals_at_higher_levels(api, name):
+    train(api, name, shops(12), target=["y", "z"], features=["size"], **RIDGE)
+    uppers = [bounds(api, name, [{"size": 50}], level)[1] for level in (0.5, 0.9, 0.99, 1 - 1e-16)]
+    assert uppers[0].shape == (1, 2)
+    assert (np.diff(uppers, axis=0) > 0).all()
+
+
+def test_a_model_that_was_not_validated_says_why_it_has_none(api, name):
+    train(api, name, shops(), target="y", folds=0, **TREE)
+    problem = refused(post_table(api, f"/models/{name}/predict", shops(1), interval=0.9), 422, "no_interval")
+    assert "`folds`" in problem["detail"]
+
+
+@pytest.mark.parametrize("fields", [{"algorithm": "linear"}, TREE], ids=["Student", "conformal"])
+@pytest.mark.parametrize(
+    ("file", "target"),
+    [
+        ("abalone.csv", -1),
+        ("Concrete_Data.csv", -1),
+        ("diamonds.csv", "price"),
+        ("housing.csv", "median_house_value"),
+        ("SeoulBikeData.csv", "Rented Bike Count"),
+        ("winequality-red.csv", "quality"),
+    ],
+)
+def test_a_90_percent_interval_covers_held_out_rows_of_real_files(reference_data, file, target, fields):
+    table = read_table((reference_data / "real" / file).read_bytes(), ReadOptions(), Limits())
+    target = table.columns[target].name if target == -1 else target
+    coverage = []
+    for seed in range(10):
+        rows = np.random.default_rng(seed).permutation(table.row_count)[:10_000]
+        test, training = (
+            replace(table, frame=table.frame[part]) for part in np.split(rows, [len(rows) // 5])
+        )
+        coverage.append(assess(fit(training, target, **fields), test).coverage[target])
+    assert 0.87 <= np.mean(coverage) <= 0.95
