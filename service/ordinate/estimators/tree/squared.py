@@ -1,0 +1,216 @@
+"""Grows a squared-error tree: CART (Breiman et al. 1984) on columns that are sorted once.
+
+A node owns one span of positions in every column's entries. Splitting it partitions each span stably,
+so its children are sorted too. Indices are unsigned because numba checks signed ones for wrapping.
+"""
+
+from heapq import heappop, heappush
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy import uint32, uint64
+from numpy.typing import NDArray
+
+from ordinate.estimators.base import Floats
+from ordinate.estimators.compiled import helper, kernel_for
+from ordinate.estimators.tree.growth import UNLIMITED, GrownTree, Rules, midpoints
+from ordinate.estimators.tree.predictor import Indices, TreePredictor
+from ordinate.estimators.tree.sorting import ROW_BITS, Entries
+
+# Gains this close are a tie, which the first column and threshold win: rounding must not choose.
+_TIE = 1 - 1e-10
+# Sets a cut that gains nothing, which may open the way to one that does, above a cut that cannot be made.
+_LEAST_GAIN = 1e-200
+_ONE = uint64(1)
+
+
+class _Nodes(NamedTuple):
+    start: Indices
+    row_count: Indices
+    depth: Indices
+    value: Floats
+    left: Indices
+    term: Indices
+    gain: Floats
+    left_count: Indices
+    row_below: Indices
+    row_above: Indices
+
+    @classmethod
+    def allocate(cls, count: int, targets: int) -> Self:
+        start, row_count, depth, left, term, left_count, below, above = np.zeros((8, count), uint32)
+        value, gain = np.empty((count, targets)), np.zeros(count)
+        return cls(start, row_count, depth, value, left, term, gain, left_count, below, above)
+
+
+class _Work(NamedTuple):
+    entries: Entries
+    y: Floats
+    weights: Floats
+    centred: Floats
+    balance: Floats
+    gains: Floats
+    goes_left: NDArray[np.uint8]
+    spare: Entries
+
+    @classmethod
+    def allocate(cls, entries: Entries, y: Floats, weights: Floats) -> Self:
+        rows, y = len(y), np.array(y.T, order="C")
+        scratch = np.empty(rows), np.empty((2, rows)), np.empty(rows, np.uint8), np.empty(rows, uint64)
+        return cls(entries, y, weights, np.empty_like(y), *scratch)
+
+
+def grow_squared(X: Floats, y: Floats, weights: Floats, entries: Entries, rules: Rules) -> GrownTree:
+    """`weights` standardise the targets. The `entries` are left out of order."""
+    leaves = min(max(len(y) // rules.min_leaf, 1), rules.max_leaves, 2 ** min(rules.max_depth, 31))
+    nodes = _Nodes.allocate(2 * leaves - 1, y.shape[1])
+    count = _grow(nodes, _Work.allocate(entries, y, weights), rules)
+    nodes = _Nodes(*(array[:count] for array in nodes))
+    is_split = nodes.left != np.arange(count)
+    term, threshold = nodes.term * is_split, np.full(count, np.inf)
+    sides = (X[rows[is_split], term[is_split]] for rows in (nodes.row_below, nodes.row_above))
+    threshold[is_split] = midpoints(*sides)
+    tree = TreePredictor(term, threshold, nodes.left.copy(), nodes.value.copy(), nodes.row_count.copy())
+    return GrownTree(tree, nodes.gain)
+
+
+@helper()
+def _centre(nodes: _Nodes, work: _Work, node: int, term: int) -> float:
+    """Store the node's mean and its rows' deviations. Gives its error, or -1 if its targets are all equal."""
+    start, count = uint64(nodes.start[node]), uint64(nodes.row_count[node])
+    error, varies = 0.0, False
+    for target in range(len(work.y)):
+        first, total = work.y[target, uint32(work.entries[term, start])], 0.0
+        for position in range(start, start + count):
+            difference = work.y[target, uint32(work.entries[term, position])] - first
+            total += difference
+            varies |= difference != 0
+        shift, weight = total / count, work.weights[target]
+        nodes.value[node, target] = first + shift
+        for position in range(start, start + count):
+            row = uint32(work.entries[term, position])
+            deviation = (work.y[target, row] - first - shift) * weight
+            work.centred[target, row] = deviation
+            error += deviation * deviation
+    return error if varies else -1.0
+
+
+@helper()
+def _is_constant(entries: Entries, term: int, start: uint64, count: uint64) -> bool:
+    return bool(entries[term, start] >> ROW_BITS == entries[term, start + count - _ONE] >> ROW_BITS)
+
+
+@helper()
+def _scan(work: _Work, term: int, start: uint64, cuts: uint64, slot: int) -> float:
+    """Store the gain of a cut after each position, or 0 where none can be made. Gives the largest."""
+    entries, gains, last = work.entries, work.gains, len(work.y) - 1
+    for target in range(last):
+        total = 0.0
+        for cut in range(cuts):
+            total += work.centred[target, uint32(entries[term, start + cut])]
+            gains[slot, cut] = total * total + (gains[slot, cut] if target else _LEAST_GAIN)
+    total, best = 0.0, 0.0
+    for cut in range(cuts):
+        entry = entries[term, start + cut]
+        total += work.centred[last, uint32(entry)]
+        differs = entry >> ROW_BITS != entries[term, start + cut + _ONE] >> ROW_BITS
+        gain = (total * total + (gains[slot, cut] if last else _LEAST_GAIN)) * (work.balance[cut] * differs)
+        gains[slot, cut] = gain
+        best = max(best, gain)
+    return best
+
+
+@helper()
+def _choose_split(nodes: _Nodes, work: _Work, node: int, min_leaf: int) -> float:
+    """Store the node's best split. Gives its gain, or 0 if it has none."""
+    start, count = uint64(nodes.start[node]), uint64(nodes.row_count[node])
+    cuts, rows = count - uint64(min_leaf), float(count)
+    for cut in range(cuts):
+        left = float(cut + _ONE)
+        work.balance[cut] = rows / (left * (rows - left)) * (left >= min_leaf)
+    best, best_term, slot = 0.0, 0, 0
+    for term in range(len(work.entries)):
+        if not _is_constant(work.entries, term, start, count):
+            gain = _scan(work, term, start, cuts, slot)
+            if gain * _TIE > best:
+                best, best_term, slot = gain, term, 1 - slot
+    position = start
+    while work.gains[1 - slot, position - start] < best * _TIE and best > 0:
+        position += _ONE
+    nodes.term[node], nodes.gain[node], nodes.left_count[node] = best_term, best, position + _ONE - start
+    nodes.row_below[node] = uint32(work.entries[best_term, position])
+    nodes.row_above[node] = uint32(work.entries[best_term, position + _ONE])
+    return best
+
+
+@helper()
+def _partition(nodes: _Nodes, work: _Work, node: int) -> None:
+    """A constant column is passed over: whichever rows its span holds, it reads as constant below too."""
+    entries, chosen = work.entries, nodes.term[node]
+    start, count = uint64(nodes.start[node]), uint64(nodes.row_count[node])
+    for position in range(count):
+        work.goes_left[uint32(entries[chosen, start + position])] = position < nodes.left_count[node]
+    for term in range(len(entries)):
+        if term == chosen or _is_constant(entries, term, start, count):
+            continue
+        left, right = start, uint64(0)
+        for position in range(start, start + count):
+            entry = entries[term, position]
+            goes_left = uint64(work.goes_left[uint32(entry)])
+            entries[term, left] = work.spare[right] = entry
+            left += goes_left
+            right += _ONE - goes_left
+        for position in range(right):
+            entries[term, left + position] = work.spare[position]
+
+
+@helper()
+def _may_split(nodes: _Nodes, node: int, rules: Rules) -> bool:
+    enough_rows = nodes.row_count[node] >= max(rules.min_split, 2 * rules.min_leaf)
+    return bool(enough_rows and nodes.depth[node] < rules.max_depth)
+
+
+@helper()
+def _open(nodes: _Nodes, work: _Work, node: int, term: int, rules: Rules) -> bool:
+    """Make the node a leaf, reading its rows from `term`'s span, and say whether it has a split to make."""
+    nodes.left[node] = node
+    error = _centre(nodes, work, node, term)
+    # A branch cannot gain more than the node's whole error, so pruning would only take it away again.
+    if error < rules.leaf_price or not _may_split(nodes, node, rules):
+        return False
+    gain = _choose_split(nodes, work, node, rules.min_leaf)
+    return gain > 0 and gain >= rules.min_gain * _TIE
+
+
+@helper()
+def _split(nodes: _Nodes, work: _Work, node: int, left: int, rules: Rules) -> None:
+    count = nodes.left_count[node]
+    nodes.left[node] = left
+    nodes.start[left], nodes.start[left + 1] = nodes.start[node], nodes.start[node] + count
+    nodes.row_count[left], nodes.row_count[left + 1] = count, nodes.row_count[node] - count
+    nodes.depth[left] = nodes.depth[left + 1] = nodes.depth[node] + 1
+    if _may_split(nodes, left, rules) or _may_split(nodes, left + 1, rules):
+        _partition(nodes, work, node)
+
+
+@kernel_for(
+    _Nodes.allocate(1, 1),
+    _Work.allocate(np.zeros((1, 1), uint64), np.zeros((1, 1)), np.ones(1)),
+    Rules(1, 1, 1, 1, 0.0, 0.0),
+)
+def _grow(nodes: _Nodes, work: _Work, rules: Rules) -> int:
+    """Best first if the leaves are limited, else depth first, which stays in cache. Gives the node count."""
+    best_first = rules.max_leaves < UNLIMITED
+    nodes.row_count[0] = work.y.shape[1]
+    waiting = [(0.0, 0)]
+    first, count, term = np.int64(0), np.int64(1), np.int64(0)
+    waiting.pop()
+    while True:
+        for child in range(first, count):
+            if _open(nodes, work, child, term, rules):
+                heappush(waiting, (-(nodes.gain[child] if best_first else float(child)), child))
+        if not waiting or count >= 2 * rules.max_leaves - 1:
+            return count
+        node = heappop(waiting)[1]
+        _split(nodes, work, node, count, rules)
+        first, count, term = count, count + 2, np.int64(nodes.term[node])
