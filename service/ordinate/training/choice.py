@@ -9,9 +9,12 @@ from ordinate.estimators.base import Floats
 from ordinate.schemas.params import Params
 from ordinate.training.trials import Trial
 
-# Two candidates tie within one standard error of their difference, held between these shares of variance.
+# Gaps in R².
 SMALLEST_TIE = 1e-6
 LARGEST_TIE = 0.005
+# A share of the best candidate's error that is not worth a more complex model.
+SLIGHT_SHARE = 0.005
+SURE_ERRORS = 4
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,8 @@ class Jury:
         counted = self._folds != without_fold
         errors = [entrant.trial.errors(entrant.position)[counted] for entrant in shortlist]
         least = min(errors, key=np.mean)
-        return next(entrant for entrant, own in zip(shortlist, errors, strict=True) if _ties(own - least))
+        ties = [(own - least).mean() <= _tie(own, least) for own in errors]
+        return shortlist[ties.index(True)]
 
     def unbiased_predictions(self) -> Floats:
         """Each fold, as predicted by the candidate that the other folds choose.
@@ -80,7 +84,20 @@ class Jury:
         return shortlist
 
 
-def _ties(excess: Floats) -> bool:
-    with np.errstate(over="ignore"):
-        standard_error = excess.std() / np.sqrt(len(excess))
-    return bool(excess.mean() <= np.clip(standard_error, SMALLEST_TIE, LARGEST_TIE))
+def is_beaten(trial: Trial, leader: Trial) -> bool:
+    """Whether the trial's best is so far behind the leader's that more folds would not change it."""
+    if not trial.is_sound:
+        return leader.is_sound
+    own, least = trial.errors(trial.best), leader.errors(leader.best)
+    return bool((own - least).mean() > _tie(own, least) + SURE_ERRORS * _standard_error(own - least))
+
+
+def _tie(own: Floats, least: Floats) -> float:
+    """The largest gap that is a tie: one standard error, within limits that keep it of no consequence."""
+    gap = max(_standard_error(own - least), SLIGHT_SHARE * least.mean(), SMALLEST_TIE)
+    return float(min(gap, max(LARGEST_TIE, 1 / len(own))))
+
+
+@np.errstate(over="ignore")
+def _standard_error(values: Floats) -> float:
+    return float(values.std() / np.sqrt(len(values)))

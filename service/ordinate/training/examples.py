@@ -36,6 +36,11 @@ class Examples:
     def problem(self, encoder: Encoder, threads: int = 1) -> Problem:
         return Problem(encoder.encode(self.source), self.y, encoder.terms, self.targets, self.seed, threads)
 
+    def encoded(self) -> tuple[Encoder, Problem]:
+        """An encoder that has seen only these rows, and these rows through it."""
+        encoder = self.learn_encoder()
+        return encoder, self.problem(encoder)
+
     def by_name(self) -> list[int]:
         """The features' positions, in an order that the table's own cannot change."""
         return sorted(range(len(self.features)), key=lambda position: self.features[position].name)
@@ -47,7 +52,7 @@ def target_matrix(table: Table, targets: Sequence[str]) -> Floats:
 
 def keep_labelled(table: Table, targets: Sequence[str]) -> Table:
     """The rows that have every target, with a note if there were others."""
-    labelled = ~np.isnan(target_matrix(table, targets)).any(axis=1)
+    labelled = np.asarray(~np.isnan(target_matrix(table, targets)).any(axis=1))
     count = int(labelled.sum())
     check_row_count(count, targets)
     if count == table.row_count:

@@ -18,7 +18,7 @@ FEWEST_NAMES = 20
 WORDS_IN_FREE_TEXT = 5
 
 _INDEX_NAME = re.compile(
-    r"|#|n°|no\.?|nr\.?|id|idx|index|level_0|__index_level_\d+__|unnamed\W*\d*|\.\.\.\d+|uuid|obs|instant"
+    r"|#|n°|no\.?|nr\.?|id|idx|index|level_0|__index_level_\d+__|unnamed[ _:]*\d*|\.\.\.\d+|uuid|obs|instant"
     r"|(row|record|line|serial|s|sr)[ _.-]*(id|no\.?|num|number|index)|row|row[ _.]?names?"
     r"|identifiant|identifier|numéro|.+[ _.-]id|id[ _.-].+"
 )

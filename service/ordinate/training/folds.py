@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from math import prod
+from typing import Literal
 
 import numpy as np
 
@@ -36,12 +37,12 @@ class Validation:
 
     folds: list[Fold] = field(default_factory=list)
     lots: Indices = field(default_factory=lambda: np.empty(0, np.intp))
-    kind: str = ""
+    kind: Literal["shuffled", "by group", "forward"] = "shuffled"
     notes: list[Note] = field(default_factory=list)
 
     @property
     def method(self) -> str:
-        return f"{len(self.folds)}-fold{self.kind}" if self.folds else "none"
+        return f"{len(self.folds)}-fold {self.kind}".removesuffix(" shuffled") if self.folds else "none"
 
     @property
     def held_out(self) -> Indices:
@@ -67,15 +68,17 @@ def plan_validation(table: Table, examples: Examples, roles: Roles, spec: TrainS
     order_by = _time_columns(table, examples, roles, spec)
     if order_by is not None:
         times = _rank(_sort_key(table, name) for name in order_by) if order_by else np.arange(len(lots))
-        folds, kind, notes = _forward(times, groups, spec.folds), " forward", [_forward_note(order_by)]
+        plan = Validation(_forward(times, groups, spec.folds), lots, "forward", [_forward_note(order_by)])
     elif groups is not None:
-        folds, kind, notes = _shuffled(groups, spec.folds, random), " by group", []
+        plan = Validation(_shuffled(groups, spec.folds, random), lots, "by group")
     elif _has_copies(examples, contents):
-        folds, kind, notes = _shuffled(contents, spec.folds, random), "", [_copies_note(contents)]
+        plan = Validation(_shuffled(contents, spec.folds, random), lots, notes=[_copies_note(contents)])
     else:
-        folds, kind, notes = _labelled(lots % spec.folds), "", []
-    folds = _usable(folds)
-    return Validation(folds, lots, kind, (notes if folds else []) + _shortfall(len(folds), spec.folds))
+        plan = Validation(_labelled(lots % spec.folds), lots)
+    folds = _usable(plan.folds)
+    return replace(
+        plan, folds=folds, notes=(plan.notes if folds else []) + _shortfall(len(folds), spec.folds)
+    )
 
 
 def _rank(columns: Iterable[Floats]) -> Indices:

@@ -3,60 +3,68 @@
 Every round has the same budget, counted by the trainers' formulas for work and never by the clock.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
 from ordinate.training.folds import Validation
-from ordinate.training.trials import Bench, Contender
+from ordinate.training.progress import Progress, parts
+from ordinate.training.trials import Bench, Contender, Trial
 
 GROWTH = 3
 SMALLEST_SAMPLE = 600
-# Candidates that share one sort or one factorisation are not worth thinning.
-SHARED_WORK = 2.0
+# More rows seldom make up for an error that is this many times the leader's.
+HOPELESS = 1.3
+# Candidates that share the leader's sort or factorisation add at most this factor to its work.
+NEARLY_FREE = 1.3
 MOST_PREDICTIONS = 50_000_000
 
 
 @dataclass(frozen=True)
 class Halving:
-    """Thins a contender until all that is left can be validated on every row within `budget`."""
+    """Thins a contender until what is left can be validated on every row within `budget`, or is one fit."""
 
     bench: Bench
     validation: Validation
     budget: float
 
-    def thin(self, contender: Contender, progress: Callable[[float], None]) -> Contender:
+    def thin(self, contender: Contender, progress: Progress) -> Contender:
         sizes = self._sample_sizes(contender)
-        for done, size in enumerate(sizes[:-1]):
+        for size, own_progress in zip(sizes, parts(progress, len(sizes)), strict=True):
             sample = self.validation.sample(size)
-            if len(contender.candidates) > 1 and sample.folds:
-                [trial] = self.bench.run([contender], sample, lambda _: None)
-                contender = self._best_affordable(
-                    contender, trial.losses.argsort(kind="stable"), sizes[done + 1]
-                )
-            progress((done + 1) / len(sizes))
+            if sample.folds and not self._is_thin(contender):
+                [trial] = self.bench.run([contender], sample, own_progress)
+                contender = self._survivors(trial, size * GROWTH) if trial.is_sound else contender
         return contender
 
+    @property
+    def _row_count(self) -> int:
+        return len(self.validation.lots)
+
     def _sample_sizes(self, contender: Contender) -> list[int]:
-        """From the most rows on which every candidate is affordable, up to all the rows."""
-        sizes = [len(self.validation.lots)]
-        while sizes[0] >= GROWTH * SMALLEST_SAMPLE and not self._affordable(contender, sizes[0]):
+        """From the most rows on which every candidate is within budget, up to a third of the rows."""
+        sizes = [self._row_count]
+        while sizes[0] >= GROWTH * SMALLEST_SAMPLE and not self._fits(contender, sizes[0], self.budget):
             sizes.insert(0, sizes[0] // GROWTH)
-        return sizes
+        return sizes[:-1]
 
-    def _best_affordable(self, contender: Contender, ranking: np.ndarray, size: int) -> Contender:
-        count = 1
-        while count < len(ranking) and self._affordable(contender.only(ranking[: count + 1].tolist()), size):
-            count += 1
-        return contender.only(ranking[:count].tolist())
+    def _is_thin(self, contender: Contender) -> bool:
+        singles = [contender.only([i]) for i in range(len(contender.candidates))]
+        cheapest = min(self._work(single, self._row_count) for single in singles)
+        return len(singles) == 1 or self._fits(contender, self._row_count, NEARLY_FREE * cheapest)
 
-    def _affordable(self, contender: Contender, size: int) -> bool:
-        if len(contender.candidates) * size * len(self.bench.examples.targets) > MOST_PREDICTIONS:
-            return False
-        row_counts = [len(fold.train) * size // len(self.validation.lots) for fold in self.validation.folds]
-        work = self.bench.work(contender, row_counts)
-        if work <= self.budget:
-            return True
-        singles = (self.bench.work(contender.only([i]), row_counts) for i in range(len(contender.candidates)))
-        return len(contender.candidates) > 2 and work <= SHARED_WORK * min(singles)
+    def _survivors(self, trial: Trial, size: int) -> Contender:
+        """The leader, those that cost next to nothing beside it, and the hopeful ones that fit the budget."""
+        leader, *others = trial.losses.argsort(kind="stable").tolist()
+        kept, free = [leader], NEARLY_FREE * self._work(trial.contender.only([leader]), size)
+        for other in others:
+            hopeful = trial.losses[other] <= HOPELESS * trial.losses[leader]
+            if self._fits(trial.contender.only([*kept, other]), size, max(free, self.budget * hopeful)):
+                kept.append(other)
+        return trial.contender.only(kept)
+
+    def _fits(self, contender: Contender, size: int, budget: float) -> bool:
+        predictions = len(contender.candidates) * size * len(self.bench.problem.targets)
+        return predictions <= MOST_PREDICTIONS and self._work(contender, size) <= budget
+
+    def _work(self, contender: Contender, size: int) -> float:
+        row_counts = [len(fold.train) * size // self._row_count for fold in self.validation.folds]
+        return self.bench.work(contender, row_counts)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ordinate.estimators.base import Floats
 from ordinate.schemas.common import Note
@@ -48,12 +49,12 @@ def _culprits(X: Floats, y: Floats) -> Iterator[list[int]]:
         yield addends
 
 
-def _is_proportional(X: Floats, y: Floats) -> Floats:
+def _is_proportional(X: Floats, y: Floats) -> NDArray[np.bool_]:
     explained: Floats = (y @ X) ** 2 / (X * X).sum(axis=0) / (y @ y)
     return np.asarray(np.abs(explained - 1) < ROUNDING)
 
 
-def _has_same_order(X: Floats, y: Floats) -> Floats:
+def _has_same_order(X: Floats, y: Floats) -> NDArray[np.bool_]:
     """Whether each column rises or falls at every step of `y`, as its logarithm would."""
     _, firsts = np.unique(y, return_index=True)
     steps = np.diff(X[firsts], axis=0)

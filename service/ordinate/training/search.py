@@ -1,6 +1,5 @@
 """What to fit: the candidates that a request stands for, and the one that validates best."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,16 +14,16 @@ from ordinate.schemas.training import AUTO, TrainSpec
 from ordinate.training.choice import Entrant, Jury
 from ordinate.training.folds import Validation
 from ordinate.training.halving import Halving
-from ordinate.training.trials import Bench, Contender, Trial
+from ordinate.training.progress import Progress, part, parts
+from ordinate.training.race import race
+from ordinate.training.trials import Bench, Contender, Trial, candidate_count
 
-Progress = Callable[[float], None]
-
-# The work of one round of a search. It grows with the square root of the rows.
-BUDGET = 1e9
+# The work of one round, per target and fold. Past BUDGET_ROWS it grows with the square root of the rows.
+BUDGET = 2e8
 BUDGET_ROWS = 4000
 # Whoever lists values wants them all tried.
 GIVEN_BUDGET_FACTOR = 30
-HALVING_SHARE = 0.3
+HALVING_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -38,32 +37,26 @@ class Outcome:
     notes: list[Note] = field(default_factory=list)
 
 
-def search(
-    spec: TrainSpec, problem: Problem, bench: Bench, validation: Validation, progress: Progress
-) -> Outcome:
-    contenders = _contenders(spec, problem)
+def search(spec: TrainSpec, bench: Bench, validation: Validation, progress: Progress) -> Outcome:
+    contenders = _contenders(spec, bench.problem)
     if not validation.folds:
         return _unsearched(spec, contenders)
-    finalists = _finalists(spec, contenders, bench, validation, part(progress, 0, HALVING_SHARE))
-    trials = bench.run(finalists, validation, part(progress, HALVING_SHARE, 1))
-    sound = [trial for trial in trials if np.isfinite(trial.losses).any()]
+    halving = Halving(bench, validation, _budget(spec, validation))
+    stages = parts(part(progress, 0, HALVING_SHARE), len(contenders))
+    finalists = [halving.thin(one, stage) for one, stage in zip(contenders, stages, strict=True)]
+    finished, stopped = race(bench, finalists, validation, part(progress, HALVING_SHARE, 1))
+    sound = [trial for trial in finished if trial.is_sound]
     if not sound:
         message = "No fit succeeded in every fold, so nothing was validated."
         return _unsearched(spec, contenders, Note(code="not_validated", message=message))
     jury = Jury(sound, [len(fold.test) for fold in validation.folds], prefer_simple=spec.params is None)
-    winner = jury.choose()
-    out_of_fold = np.full_like(problem.y, np.nan)
+    winner, trials = jury.choose(), [*finished, *stopped]
+    out_of_fold = np.full_like(bench.problem.y, np.nan)
     out_of_fold[validation.held_out] = jury.unbiased_predictions()
-    if _count(contenders) == 1:
+    if candidate_count(contenders) == 1:
         return Outcome(winner.algorithm, winner.params, out_of_fold)
-    leaderboard = sorted((_entry(trial, winner) for trial in sound), key=lambda entry: -(entry.r2 or 0))
-    notes = _search_notes(contenders, trials, winner)
-    return Outcome(winner.algorithm, winner.params, out_of_fold, leaderboard, notes)
-
-
-def part(progress: Progress, start: float, end: float) -> Progress:
-    """Report one stage's progress as a part of the whole."""
-    return lambda share: progress(start + (end - start) * share)
+    notes = [_choice_note(contenders, finalists, sound, winner), *_failure_notes(trials)]
+    return Outcome(winner.algorithm, winner.params, out_of_fold, _leaderboard(trials, winner), notes)
 
 
 def _contenders(spec: TrainSpec, problem: Problem) -> list[Contender]:
@@ -76,8 +69,10 @@ def _contenders(spec: TrainSpec, problem: Problem) -> list[Contender]:
     return [Contender(spec.algorithm, candidates)]
 
 
-def _count(contenders: list[Contender]) -> int:
-    return sum(len(contender.candidates) for contender in contenders)
+def _budget(spec: TrainSpec, validation: Validation) -> float:
+    growth = float(np.sqrt(max(len(validation.lots) / BUDGET_ROWS, 1)))
+    effort = 1 if spec.params is None else GIVEN_BUDGET_FACTOR
+    return BUDGET * growth * effort * len(spec.target) * len(validation.folds)
 
 
 def _unsearched(spec: TrainSpec, contenders: list[Contender], *notes: Note) -> Outcome:
@@ -85,41 +80,40 @@ def _unsearched(spec: TrainSpec, contenders: list[Contender], *notes: Note) -> O
     algorithm = contenders[0].algorithm
     params = (spec.params or PARAMS[algorithm]()).candidates()[0]
     values = "the first of the values given" if spec.params else "its default parameters"
-    note = Note(
-        code="not_tuned", message=f"A search needs validation, so this is `{algorithm}` with {values}."
-    )
-    return Outcome(algorithm, params, notes=[*notes, note] if _count(contenders) > 1 else [*notes])
+    message = f"A search needs validation, so this is `{algorithm}` with {values}."
+    untuned = [Note(code="not_tuned", message=message)] if candidate_count(contenders) > 1 else []
+    return Outcome(algorithm, params, notes=[*notes, *untuned])
 
 
-def _finalists(
-    spec: TrainSpec, contenders: list[Contender], bench: Bench, validation: Validation, progress: Progress
-) -> list[Contender]:
-    budget = BUDGET * max(len(validation.lots) / BUDGET_ROWS, 1) ** 0.5 * len(bench.examples.targets)
-    halving = Halving(bench, validation, budget * GIVEN_BUDGET_FACTOR if spec.params else budget)
-    step = 1 / len(contenders)
-    return [halving.thin(one, part(progress, i * step, (i + 1) * step)) for i, one in enumerate(contenders)]
+def _leaderboard(trials: list[Trial], winner: Entrant) -> list[LeaderboardEntry]:
+    """The winner, then the other algorithms from best to worst."""
+    others = [trial for trial in trials if trial.is_sound and trial is not winner.trial]
+    others.sort(key=lambda trial: trial.losses[trial.best])
+    return [
+        LeaderboardEntry(
+            algorithm=entrant.algorithm,
+            params=entrant.params,
+            r2=mean_r2(entrant.trial.truth, entrant.predictions),
+            row_count=len(entrant.trial.truth),
+            chosen=entrant is winner,
+        )
+        for entrant in [winner, *(Entrant(trial, trial.best) for trial in others)]
+    ]
 
 
-def _entry(trial: Trial, winner: Entrant) -> LeaderboardEntry:
-    entrant = winner if winner.trial is trial else Entrant(trial, int(trial.losses.argmin()))
-    return LeaderboardEntry(
-        algorithm=entrant.algorithm,
-        params=entrant.params,
-        r2=mean_r2(trial.truth, entrant.predictions),
-        row_count=len(trial.truth),
-        chosen=entrant is winner,
-    )
-
-
-def _search_notes(contenders: list[Contender], trials: list[Trial], winner: Entrant) -> list[Note]:
-    tried, finalists = _count(contenders), _count([trial.contender for trial in trials])
+def _choice_note(
+    contenders: list[Contender], finalists: list[Contender], trials: list[Trial], winner: Entrant
+) -> Note:
+    tried, left = candidate_count(contenders), candidate_count(finalists)
     message = f"Cross-validation chose this `{winner.algorithm}` model from {tried} candidates."
-    if finalists < tried:
-        message += f" Samples of the rows narrowed them to {finalists}, which were compared on all the rows."
-    if min(trial.losses.min() for trial in trials) < winner.trial.losses[winner.position]:
+    if left < tried:
+        message += f" Samples of the rows first narrowed them to {left}."
+    if min(trial.losses[trial.best] for trial in trials) < winner.trial.losses[winner.position]:
         message += " It ties with the best of them, and is simpler."
-    notes = [Note(code="tuned", message=message)]
-    if failed := sum(int(np.isinf(trial.losses).sum()) for trial in trials):
-        message = f"{failed} of the candidates could not be fitted in every fold, and were passed over."
-        notes.append(Note(code="candidates_failed", message=message))
-    return notes
+    return Note(code="tuned", message=message)
+
+
+def _failure_notes(trials: list[Trial]) -> list[Note]:
+    failed = sum(int(np.isinf(trial.losses).sum()) for trial in trials)
+    message = f"{failed} of the candidates could not be fitted in every fold, and were passed over."
+    return [Note(code="candidates_failed", message=message)] if failed else []

@@ -23,10 +23,11 @@ from ordinate.training.features import choose_features
 from ordinate.training.folds import Validation, plan_validation
 from ordinate.training.leaks import find_leaks
 from ordinate.training.plan import assign_roles
-from ordinate.training.search import Progress, part, search
+from ordinate.training.progress import Progress, part
+from ordinate.training.search import search
 from ordinate.training.trials import Bench
 
-SEARCH_SHARE = 0.8
+SEARCH_SHARE = 0.85
 FIT_SHARE = 0.95
 
 
@@ -60,14 +61,13 @@ def _train(table: Table, spec: TrainSpec, limits: Limits, threads: int, progress
     encoder = examples.learn_encoder()
     _check_cells(len(y), len(encoder.terms), limits)
 
-    problem = examples.problem(encoder, threads)
     validation = plan_validation(table, examples, roles, spec)
-    bench = Bench(examples, len(encoder.terms), threads)
-    outcome = search(spec, problem, bench, validation, part(progress, 0, SEARCH_SHARE))
-    fit = trainer(outcome.algorithm).fit(problem, outcome.params)
+    bench = Bench(examples, examples.problem(encoder, threads))
+    outcome = search(spec, bench, validation, part(progress, 0, SEARCH_SHARE))
+    fit = bench.fit(outcome.algorithm, outcome.params)
     progress(FIT_SHARE)
 
-    fitted = fit.predictor.predict(problem.X)
+    fitted = fit.predictor.predict(bench.problem.X)
     data_notes = [*table.notes, *feature_notes, *find_leaks(examples), *encoder.notes]
     card = Card(
         algorithm=outcome.algorithm,

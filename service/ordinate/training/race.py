@@ -1,0 +1,33 @@
+"""The finalists on all the rows. On a large table, one that the first folds show to be beaten stops there."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ordinate.training.choice import is_beaten
+from ordinate.training.folds import Validation
+from ordinate.training.progress import Progress, part
+from ordinate.training.trials import Bench, Contender, Trial
+
+FEWEST_ROWS = 10_000
+FIRST_FOLDS = 2
+
+
+def race(
+    bench: Bench, finalists: Sequence[Contender], validation: Validation, progress: Progress
+) -> tuple[list[Trial], list[Trial]]:
+    """The trials that ran on every fold, and those that were stopped."""
+    folds = validation.folds
+    # Periods and groups differ too much for two of them to speak for the rest.
+    alike = validation.kind == "shuffled" and len(validation.lots) >= FEWEST_ROWS
+    if not alike or len(finalists) == 1 or len(folds) <= FIRST_FOLDS:
+        return bench.run(finalists, validation, progress, last=True), []
+    share = FIRST_FOLDS / len(folds)
+    heats = bench.run(finalists, replace(validation, folds=folds[:FIRST_FOLDS]), part(progress, 0, share))
+    leader = min(heats, key=lambda trial: np.min(trial.losses))
+    stopped = [trial for trial in heats if is_beaten(trial, leader)]
+    running = [trial for trial in heats if not is_beaten(trial, leader)]
+    rest = replace(validation, folds=folds[FIRST_FOLDS:])
+    ends = bench.run([trial.contender for trial in running], rest, part(progress, share, 1), last=True)
+    return [start.followed_by(end) for start, end in zip(running, ends, strict=True)], stopped

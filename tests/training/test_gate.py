@@ -1,0 +1,75 @@
+"""`promote=if_better`."""
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import r2_score
+
+from tests.support.calls import train
+
+LINEAR = {"target": "y", "algorithm": "linear"}
+GROWN_TREE = {"target": "y", "algorithm": "tree", "params": {"min_samples_leaf": 1}}
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(size=(600, 8))
+Y = X @ np.linspace(1, 2, 8) + 1.5 * RANDOM.normal(size=600)
+
+
+def table(rows, y=Y, width=8):
+    return {f"x{i}": X[rows, i].tolist() for i in range(width)} | {"y": y[rows].tolist()}
+
+
+def challenge(api, name, rows, **fields):
+    version = train(api, name, rows, promote="if_better", **fields)
+    assert ("live" in version["aliases"]) == version["promotion"]["promoted"]
+    return version["promotion"]
+
+
+def test_a_retrain_on_a_superset_wins(api, name):
+    train(api, name, table(slice(30)), **LINEAR)
+    promotion = challenge(api, name, table(slice(600)), **LINEAR)
+    assert promotion["promoted"]
+    assert promotion["comparison"]["row_count"] == 600
+
+
+def test_on_new_rows_the_incumbent_is_scored_as_it_predicts(api, name):
+    train(api, name, table(slice(300)), **LINEAR)
+    comparison = challenge(api, name, table(slice(300, 600)), **LINEAR)["comparison"]
+    expected = LinearRegression().fit(X[:300], Y[:300]).predict(X[300:])
+    assert comparison["incumbent_r2"] == pytest.approx(r2_score(Y[300:], expected))
+
+
+def test_an_overfitted_incumbent_gets_no_credit_for_rows_that_it_saw(api, name):
+    metrics = train(api, name, table(slice(600)), **GROWN_TREE)["metrics"]
+    promotion = challenge(api, name, table(slice(600)), **LINEAR)
+    assert metrics["training"]["y"]["r2"] == pytest.approx(1)
+    assert promotion["comparison"]["incumbent_r2"] == pytest.approx(metrics["validation"]["y"]["r2"])
+    assert promotion["promoted"]
+
+
+@pytest.mark.parametrize(("corrupted", "cause"), [(600, "the mean"), (350, "more than 0.1 below")])
+def test_corrupted_targets_lose_though_they_sink_the_incumbent_too(api, name, corrupted, cause):
+    y = np.concatenate([np.random.default_rng(1).permutation(Y[:corrupted]), Y[corrupted:]])
+    train(api, name, table(slice(600)), **LINEAR)
+    promotion = challenge(api, name, table(slice(600), y), **LINEAR)
+    assert promotion["comparison"]["challenger_r2"] > promotion["comparison"]["incumbent_r2"]
+    assert not promotion["promoted"]
+    assert cause in promotion["reason"]
+
+
+def test_the_same_model_again_is_no_better(api, name):
+    train(api, name, table(slice(100)), **LINEAR)
+    assert "does not beat" in challenge(api, name, table(slice(100)), **LINEAR)["reason"]
+
+
+def test_an_unvalidated_incumbent_is_compared_on_new_rows_only(api, name):
+    train(api, name, table(slice(300)), folds=0, **GROWN_TREE)
+    assert not challenge(api, name, table(slice(300)), **LINEAR)["promoted"]
+    promotion = challenge(api, name, table(slice(400)), **LINEAR)
+    assert (promotion["promoted"], promotion["comparison"]["row_count"]) == (True, 100)
+
+
+def test_an_incumbent_that_the_table_cannot_feed_stays(api, name):
+    train(api, name, table(slice(100)), **LINEAR)
+    promotion = challenge(api, name, table(slice(600), width=7), **LINEAR)
+    assert not promotion["promoted"]
+    assert "'x7'" in promotion["reason"]
