@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from prometheus_client.parser import text_string_to_metric_families
 
 ROOT = Path(__file__).parents[2]
 SUNGLASSES = ROOT / "examples" / "sunglasses.csv"
@@ -62,3 +63,29 @@ def line(slope=2.0, rows=30):
     """Fields that train y = 1 + slope * x, quickly."""
     x = np.arange(rows, dtype=float)
     return {"table": {"x": x, "y": 1 + slope * x}, "target": "y", "algorithm": "linear"}
+
+
+def slow(rows=20_000):
+    """Fields of a fit on noise that takes minutes; with a few thousand rows, about a second."""
+    cells = np.random.default_rng(0).normal(size=(rows, 6)).round(4)
+    table = "\n".join(["a,b,c,d,e,y", *(",".join(map(str, row)) for row in cells.tolist())]).encode()
+    return {"table": table, "target": "y", "algorithm": "svr", "params": {"C": [1, 3, 10, 30]}}
+
+
+def submit(api, name, table, **fields):
+    """Queue a training; gives the path of its version."""
+    response = post_train(api, name, table, wait=0, **fields)
+    assert response.status_code in (201, 202), response.text
+    return response.headers["location"]
+
+
+def slope(api, ref):
+    """Of a model that `line` trained."""
+    low, high = predict(api, ref, [{"x": 0}, {"x": 1}])["predictions"]
+    return round(high - low, 6)
+
+
+def prometheus(api):
+    """Each sample's value, by name and sorted labels."""
+    families = text_string_to_metric_families(api.get("/metrics").text)
+    return {(s.name, *sorted(s.labels.items())): s.value for family in families for s in family.samples}

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
@@ -49,6 +50,25 @@ class Postgres:
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return self._url(name)
+
+    @contextmanager
+    def small_disk(self, url, table):
+        """Keep a table on a file system that has 2 MB to spare. Gives whether one could be mounted."""
+        with tempfile.TemporaryDirectory() as folder, psycopg.connect(url, autocommit=True) as connection:
+            (size,) = connection.execute("SELECT pg_total_relation_size(%s)", [table]).fetchone()
+            mount = ["mount", "-t", "tmpfs", "-o", f"size={size + (2 << 20)}", "tmpfs", folder]
+            if not self._user or subprocess.run(mount).returncode:
+                yield False
+                return
+            try:
+                shutil.chown(folder, self._user)
+                connection.execute(f"CREATE TABLESPACE small LOCATION '{folder}'")
+                connection.execute(f"ALTER TABLE {table} SET TABLESPACE small")
+                yield True
+                connection.execute(f"ALTER TABLE {table} SET TABLESPACE pg_default")
+                connection.execute("DROP TABLESPACE small")
+            finally:
+                subprocess.run(["umount", "--lazy", folder], check=True)
 
     def _url(self, name):
         return f"postgresql://ordinate:{self.PASSWORD}@127.0.0.1:{self.port}/{name}"

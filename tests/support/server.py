@@ -50,7 +50,7 @@ class Process:
         self._log = tempfile.NamedTemporaryFile(prefix="ordinate-log-")  # noqa: SIM115
 
     def __enter__(self):
-        return self.start()
+        return self.wait_until_ready() if hasattr(self, "process") else self.start()
 
     def __exit__(self, kind, *_):
         self.kill()
@@ -104,6 +104,10 @@ class Process:
 class Worker(Process):
     def __init__(self, database_url, **settings):
         super().__init__(database_url, "worker", **settings)
+
+    def fits(self):
+        """Its training children, which the fork server starts."""
+        return [child for helper in self.process.children() for child in helper.children()]
 
 
 class Server(Process):

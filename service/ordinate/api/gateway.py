@@ -51,7 +51,7 @@ class _Match(NamedTuple):
 
 class Gateway:
     def __init__(self, site: Site, services: Services) -> None:
-        self._site, self._services = site, services
+        self.app, self._site, self._services = site.app, site, services
         self._guard = site.app.state.guard = Guard(services)
         self._direct = list(_direct_routes(site.app))
         self._match = lru_cache(maxsize=8192)(self._find)
@@ -60,7 +60,7 @@ class Gateway:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._site.app(scope, receive, send)
+            return await self.app(scope, receive, send)
         started, services = monotonic(), self._services
         path = scope["path"].removeprefix(scope.get("root_path", ""))
         match = self._match(scope["method"], path)
@@ -114,7 +114,7 @@ class Gateway:
 
         request_id.set(identity.decode())
         call.scope["ordinate.call"] = call
-        await self._site.app(call.scope, call.receive, relay)
+        await self.app(call.scope, call.receive, relay)
         return int(call.scope["ordinate.status"])
 
     async def _refuse(self, call: Call, error: Exception, identity: bytes, send: Send) -> int:

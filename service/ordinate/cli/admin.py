@@ -45,12 +45,20 @@ def serve(
         run_server(host, port, workers, with_worker=worker)
 
 
-def worker(attached: Annotated[bool, typer.Option(hidden=True)] = False) -> None:
+def worker(
+    check: Annotated[
+        bool, typer.Option("--check", help="Only test that this host has a live worker.")
+    ] = False,
+    attached: Annotated[bool, typer.Option(hidden=True)] = False,
+) -> None:
     """Train queued versions, on any machine that reaches the database."""
-    from ordinate.cli.worker import run_worker
+    from ordinate.cli.worker import check_worker, run_worker
 
     with _explained():
-        run_worker(attached=attached)
+        if check:
+            check_worker()
+        else:
+            run_worker(attached=attached)
 
 
 def warm() -> None:

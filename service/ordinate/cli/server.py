@@ -34,6 +34,10 @@ def create_app() -> Gateway:
     settings = Settings()
     configure_logs(settings.log_format)
     sys.setswitchinterval(_SWITCH_SECONDS)
+    return build_gateway(settings)
+
+
+def build_gateway(settings: Settings) -> Gateway:
     services = Services(settings)
     return Gateway(build_site(services), services)
 

@@ -9,9 +9,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ordinate.errors import Unavailable
 from ordinate.jobs.queue import open_registry
 from ordinate.jobs.worker import Worker
 from ordinate.logs import configure_logs, log
+from ordinate.registry import processes
+from ordinate.registry.database import Database
 from ordinate.settings import Settings
 
 # -P keeps the current folder off the import path.
@@ -32,6 +35,12 @@ def run_worker(*, attached: bool) -> None:
     Worker(open_registry(settings.database_url.get_secret_value()), settings, stopping).run()
     # The threads of jobs that were handed back never end.
     os._exit(0)
+
+
+def check_worker() -> None:
+    with Database(Settings().database_url.get_secret_value()).read() as connection:
+        if not processes.runs_here(connection, "worker"):
+            raise Unavailable("No worker on this host holds a lease.")
 
 
 def _stop_at_end_of_input(stopping: threading.Event) -> None:

@@ -57,6 +57,7 @@ class Attempt:
 
     def run(self) -> None:
         """Raises `ChildDied` or `Stopping` if the job is still to be done."""
+        self._log("training started")
         try:
             self._succeed(*self._fit())
         except _Superseded:

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from queue import LifoQueue
-from uuid import uuid4
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 
@@ -15,7 +14,7 @@ from ordinate.jobs.child import Child, ChildDied
 from ordinate.jobs.queue import APPLICATION_VERSION, QUEUE, WORKFLOW
 from ordinate.jobs.recovery import Lookout
 from ordinate.logs import log
-from ordinate.registry import jobs
+from ordinate.registry import jobs, processes
 from ordinate.registry.database import Database
 from ordinate.registry.paging import Row
 from ordinate.settings import Settings
@@ -26,7 +25,7 @@ _POLL_SECONDS = 0.02
 class Worker:
     def __init__(self, database: Database, settings: Settings, stopping: threading.Event) -> None:
         self._database, self._settings, self._stopping = database, settings, stopping
-        self._id = uuid4().hex
+        self._id = processes.new_id()
         self._lookout = Lookout(database, self._id, settings.lease_seconds)
         # Last in, first out: the child that ran last is the warmest.
         self._idle: LifoQueue[Child] = LifoQueue()

@@ -32,7 +32,8 @@ async def remove(session: Session, name: str, alias: str) -> None:
             raise AliasNotFound(name, alias)
         _move(connection, session, name, alias, None, "remove", None)
 
-    await session.settled(name, await session.write(drop))
+    await session.write(drop)
+    await session.services.catalog.settle(name)
 
 
 async def rollback(session: Session, name: str, reason: str | None) -> ModelInfo:

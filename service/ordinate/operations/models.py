@@ -36,7 +36,8 @@ async def delete(session: Session, name: str, *, force: bool) -> None:
         models.forget(connection, name)
         versions.delete(connection, name)
 
-    await session.settled(name, await session.write(remove))
+    await session.write(remove)
+    await session.services.catalog.settle(name)
 
 
 async def delete_version(session: Session, name: str, number: int) -> None:
@@ -49,4 +50,5 @@ async def delete_version(session: Session, name: str, number: int) -> None:
             raise Conflict(detail, code="version_in_use")
         versions.delete(connection, name, number)
 
-    await session.settled(name, await session.write(remove))
+    await session.write(remove)
+    await session.services.catalog.settle(name)

@@ -2,14 +2,14 @@
 
 from itertools import product
 from math import prod
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal, TypeAlias, TypeVar
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from ordinate.schemas.common import Request, as_list
 
 Value = TypeVar("Value")
-Searchable = Value | Annotated[list[Value], Field(min_length=1)]
+Searchable: TypeAlias = Value | Annotated[list[Value], Field(min_length=1)]
 ParamValue = bool | int | float | str | None
 Params = dict[str, ParamValue]
 

@@ -13,7 +13,6 @@ from contextlib import suppress
 from math import inf
 from time import monotonic
 from typing import TypeVar
-from uuid import uuid4
 
 from ordinate.errors import Conflict, NotFound, OrdinateError, Unavailable
 from ordinate.logs import log
@@ -36,7 +35,7 @@ class Catalog:
     """Used from the event loop only."""
 
     def __init__(self, database: Database, cache: Cache) -> None:
-        self.process_id = uuid4().hex
+        self.process_id = processes.new_id()
         self.models: dict[str, ModelEntry] = {}
         self.keys_by_digest: dict[str, Key] = {}
         self.closed = True

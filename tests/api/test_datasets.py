@@ -1,0 +1,54 @@
+from tests.support.calls import post_table, refused, succeeded, train
+
+
+def table(name):
+    """Content of its own for each test."""
+    return f"x,{name},y\n1,a,3\n2,b,5\n,a,6\n4,a,9\n5,b,11\n".encode()
+
+
+def upload(api, content, **options):
+    return succeeded(post_table(api, "/datasets", content, **options), 201)
+
+
+def test_a_table_is_profiled_and_stored_once(each_api, name):
+    dataset = upload(each_api, table(name))
+    x, kind, _ = dataset["columns"]
+    assert dataset["row_count"] == 5
+    assert (x["type"], x["missing"], x["minimum"], x["maximum"]) == ("number", 1, 1, 5)
+    assert kind["levels"] == [{"level": "a", "count": 3}, {"level": "b", "count": 2}]
+    assert upload(each_api, table(name)) == dataset == succeeded(each_api.get(f"/datasets/{dataset['id']}"))
+    assert succeeded(each_api.get("/datasets?limit=1000"))["items"].count(dataset) == 1
+    assert upload(each_api, table(name), types={"x": "category"})["id"] != dataset["id"]
+
+
+def test_an_uploaded_table_outlives_its_models(each_api, name):
+    dataset = upload(each_api, table(name))["id"]
+    fields = {"dataset": dataset, "target": "y", "algorithm": "linear"}
+    assert succeeded(each_api.post(f"/models/{name}/train", json=fields), 201)["dataset"] == dataset
+    refused(each_api.post(f"/models/{name}/train", json=fields | {"decimal": ","}), 422)
+    assert f"{name}@1" in refused(each_api.delete(f"/datasets/{dataset}"), 409, "dataset_in_use")["detail"]
+    succeeded(each_api.delete(f"/models/{name}?force=true"), 204)
+    succeeded(each_api.delete(f"/datasets/{dataset}"), 204)
+    refused(each_api.post(f"/models/{name}/train", params=fields), 404, "dataset_not_found")
+
+
+def test_an_inline_table_goes_with_its_last_model(each_api, name):
+    datasets = {
+        train(each_api, n, table(name), target="y", algorithm="linear")["dataset"] for n in (name, f"{name}b")
+    }
+    (dataset,) = datasets
+    succeeded(each_api.delete(f"/models/{name}?force=true"), 204)
+    succeeded(each_api.get(f"/datasets/{dataset}"))
+    succeeded(each_api.delete(f"/models/{name}b?force=true"), 204)
+    refused(each_api.get(f"/datasets/{dataset}"), 404)
+
+
+def test_a_file_that_is_spooled_and_chunked_comes_back_whole(each_api, name):
+    padding = " " * 50
+    rows = "".join(f"{i % 9973},{padding}{2 * (i % 9973) + i % 2}\n" for i in range(600_000))
+    content = f"{name},y\n{rows}".encode()
+    assert len(content) > 32 << 20
+    version = train(each_api, name, content, target="y", algorithm="linear", folds=0)
+    assert version["row_count"] == 600_000
+    assert abs(version["metrics"]["training"]["y"]["rmse"] - 0.5) < 1e-6
+    assert succeeded(each_api.post("/datasets", files={"file": content}), 201)["id"] == version["dataset"]

@@ -1,0 +1,35 @@
+import subprocess
+import sys
+
+from alembic import command
+
+from ordinate.jobs.queue import open_registry
+from ordinate.registry.migrate import alembic_config
+from tests.support.database import sql
+from tests.support.server import run_command
+
+
+def test_the_migrations_make_the_declared_schema(database_url):
+    with open_registry(database_url).write() as connection:
+        # Raises if they differ.
+        assert command.check(alembic_config(connection)) is None
+
+
+def test_several_processes_may_migrate_at_once(database_url):
+    program = "import sys; from ordinate.jobs.queue import open_registry as o; input(); o(sys.argv[1])"
+    starters = [
+        subprocess.Popen([sys.executable, "-c", program, database_url], stdin=subprocess.PIPE) for _ in "abc"
+    ]
+    for starter in starters:
+        starter.stdin.write(b"\n")
+        starter.stdin.close()
+    assert [starter.wait() for starter in starters] == [0, 0, 0]
+    assert sql(database_url, "SELECT count(*) FROM registry_state") == [(1,)]
+
+
+def test_a_database_from_a_newer_release_is_refused(database_url):
+    open_registry(database_url).close()
+    sql(database_url, "UPDATE alembic_version SET version_num = '9999'")
+    result = run_command("worker", database_url=database_url)
+    assert result.returncode == 1
+    assert result.stderr.startswith("Error: This database was written by a newer release")
