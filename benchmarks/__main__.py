@@ -7,14 +7,14 @@ A suite is a module of this package with a function `run(quick) -> Iterator[Row]
 import argparse
 import ast
 import importlib
-import multiprocessing
 import os
+import subprocess
 import sys
-import time
 import traceback
+from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import HEADER, NO_TELEMETRY, PEERS, Skipped, peer_python
+from benchmarks.harness import HEADER, NO_TELEMETRY, PEERS, ROOT, Skipped, peer_python, timed
 
 
 def discover() -> dict[str, ast.Module]:
@@ -63,16 +63,11 @@ def print_table(suite: str, functions: list[str], quick: bool) -> None:
 
 def in_new_process(suite: str, functions: list[str], quick: bool, cores: int) -> bool:
     """Thread pools size themselves at import, so the process must be born with its affinity."""
-    available, start = os.sched_getaffinity(0), time.perf_counter()
-    process = multiprocessing.get_context("spawn").Process(
-        target=importlib.import_module("benchmarks.__main__").print_table, args=(suite, functions, quick)
-    )
-    os.sched_setaffinity(0, sorted(available)[:cores])
-    process.start()
-    os.sched_setaffinity(0, available)
-    process.join()
-    print(f"\nThe suite took {time.perf_counter() - start:.0f} s.\n", flush=True)
-    return process.exitcode == 0
+    code = f"from benchmarks.__main__ import print_table; print_table({suite!r}, {functions!r}, {quick})"
+    pin = partial(os.sched_setaffinity, 0, sorted(os.sched_getaffinity(0))[:cores])
+    timing = timed(lambda: subprocess.call([sys.executable, "-c", code], cwd=ROOT, preexec_fn=pin))
+    print(f"\nThe suite took {timing.seconds:.0f} s.\n", flush=True)
+    return timing.result == 0
 
 
 def parse_arguments(names: list[str]) -> argparse.Namespace:

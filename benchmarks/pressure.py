@@ -1,5 +1,6 @@
 """What serving keeps of its speed beside a fit, a large request, many models, Postgres and a key."""
 
+import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,7 @@ from functools import partial
 from benchmarks import ours
 from benchmarks.harness import Row, Skipped, alternate, friedman, medians
 from benchmarks.load import ARROW, JSON, Call, predictions, rate, rates, under_load
-from benchmarks.processes import CLIENT_CORE, MIB, scratch
+from benchmarks.processes import CLIENT_CORE, MIB, SERVER_CORE, scratch
 from benchmarks.serving import check_agreement
 from benchmarks.workloads import as_arrow, as_csv, as_frame, as_matrix, as_records, query_table
 from tests.support.postgres import Postgres, binaries
@@ -35,14 +36,20 @@ def p99_beside_a_fit(server: ours.Ordinate, csv: bytes) -> float:
 
 
 def run_beside_a_fit(quick: bool) -> Iterator[Row]:
+    """There is no third core for wrk. On the fit's core, its own waits for the CPU count too."""
     server, csv = ours.trained(), as_csv(as_frame(*friedman(20_000)))
+    sides = partial(p99_beside_a_fit, server, csv), partial(p99, server.predict(MODEL, ROW))
     worker = server.start_worker(CLIENT_CORE)
     try:
-        sides = partial(p99_beside_a_fit, server, csv), partial(p99, server.predict(MODEL, ROW))
-        busy, idle = medians(*sides, repeats=1 if quick else 3)
+        for whose, core in {"server": SERVER_CORE, "fit": CLIENT_CORE}.items():
+            os.sched_setaffinity(0, core)
+            busy, idle = medians(*sides, repeats=1 if quick else 3)
+            yield Row(
+                f"p99 of a single row beside a fit, caller on the {whose}'s core", busy, idle, "idle", 0.5
+            )
     finally:
+        os.sched_setaffinity(0, CLIENT_CORE)
         worker.stop()
-    yield Row("p99 of a single row while a fit runs", busy, idle, "idle", 0.5)
 
 
 def longest_wait_behind(large: Call) -> float:

@@ -14,7 +14,7 @@ from benchmarks.load import HOST, Call
 from benchmarks.processes import SERVER_CORE, Process, scratch
 from tests.support.server import free_port
 
-_SCRIPTS = {"PYTHONPATH": str(PEERS)}
+_SCRIPTS = {"PYTHONPATH": str(PEERS), "MLFLOW_LOGGING_LEVEL": "ERROR"}
 
 
 def _folder_with_table(shape: str) -> Path:
