@@ -15,6 +15,7 @@ from ordinate.api.app import build_site
 from ordinate.api.gateway import Gateway
 from ordinate.api.guard import is_loopback
 from ordinate.cli.worker import COMMAND, attached_worker
+from ordinate.console.site import install as install_console
 from ordinate.errors import Forbidden
 from ordinate.jobs.queue import open_registry
 from ordinate.logs import configure_logs, log
@@ -39,7 +40,7 @@ def create_app() -> Gateway:
 
 def build_gateway(settings: Settings) -> Gateway:
     services = Services(settings)
-    return Gateway(build_site(services), services)
+    return Gateway(install_console(build_site(services)), services)
 
 
 def run_server(host: str, port: int, workers: int, *, with_worker: bool) -> None:

@@ -1,0 +1,95 @@
+"""From a template to a reply.
+
+Every reply is a whole page, so forms work without the script, which only lifts out the part it needs.
+"""
+
+from functools import cache
+from http import HTTPStatus
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
+
+from anyio.to_thread import run_sync
+from fastapi import Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from ordinate.api.call import Answer, Call
+from ordinate.api.problems import error_answer, status_of
+from ordinate.console import wording
+from ordinate.console.remedies import remedies_for
+from ordinate.errors import OrdinateError, Unauthenticated
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_HEADERS = {
+    "content-security-policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "referrer-policy": "same-origin",
+    "cache-control": "no-store",
+}
+
+
+async def page(call: Call, template: str, **context: Any) -> Response:
+    return HTMLResponse(await run_sync(_render, call, template, context), headers=_HEADERS)
+
+
+def go_to(call: Call, path: str) -> Response:
+    return RedirectResponse(call.url(path), HTTPStatus.SEE_OTHER)
+
+
+def error_page(call: Call, error: OrdinateError) -> Answer:
+    if isinstance(error, Unauthenticated):
+        asked_for = _with_query(call.path, call.scope["query_string"].decode("latin-1"))
+        back = asked_for if call.scope["method"] == "GET" else "/"
+        return sign_in_page(call, back, error if error.code != Unauthenticated.code else None)
+    status = HTTPStatus(status_of(error))
+    return _refusal(call, status, "error", error=error, remedies=remedies_for(error))
+
+
+def sign_in_page(call: Call, back: str, error: OrdinateError | None) -> Answer:
+    return _refusal(call, HTTPStatus.UNAUTHORIZED, "sign_in", back=back, error=error)
+
+
+def origin(call: Call) -> str:
+    """The scheme and host that the browser sees, which a proxy may have changed on the way."""
+    signs = (call.scope["scheme"], call.header(b"x-forwarded-proto"), call.header(b"origin"))
+    scheme = "https" if any(sign and sign.startswith("https") for sign in signs) else "http"
+    return f"{scheme}://{call.header(b'x-forwarded-host') or call.header(b'host')}"
+
+
+def _refusal(call: Call, status: HTTPStatus, template: str, **context: Any) -> Answer:
+    body = _render(call, template, context | {"status": status})
+    answer = error_answer(status.value, "text/html; charset=utf-8", body.encode())
+    answer.headers.extend((name.encode(), value.encode()) for name, value in _HEADERS.items())
+    return answer
+
+
+def _with_query(path: str, query: str) -> str:
+    return f"{path}?{query}" if query else path
+
+
+def _render(call: Call, template: str, context: dict[str, Any]) -> str:
+    def url(path: str, **query: object) -> str:
+        return _with_query(call.url(path), urlencode(query))
+
+    viewer = {"url": url, "is_admin": call.caller.may("admin"), "key_name": call.caller.key_name}
+    return _templates().get_template(f"{template}.html").render(viewer | context)
+
+
+@cache
+def _templates() -> "Environment":
+    """Made at the first page, so that a server that only predicts never imports Jinja."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(wording.FILTERS)
+    return environment

@@ -1,0 +1,1 @@
+"""The pages and their forms. A route translates and delegates."""

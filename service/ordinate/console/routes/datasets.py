@@ -1,0 +1,85 @@
+"""From a file to a training: upload, look at the columns, choose, submit."""
+
+import re
+from pathlib import PurePath
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Response
+
+from ordinate.api.call import Call, ThisCall
+from ordinate.api.fields import query_pairs
+from ordinate.api.openapi import OWN_QUERY
+from ordinate.api.parameters import DatasetId, Paging
+from ordinate.console import curl
+from ordinate.console.forms import Form, controls, read_form, read_options, read_upload, train_request
+from ordinate.console.pages import go_to, page
+from ordinate.errors import InvalidInput
+from ordinate.operations import datasets, training
+from ordinate.schemas.common import NAME_PATTERN
+from ordinate.schemas.params import PARAMS
+from ordinate.schemas.training import TrainRequest
+
+router = APIRouter(prefix="/console/datasets")
+
+
+@router.get("")
+async def list_tables(call: ThisCall, window: Paging) -> Response:
+    return await page(call, "datasets", datasets=await datasets.list_page(call, window))
+
+
+@router.post("")
+async def upload_table(call: ThisCall) -> Response:
+    """The form's answers go along in the query, to fill it in again for another reading."""
+    call.caller.require("admin")
+    table, form = await read_upload(call)
+    dataset = await datasets.upload(call, table, read_options(form))
+    return go_to(call, f"/console/datasets/{dataset.id}?{urlencode(form.multi_items())}")
+
+
+@router.get("/{id}", openapi_extra={OWN_QUERY: True})
+async def show_table(id: DatasetId, call: ThisCall) -> Response:
+    given = Form(query_pairs(call.scope["query_string"]))
+    return await page(
+        call,
+        "dataset",
+        dataset=await datasets.get(call, id),
+        given=given,
+        name=given.get("model") or _name_after(given.get("file_name", "")),
+        name_pattern=NAME_PATTERN.replace("_-", r"_\-"),
+        options=controls(TrainRequest),
+        params={algorithm: controls(schema) for algorithm, schema in PARAMS.items()},
+    )
+
+
+@router.post("/{id}/train")
+async def train_on_table(id: DatasetId, call: ThisCall) -> Response:
+    name, request = await _read_training(call, id)
+    number = await training.submit(call, name, request, None)
+    return go_to(call, f"/console/models/{name}/versions/{number}")
+
+
+@router.post("/{id}/curl")
+async def show_training_command(id: DatasetId, call: ThisCall) -> Response:
+    name, request = await _read_training(call, id)
+    body = request.model_dump(mode="json", exclude_unset=True)
+    return await page(call, "command", command=curl.with_json(call, f"/models/{name}/train", body))
+
+
+@router.post("/{id}/delete")
+async def delete_table(id: DatasetId, call: ThisCall) -> Response:
+    await datasets.delete(call, id)
+    return go_to(call, "/console/datasets")
+
+
+async def _read_training(call: Call, dataset_id: str) -> tuple[str, TrainRequest]:
+    call.caller.require("admin")
+    form = await read_form(call)
+    name = form.get("model", "")
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise InvalidInput("A model's name is a letter, then up to 62 letters, digits, - or _.")
+    return name, train_request(form, dataset_id)
+
+
+def _name_after(file_name: str) -> str:
+    found = re.search(NAME_PATTERN, re.sub(r"[^A-Za-z0-9_]+", "-", PurePath(file_name).stem))
+    return found[0].rstrip("-").lower() if found else ""

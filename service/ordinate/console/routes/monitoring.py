@@ -1,0 +1,46 @@
+"""How a version does on new data: a file, and its traffic."""
+
+from fastapi import APIRouter, Response
+
+from ordinate.api.call import ThisCall
+from ordinate.api.rendering import CSV
+from ordinate.api.routes.monitoring import Hours
+from ordinate.console import curl
+from ordinate.console.forms import read_options, read_upload
+from ordinate.console.pages import go_to, page
+from ordinate.console.routes.versions import PREFIX, ThisVersion, ref_of
+from ordinate.operations import monitoring
+from ordinate.registry.paging import Window
+
+router = APIRouter(prefix=PREFIX)
+
+_RECENT_EVALUATIONS = Window(10)
+
+
+@router.get("/score")
+async def show_scoring(version: ThisVersion, call: ThisCall) -> Response:
+    ref = ref_of(version)
+    evaluations = (await monitoring.list_evaluations(call, ref, _RECENT_EVALUATIONS)).items
+    commands = {
+        "Predict for a file": curl.with_file(call, f"/models/{ref}/predict", f"-H 'Accept: {CSV}'"),
+        "Check against true values": curl.with_file(call, f"/models/{ref}/evaluate"),
+    }
+    return await page(call, "score", version=version, evaluations=evaluations, commands=commands)
+
+
+@router.post("/score")
+async def score_file(version: ThisVersion, call: ThisCall) -> Response:
+    call.caller.require("admin", version.model)
+    table, form = await read_upload(call)
+    await monitoring.evaluate(call, ref_of(version), table, read_options(form))
+    return go_to(call, call.path)
+
+
+@router.get("/drift")
+async def show_drift(
+    version: ThisVersion, call: ThisCall, hours: Hours = monitoring.DEFAULT_HOURS
+) -> Response:
+    ref = ref_of(version)
+    commands = {"Get the drift": curl.command(call, f"/models/{ref}/drift", hours=hours)}
+    drift = await monitoring.drift(call, ref, hours)
+    return await page(call, "drift", version=version, drift=drift, commands=commands)

@@ -1,0 +1,13 @@
+"""Adding the console to the API's site."""
+
+from ordinate.api.gateway import Site
+from ordinate.console.pages import error_page
+from ordinate.console.routes import access, assets, datasets, models, monitoring, predictions, versions
+
+
+def install(site: Site) -> Site:
+    for routes in (access, assets, datasets, models, versions, predictions, monitoring):
+        site.app.include_router(routes.router, include_in_schema=False)
+    site.public += [access.SIGN_IN, *assets.PATHS]
+    site.error_styles["/|/console(/.*)?"] = error_page
+    return site

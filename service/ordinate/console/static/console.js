@@ -1,0 +1,181 @@
+// Sends forms in the background, so that an error keeps what was typed and the file that was chosen.
+// Markup comes only from the server's templates; anything else is set as text.
+
+const find = (selector, root = document) => root.querySelector(selector);
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+function callout(text, tone) {
+  return Object.assign(document.createElement("p"), { className: `callout ${tone}`, textContent: text });
+}
+
+// Forms
+
+async function send(form, button) {
+  const output = document.getElementById(form.dataset.replyTo);
+  const body = new FormData();
+  for (const [name, value] of new FormData(form)) if (value !== "") body.append(name, value);
+  form.ariaBusy = "true";
+  button.classList.add("busy");
+  try {
+    const address = button.getAttribute("formaction") ?? form.getAttribute("action");
+    await show(await fetch(address, { method: "POST", body }), form, output);
+  } catch {
+    const advice = "The server did not answer. Try again, and if your file has changed, choose it again.";
+    output.replaceChildren(callout(advice, "bad"));
+  }
+  form.ariaBusy = null;
+  button.classList.remove("busy");
+  output.scrollIntoView({ block: "nearest" });
+}
+
+async function show(response, form, output) {
+  if (response.status === 401) return location.reload();
+  if (response.headers.has("Content-Disposition")) return save(response, output);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (response.redirected) return visit(page, response.url, find("[type=file]", form)?.files);
+  output.replaceChildren(find("[data-reply]", page) ?? callout(`The server said ${response.status}.`, "bad"));
+  find("[data-field]", output)?.focus();
+}
+
+async function save(response, output) {
+  const link = document.createElement("a");
+  link.download = response.headers.get("Content-Disposition").match(/"(.*)"/)[1];
+  link.href = URL.createObjectURL(await response.blob());
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  output.replaceChildren(callout(response.headers.get("Ordinate-Notice"), "good"));
+}
+
+// A real navigation would lose the file, which the next page may have to send again.
+function visit(page, address, files) {
+  if (address !== location.href) history.pushState(null, "", address);
+  document.title = page.title;
+  find("main").replaceWith(find("main", page));
+  const again = find("[data-same-file] [type=file]");
+  if (again && files) takeFiles(again, files);
+  scrollTo(0, 0);
+  find("main").focus({ preventScroll: true });
+  start();
+}
+
+function takeFiles(input, files) {
+  input.files = files;
+  input.form.elements.file_name.value = files[0]?.name ?? "";
+}
+
+function chooseFile(input, files) {
+  takeFiles(input, files);
+  if (files.length && "eager" in input.form.dataset) submit(input.form);
+}
+
+function submit(form) {
+  form.requestSubmit(find("button:not([type=button])", form));
+}
+
+function applyRemedy({ form, value, dataset: { field } }) {
+  if (field === "types") setType(form, value);
+  else if (field === "missing") form.elements.missing.value = `${form.elements.missing.value}\n${value}`.trim();
+  else if (field === "no_placeholders") form.elements.no_placeholders.checked = true;
+  else form.elements[field].value = value;
+  submit(form);
+}
+
+function setType(form, value) {
+  const option = [...form.querySelectorAll("[name=types] option")].find((each) => each.value === value);
+  if (option) option.selected = true;
+  else form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "types", value }));
+}
+
+function reveal(menu) {
+  for (const part of menu.form.querySelectorAll("[data-for]")) part.hidden = part.dataset.for !== menu.value;
+}
+
+// Progress, plots and commands
+
+async function watch(bar) {
+  while (bar.isConnected) {
+    const response = await fetch(bar.dataset.watch).catch(() => null);
+    if (!bar.isConnected) return;
+    if (!response || response.status >= 500) {
+      find("#doing").textContent = "Reconnecting to the server";
+      await pause(2000);
+      continue;
+    }
+    const { status, progress } = await response.json();
+    if (status !== "queued" && status !== "running") return location.reload();
+    find("#doing").textContent =
+      status === "queued" ? "Waiting for a worker" : `Training: ${Math.floor(progress * 100)}%`;
+    if (status === "running") bar.value = progress;
+    await pause(100);
+  }
+}
+
+function changePlot(menu) {
+  const figure = menu.closest("figure");
+  figure.classList.remove("drawn");
+  find("a", figure).href = find("img", figure).src = menu.value;
+}
+
+async function settlePlot(image) {
+  const figure = image.closest("figure");
+  find(".callout", figure)?.remove();
+  figure.classList.add("drawn");
+  figure.classList.toggle("failed", !image.naturalWidth);
+  if (image.naturalWidth) return;
+  const problem = await fetch(image.src).then((response) => response.json()).catch(() => ({}));
+  figure.prepend(callout(problem.detail ?? "This plot could not be drawn.", "caution"));
+}
+
+async function copy(button) {
+  const code = find("code", button.closest(".command"));
+  getSelection().selectAllChildren(code);
+  // The clipboard is there only over https and on loopback; elsewhere the text is left selected.
+  const copied = await navigator.clipboard?.writeText(code.textContent).then(() => true, () => false);
+  button.textContent = copied ? "Copied" : "Selected";
+  await pause(1500);
+  button.textContent = "Copy";
+}
+
+// Wiring
+
+function start() {
+  document.querySelectorAll("[data-reveals]").forEach(reveal);
+  document.querySelectorAll("[data-watch]").forEach(watch);
+  for (const image of document.querySelectorAll(".plot img")) if (image.complete) settlePlot(image);
+  for (const time of document.querySelectorAll("time")) {
+    time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  }
+}
+
+function on(type, selector, handle) {
+  const listener = (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) handle(element, event);
+  };
+  document.addEventListener(type, listener, true);
+}
+
+on("submit", "[data-reply-to]", (form, event) => {
+  event.preventDefault();
+  if (!form.ariaBusy && (!form.dataset.confirm || confirm(form.dataset.confirm))) send(form, event.submitter);
+});
+on("change", "[type=file]", (input) => chooseFile(input, input.files));
+on("change", "[data-reveals]", reveal);
+on("change", "[data-plots]", changePlot);
+on("click", "[data-field]", applyRemedy);
+on("click", "[data-copy]", copy);
+on("load", ".plot img", settlePlot);
+on("error", ".plot img", settlePlot);
+on("dragover", ".drop", (zone, event) => {
+  event.preventDefault();
+  zone.classList.add("over");
+});
+on("dragleave", ".drop", (zone) => zone.classList.remove("over"));
+on("drop", ".drop", (zone, event) => {
+  event.preventDefault();
+  zone.classList.remove("over");
+  chooseFile(find("input", zone), event.dataTransfer.files);
+});
+// The skip link moves within the page; any other step through the history needs its own page.
+addEventListener("popstate", () => location.hash || location.reload());
+start();
