@@ -10,7 +10,7 @@ from ordinate.schemas.tables import ReadOptions
 from ordinate.tables.cells.blanks import without_missing
 from ordinate.tables.cells.levels import read_levels, truth_of
 from ordinate.tables.cells.numbers import OTHER_MARK, NumberScan, matches, possible_marks, scan_numbers
-from ordinate.tables.cells.times import Times, TimeScan, in_range, read_clock, scan_times
+from ordinate.tables.cells.times import Times, TimeScan, in_range, order_of, read_clock, scan_times
 from ordinate.tables.columns import CLOCK, Column, Reading, level_text
 from ordinate.tables.conventions import Conventions
 from ordinate.tables.faults import Mask, Misfits
@@ -39,6 +39,7 @@ def with_options(reading: Reading, options: ReadOptions) -> Reading:
         missing=tuple(dict.fromkeys([*reading.missing, *texts])),
         missing_numbers=tuple(dict.fromkeys([*reading.missing_numbers, *numbers])),
         date_format=options.date_format or reading.date_format,
+        date_order=order_of(options.date_format) or reading.date_order,
     )
 
 
@@ -115,7 +116,7 @@ def _numbers(cells: Cells, column: Column, found: Scan, conventions: Conventions
         bad = np.isnan(values) & text.is_not_null().to_numpy()
     if reading.missing_numbers:
         values = np.where(np.isin(values, reading.missing_numbers), np.nan, values)
-    reading = replace(reading, separator=conventions.separator, date_format=None)
+    reading = replace(reading, separator=conventions.separator, date_format=None, date_order=None)
     series = pl.Series(values, nan_to_null=True)
     return Converted(replace(column, reading=reading), series, _misfits(cells, bad, complaint))
 

@@ -95,6 +95,12 @@ def may_be_time(cell: str) -> bool:
     return len(cell) <= _LONGEST_CELL and _ROUGH.search(cell.lower()) is not None
 
 
+def order_of(date_format: str | None) -> str | None:
+    """The order of day and month that a strftime pattern starts with."""
+    fields = "".join(re.findall("%-?([dmyY])", date_format or ""))
+    return {"dm": "dmy", "md": "mdy"}.get(fields[:2])
+
+
 @dataclass(frozen=True)
 class TimeScan:
     """A column of text read as dates under each order of day and month; NaT where it is not one."""

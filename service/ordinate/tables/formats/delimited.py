@@ -17,7 +17,7 @@ from ordinate.tables.columns import match_key
 from ordinate.tables.faults import Mask, Unreadable, check_shape
 from ordinate.tables.formats.layout import find_layout
 from ordinate.tables.formats.margins import RaggedRow, trim
-from ordinate.tables.formats.records import Block, Splitter
+from ordinate.tables.formats.records import Block, Splitter, with_doubled_quotes
 from ordinate.tables.formats.separators import read_head
 from ordinate.tables.grid import Cells, Dialect, Grid, Wanted, number_repeats
 
@@ -28,6 +28,7 @@ _THREE_PLACES = r"^\s*[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*$"
 
 def read_delimited(data: bytes, wanted: Wanted, *, marked_utf8: bool) -> Grid:
     """The columns of UTF-8 text."""
+    data = with_doubled_quotes(data)
     head = read_head(data, wanted)
     layout = find_layout(head.records, wanted)
     if not layout.names:
@@ -164,7 +165,7 @@ def _read_body(body: _Body, plain: _PlainNumbers) -> tuple[dict[int, pl.Series],
         if len(counts) == 1:
             pieces = {at: [] for at in np.flatnonzero(~plain.columns).tolist()}
         _collect(block, pieces, body.width)
-        counts.append(block.counts.astype(np.int32))
+        counts.append(_field_counts(block, body.width))
     # A column that stopped being plain after the first block has lost its earlier text.
     late: dict[int, list[pl.Series]] = {
         at: [] for at in np.flatnonzero(~plain.columns).tolist() if at not in pieces
@@ -174,6 +175,16 @@ def _read_body(body: _Body, plain: _PlainNumbers) -> tuple[dict[int, pl.Series],
     empty = pl.Series(dtype=pl.String)
     texts = {at: pl.concat(parts, rechunk=True) if parts else empty for at, parts in (pieces | late).items()}
     return texts, np.concatenate(counts)
+
+
+def _field_counts(block: Block, width: int) -> NDArray[np.int32]:
+    """How many fields each row had; none, if all of them were blank."""
+    counts = block.counts.astype(np.int32)
+    rows = np.flatnonzero(~matches(block.cells.gather_every(width), r"\S"))
+    if len(rows):
+        cells = block.cells.gather((rows[:, None] * width + np.arange(width)).ravel())
+        counts[rows[~matches(cells, r"\S").reshape(-1, width).any(axis=1)]] = 0
+    return counts
 
 
 def _collect(block: Block, pieces: dict[int, list[pl.Series]], width: int) -> None:

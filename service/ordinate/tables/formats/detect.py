@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import math
 import re
 import zipfile
 from pathlib import Path
@@ -21,6 +22,7 @@ from ordinate.tables.grid import Grid, Wanted, with_distinct_names
 from ordinate.tables.source import ParsedJson, Source, looks_like_json
 
 _FORMATS = "Send CSV, xlsx, xls, ods, Parquet, Arrow, JSON or JSON Lines."
+_ENCODINGS = ["utf_16", "utf_8", "cp1252"]
 _ZIP = b"PK\x03\x04"
 _OLE = b"\xd0\xcf\x11\xe0"
 _BLOCK = 1 << 22
@@ -54,10 +56,9 @@ def _read(data: bytes, wanted: Wanted) -> Grid:
 
 def _as_utf8(data: bytes) -> tuple[bytes, bool]:
     """The text as UTF-8, and whether it came as anything other than bare UTF-8."""
-    # The threshold is out of reach because a table of codes and signs does not read like prose.
-    match = from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9, preemptive_behaviour=False
-    ).best()
+    # The library ranks by likeness to prose, which a table has not: every decoding counts, in this order.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
     if match is None:
         raise Unreadable(f"The file is not a table, or not in UTF-8, UTF-16 or Windows-1252. {_FORMATS}")
     marked = match.bom or match.encoding != "utf_8"

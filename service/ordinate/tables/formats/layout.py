@@ -17,6 +17,7 @@ from ordinate.tables.grid import Wanted, tidy_names
 HEAD_RECORDS = 100
 _JUDGED_COLUMNS = 40
 _JUDGED_ROWS = 8
+_MOST_DETAILS = 30
 _YEARS = range(1800, 2200)
 _RULE = re.compile(r"[-=+:| ]*(--|==)[-=+:| ]*")
 _BRACKETED = re.compile(r"\(.*\)|\[.*\]|(in|en) .+|units?|unités?", re.IGNORECASE)
@@ -97,6 +98,14 @@ class _Head:
         values, words = self.split(at)
         return len(values) > len(words) and self.is_full(at)
 
+    def is_wordy(self, at: int) -> bool:
+        return self.is_full(at) and bool(self.split(at)[1])
+
+    def merit(self, at: int) -> int:
+        """How many columns a record would name. The first may go unnamed, as row names do."""
+        record = self.records[at]
+        return min(self.width, len(set(_filled(record))) + (not record[0].strip()))
+
     def is_units(self, at: int) -> bool:
         """Whether a record is a row of units, or a rule, such as stands under a header."""
         cells = _filled(self.records[at])
@@ -136,25 +145,41 @@ def _header_by_names(head: _Head, wanted: Wanted) -> int | None:
 
 
 def _header_by_shape(head: _Head) -> int | None:
-    full = (at for at in head.used if head.is_full(at))
+    """The best of the records that have words where the rows have values."""
     if not head.valued:
-        return next(full, head.used[0])
+        return next(filter(head.is_full, head.used), head.used[0])
     pairs = pairwise([*head.used, head.used[-1]])
-    first_row = next((at for at, after in pairs if head.is_row(at) and head.is_row(after)), head.used[-1] + 1)
-    above = [at for at in head.used if at < first_row and head.is_full(at) and head.split(at)[1]]
-    if not above and first_row <= head.used[-1] and _numbers_name_columns(head, first_row):
-        return first_row
-    return max(above, key=lambda at: _header_merit(head, at), default=None)
+    first_row = next((at for at, after in pairs if head.is_row(at) and head.is_row(after)), None)
+    above = [at for at in head.used if (first_row is None or at < first_row) and head.is_wordy(at)]
+    if first_row is not None and not any(head.merit(at) >= head.width for at in above):
+        above += _headers_after_details(head, first_row)
+        if not above and _numbers_name_columns(head, first_row):
+            return first_row
+    return max(above, key=lambda at: _rank(head, at, above[-1]), default=None)
 
 
-def _header_merit(head: _Head, at: int) -> tuple[int, ...]:
-    """Of several candidates, the header fits the rows, names most columns, and comes first."""
+def _headers_after_details(head: _Head, first_row: int) -> list[int]:
+    """Lines such as `Exported,2024-01-31` pass for rows, but are narrower than the header or set apart."""
+    widest = 0
+    for at in head.used[:_MOST_DETAILS]:
+        filled = len(_filled(head.records[at]))
+        if at > first_row and (filled > widest or at - 1 not in head.used) and head.is_wordy(at):
+            return [] if head.split(at)[0] or at == head.used[-1] else [at]
+        widest = max(widest, filled)
+    return []
+
+
+def _rank(head: _Head, at: int, last: int) -> tuple[int, ...]:
+    """The header fits the rows, has no blank line between it and a rival, and names most columns."""
     record = head.records[at]
-    fits = len(record) in (head.width, head.width - 1)
-    names = len(set(_filled(record))) + (not record[0].strip() or len(record) < head.width)
-    # A blank line parts a preamble from the table; so does a blank line under the header, but later.
-    parted = at + 1 not in head.used and any(head.split(later)[1] for later in head.used if later > at)
-    return fits, not parted, min(names, head.width), bool(record[-1].strip()), -at
+    parted = any(later not in head.used for later in range(at, last))
+    return (
+        len(record) in (head.width, head.width - 1),
+        not parted,
+        head.merit(at),
+        bool(record[-1].strip()),
+        -at,
+    )
 
 
 def _numbers_name_columns(head: _Head, at: int) -> bool:

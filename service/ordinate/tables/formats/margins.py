@@ -32,10 +32,13 @@ class RaggedRow(InvalidInput):
 
 
 def trim(grid: Grid, layout: Layout, field_counts: NDArray[np.integer], wanted: Wanted) -> Grid:
-    """Leave out what is not the table. At predict, an empty row between others stays, to keep them aligned."""
+    """Leave out what is not the table. An empty row counts no fields.
+
+    At predict, an empty row between others stays, to keep the predictions aligned.
+    """
     if not grid.columns:
         return grid
-    empty = _blank_in_all(grid.columns, grid.row_count)
+    empty = field_counts == 0
     end, footnote = _end_of_rows(grid, empty, field_counts, wanted)
     rows = (np.arange(grid.row_count) < end) & (wanted.predicting | ~empty)
     grid = grid.take(rows)
@@ -54,15 +57,6 @@ def trim(grid: Grid, layout: Layout, field_counts: NDArray[np.integer], wanted: 
 
 def _is_asked(cells: Cells, wanted: Wanted) -> bool:
     return wanted.predicting and wanted.needs(cells.name)
-
-
-def _blank_in_all(columns: list[Cells], row_count: int) -> Mask:
-    blank = np.ones(row_count, bool)
-    for cells in sorted(columns, key=lambda cells: cells.text is not None):  # Numbers are quicker to test.
-        if not blank.any():
-            break
-        blank &= cells.blank()
-    return blank
 
 
 def _end_of_rows(

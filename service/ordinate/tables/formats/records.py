@@ -35,6 +35,13 @@ class Block:
     counts: NDArray[np.intp]
 
 
+def with_doubled_quotes(data: bytes) -> bytes:
+    r"""The text with each \" doubled instead, if it escapes quotes as MySQL and R do."""
+    if not _ESCAPED_QUOTE.search(data):
+        return data
+    return b"\\".join(part.replace(b'\\"', b'""') for part in data.split(b"\\\\"))
+
+
 @contextmanager
 def csv_errors() -> Iterator[None]:
     try:
@@ -50,13 +57,13 @@ class Splitter:
     separator: str | None
     runs: bool = False
 
-    def reader(self, lines: Iterable[str], **dialect: Any) -> Any:
+    def reader(self, lines: Iterable[str], *, strict: bool = False) -> Any:
         """A `csv.reader` of the lines."""
         if self.runs:
             lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
         padded = self.runs or self.separator != " "
         return csv.reader(
-            lines, delimiter=self.separator or _NO_SEPARATOR, skipinitialspace=padded, **dialect
+            lines, delimiter=self.separator or _NO_SEPARATOR, skipinitialspace=padded, strict=strict
         )
 
     def blocks(self, data: bytes, start: int) -> Iterator[Block]:
@@ -98,10 +105,9 @@ class Splitter:
     def _split_leniently(self, data: bytes, start: int) -> Iterator[Block]:
         stream = io.BytesIO(data)
         stream.seek(start)
-        escape = "\\" if _ESCAPED_QUOTE.search(data, start) else None
         records, size = [], 0
         with csv_errors():
-            for record in self._checked_records(io.TextIOWrapper(stream, "utf-8", newline=""), escape):
+            for record in self._checked_records(io.TextIOWrapper(stream, "utf-8", newline="")):
                 records.append(record)
                 size += len(record) + 1
                 if size > BLOCK_BYTES // 16:
@@ -109,16 +115,16 @@ class Splitter:
                     records, size = [], 0
         yield _block_of(records)
 
-    def _checked_records(self, lines: Iterable[str], escape: str | None) -> Iterator[list[str]]:
+    def _checked_records(self, lines: Iterable[str]) -> Iterator[list[str]]:
         """Forgive a stray quote, unless it makes one record of several lines: it would swallow rows."""
         parsed, raw = tee(lines)
-        reader, done = self.reader(parsed, escapechar=escape), 0
+        reader, done = self.reader(parsed), 0
         for record in reader:
             spanned = [next(raw) for _ in range(reader.line_num - done)]
             done = reader.line_num
             if len(spanned) > 1:
                 try:
-                    next(self.reader(spanned, escapechar=escape, strict=True))
+                    next(self.reader(spanned, strict=True))
                 except csv.Error as error:
                     raise Unreadable(
                         f"A quote is not closed in the line {quote(spanned[0].strip())}."

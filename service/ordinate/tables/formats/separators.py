@@ -37,10 +37,11 @@ def read_head(data: bytes, wanted: Wanted) -> Head:
     text = "".join(lines)
     candidates = [told[1].decode()] if told else [each for each in _SEPARATORS if each in text]
     heads = [_split(Splitter(each), lines, offsets, data) for each in candidates]
-    if len(heads) == 1 and (told or _is_plain(heads[0])):
+    if len(heads) == 1 and (told or (candidates != ["\t"] and _is_even(heads[0]))):
         return heads[0]
     if " " in text or "\t" in text:
-        heads += [_split(Splitter(" ", runs), lines, offsets, data) for runs in (True, False)]
+        spaced = [_split(Splitter(" ", runs), lines, offsets, data) for runs in (True, False)]
+        heads += filter(_is_even, spaced) if any(map(_is_even, heads)) else spaced
     heads.append(_split(Splitter(None), lines, offsets, data))
     return max(heads, key=lambda head: _merit(head, wanted))
 
@@ -75,9 +76,9 @@ def _split(splitter: Splitter, lines: list[str], offsets: list[int], data: bytes
     return Head(splitter, records, ends)
 
 
-def _is_plain(head: Head) -> bool:
+def _is_even(head: Head) -> bool:
     widths = {len(record) for record in head.records if record}
-    return len(widths) == 1 and min(widths) > 1 and head.splitter.separator != "\t"
+    return len(widths) == 1 and min(widths) > 1
 
 
 def _merit(head: Head, wanted: Wanted) -> tuple[bool, float]:
@@ -90,8 +91,8 @@ def _merit(head: Head, wanted: Wanted) -> tuple[bool, float]:
     named = wanted.predicting and any(
         wanted.names.issubset(map(match_key, record)) for record in records[:10]
     )
-    even = sum(len(record) == width for record in records)
-    even += 0.75 * (len(records[0]) == width - 1 > 1)  # R leaves the row names out of the header.
+    # R leaves the row names out of the header.
+    even = sum(len(record) == width for record in records) + 0.75 * (len(records[0]) == width - 1 > 1)
     cells = [cell.strip()[:64] for record in records[1:][-8:] for cell in record[:30]]
     clean = sum(len(cell) for cell in cells if is_value(cell)) / (sum(map(len, cells)) or 1)
     # Spaces also split prose and "1 299,50", so they must do clearly better than a true separator.

@@ -57,7 +57,8 @@ def read_workbook(data: bytes, wanted: Wanted) -> Grid:
             f"The sheet {quote(sheet.name)} was read. `sheet` chooses among {quote_all(book.sheet_names)}."
         )
         grid = grid.noting("sheet", message)
-    return trim(grid, layout, np.full(grid.row_count, len(columns)), wanted)
+    empty = np.logical_and.reduce([cells.blank() for cells in columns])
+    return trim(grid, layout, np.where(empty, 0, len(columns)), wanted)
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, wanted: Wanted) -> tuple[_Sheet, fastexcel.ExcelSheet]:
