@@ -44,7 +44,7 @@ class File:
 NUMBERED = (("index_col", 0),)
 FILES = [
     File("stackloss.csv", options=NUMBERED),
-    File("gasoline.csv", targets=(0,), options=NUMBERED),
+    File("gasoline.csv", targets=(-402,), options=NUMBERED),
     File("Advertising.csv", options=NUMBERED),
     File("engel.csv"),
     File("Hitters.csv", targets=(-2,)),

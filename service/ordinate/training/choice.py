@@ -7,6 +7,7 @@ import numpy as np
 
 from ordinate.estimators.base import Floats
 from ordinate.schemas.params import Params
+from ordinate.training.examples import Indices
 from ordinate.training.trials import Trial
 
 # Gaps in R².
@@ -14,7 +15,6 @@ SMALLEST_TIE = 1e-6
 LARGEST_TIE = 0.005
 # A share of the best candidate's error that is not worth a more complex model.
 SLIGHT_SHARE = 0.005
-SURE_ERRORS = 4
 
 
 @dataclass(frozen=True)
@@ -38,66 +38,64 @@ class Entrant:
 
 
 class Jury:
-    """Chooses among trials on the same folds, which are given simplest first and must hold a sound fit."""
+    """Chooses among sound trials on the same rows, given simplest first.
 
-    def __init__(self, trials: Sequence[Trial], fold_sizes: Sequence[int], *, prefer_simple: bool) -> None:
-        self._trials = trials
+    `blocks` labels the rows so that those which depend on one another share a label.
+    """
+
+    def __init__(self, trials: Sequence[Trial], blocks: Indices, *, prefer_simple: bool) -> None:
+        sound = [np.flatnonzero(np.isfinite(trial.losses)) for trial in trials]
+        self._entrants = [Entrant(t, int(i)) for t, own in zip(trials, sound, strict=True) for i in own]
+        self._starts = np.cumsum([0, *map(len, sound)])
         self._prefer_simple = prefer_simple
-        self._folds = np.repeat(np.arange(len(fold_sizes)), fold_sizes)
-        self._fold_count = len(fold_sizes)
-        self._fold_errors = [
-            np.array([np.bincount(self._folds, trial.errors(i)) for i in range(len(trial.predictions))])
-            for trial in trials
-        ]
+        self._blocks = np.unique(blocks, return_inverse=True)[1]
+        self._sizes = np.bincount(self._blocks)
+        self._errors = np.array(
+            [np.bincount(self._blocks, e.trial.errors(e.position)) for e in self._entrants]
+        )
 
-    def choose(self, without_fold: int = -1) -> Entrant:
+    def choose(self) -> Entrant:
         """The best candidate, or the simplest that ties with it."""
-        shortlist = self._shortlist(without_fold)
-        counted = self._folds != without_fold
-        errors = [entrant.trial.errors(entrant.position)[counted] for entrant in shortlist]
-        least = min(errors, key=np.mean)
-        ties = [(own - least).mean() <= _tie(own, least) for own in errors]
-        return shortlist[ties.index(True)]
+        return self._entrants[self._choose(np.ones((1, len(self._sizes))))[0]]
 
-    def unbiased_predictions(self) -> Floats:
-        """Each fold, as predicted by the candidate that the other folds choose.
+    def unbiased_predictions(self, seed: int) -> Floats:
+        """Each block, as predicted by the candidate that wins on a bootstrap sample of the other blocks.
 
-        The winner's own out-of-fold errors are too small, since it won on them. These are not, and they
-        need no more fits.
+        The winner's own errors are too small, since it won on them. These are not, and need no more fits:
+        it is the bias correction of Tsamardinos et al. (2018), with one prediction kept for each row.
         """
-        predictions = self.choose().predictions.copy()
-        if self._fold_count > 1 and sum(len(errors) for errors in self._fold_errors) > 1:
-            for fold in range(self._fold_count):
-                rows = self._folds == fold
-                predictions[rows] = self.choose(without_fold=fold).predictions[rows]
+        count = len(self._sizes)
+        if count == 1 or len(self._entrants) == 1:
+            return self.choose().predictions
+        draws = np.random.default_rng(seed).multinomial(count, (1 - np.eye(count)) / (count - 1))
+        chosen = self._choose(draws.astype(np.float64))[self._blocks]
+        predictions = np.empty_like(self._entrants[0].predictions)
+        for index in np.unique(chosen):
+            predictions[chosen == index] = self._entrants[index].predictions[chosen == index]
         return predictions
 
-    def _shortlist(self, without_fold: int) -> list[Entrant]:
-        """Of the sound candidates in each trial, the best and, if simplicity counts, the simplest."""
-        counted = np.arange(self._fold_count) != without_fold
-        shortlist = []
-        for trial, errors in zip(self._trials, self._fold_errors, strict=True):
-            sound = np.flatnonzero(np.isfinite(trial.losses))
-            best = sound[errors[sound][:, counted].sum(axis=1).argmin()]
-            positions = {sound[0], best} if self._prefer_simple else {best}
-            shortlist += [Entrant(trial, int(position)) for position in sorted(positions)]
-        return shortlist
+    @np.errstate(over="ignore", invalid="ignore")
+    def _choose(self, weights: Floats) -> Indices:
+        """The entrant that wins under each weighting `(weightings, blocks)` of the blocks."""
+        each, row_counts = np.arange(len(weights)), weights @ self._sizes
+        losses = self._errors @ weights.T / row_counts
+        shortlist, best = self._shortlist(losses), losses.argmin(axis=0)
+        gaps = losses[shortlist, each] - losses[best, each]
+        scatter = self._errors[shortlist] - self._errors[best] - gaps[..., None] * self._sizes
+        standard_errors = np.sqrt((weights * scatter**2).sum(axis=2)) / row_counts
+        # A tie is within one standard error, but never so wide as to matter, nor so narrow as to be none.
+        ties = np.fmax(standard_errors, slight_gap(losses[best, each]))
+        ties = np.minimum(ties, np.maximum(LARGEST_TIE, 1 / row_counts)) * self._prefer_simple
+        return np.asarray(shortlist[(gaps <= ties).argmax(axis=0), each])
+
+    def _shortlist(self, losses: Floats) -> Indices:
+        """For each weighting, in order of simplicity: every trial's simplest candidate, and its best."""
+        places = []
+        for start, end in zip(self._starts, self._starts[1:], strict=False):
+            places += [np.full(losses.shape[1], start), start + losses[start:end].argmin(axis=0)]
+        return np.array(places)
 
 
-def is_beaten(trial: Trial, leader: Trial) -> bool:
-    """Whether the trial's best is so far behind the leader's that more folds would not change it."""
-    if not trial.is_sound:
-        return leader.is_sound
-    own, least = trial.errors(trial.best), leader.errors(leader.best)
-    return bool((own - least).mean() > _tie(own, least) + SURE_ERRORS * _standard_error(own - least))
-
-
-def _tie(own: Floats, least: Floats) -> float:
-    """The largest gap that is a tie: one standard error, within limits that keep it of no consequence."""
-    gap = max(_standard_error(own - least), SLIGHT_SHARE * least.mean(), SMALLEST_TIE)
-    return float(min(gap, max(LARGEST_TIE, 1 / len(own))))
-
-
-@np.errstate(over="ignore")
-def _standard_error(values: Floats) -> float:
-    return float(values.std() / np.sqrt(len(values)))
+def slight_gap(loss: Floats) -> Floats:
+    """How much worse than `loss` a candidate can be at no practical cost."""
+    return np.maximum(SLIGHT_SHARE * loss, SMALLEST_TIE)

@@ -17,6 +17,7 @@ from ordinate.training.plan import Roles
 
 FEWEST_TRAINING_ROWS = 2
 FEWEST_DATES = 3
+BLOCKS = 100
 # A design repeats a few settings: either very few in all, or a grid of them many times each.
 FEW_SETTINGS = 10
 DESIGN_REPEATS = 5
@@ -33,10 +34,15 @@ class Fold:
 
 @dataclass(frozen=True)
 class Validation:
-    """The folds; none, if the rows cannot be validated. `lots` gives each row a random place in a queue."""
+    """The folds; none, if the rows cannot be validated.
 
-    folds: list[Fold] = field(default_factory=list)
-    lots: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+    `lots` gives each row a random place in a queue. `blocks` labels the rows for a bootstrap: copies, the
+    members of a group and neighbours in time share a label.
+    """
+
+    folds: list[Fold]
+    lots: Indices
+    blocks: Indices
     kind: Literal["shuffled", "by group", "forward"] = "shuffled"
     notes: list[Note] = field(default_factory=list)
 
@@ -59,7 +65,14 @@ class Validation:
 def plan_validation(table: Table, examples: Examples, roles: Roles, spec: TrainSpec) -> Validation:
     """The folds that `spec` asks for, as far as the rows allow them."""
     if spec.folds == 0:
-        return Validation()
+        return Validation([], np.arange(0), np.arange(0))
+    plan = _plan(table, examples, roles, spec)
+    folds = _usable(plan.folds)
+    notes = [*(plan.notes if folds else []), *_shortfall(len(folds), spec.folds)]
+    return replace(plan, folds=folds, notes=notes)
+
+
+def _plan(table: Table, examples: Examples, roles: Roles, spec: TrainSpec) -> Validation:
     random = np.random.default_rng(spec.seed)
     contents = _rank([*examples.y.T, *(examples.source[:, i] for i in examples.by_name())])
     lots = np.empty_like(contents)
@@ -68,17 +81,13 @@ def plan_validation(table: Table, examples: Examples, roles: Roles, spec: TrainS
     order_by = _time_columns(table, examples, roles, spec)
     if order_by is not None:
         times = _rank(_sort_key(table, name) for name in order_by) if order_by else np.arange(len(lots))
-        plan = Validation(_forward(times, groups, spec.folds), lots, "forward", [_forward_note(order_by)])
-    elif groups is not None:
-        plan = Validation(_shuffled(groups, spec.folds, random), lots, "by group")
-    elif _has_copies(examples, contents):
-        plan = Validation(_shuffled(contents, spec.folds, random), lots, notes=[_copies_note(contents)])
-    else:
-        plan = Validation(_labelled(lots % spec.folds), lots)
-    folds = _usable(plan.folds)
-    return replace(
-        plan, folds=folds, notes=(plan.notes if folds else []) + _shortfall(len(folds), spec.folds)
-    )
+        folds, blocks = _forward(times, groups, spec.folds), times * BLOCKS // (times.max() + 1)
+        return Validation(folds, lots, blocks, "forward", [_forward_note(order_by)])
+    if groups is not None:
+        return replace(_dealt(_shuffle(groups, random), lots, spec.folds), kind="by group")
+    if _has_copies(examples, contents):
+        return replace(_dealt(_shuffle(contents, random), lots, spec.folds), notes=[_copies_note(contents)])
+    return _dealt(lots, lots, spec.folds)
 
 
 def _rank(columns: Iterable[Floats]) -> Indices:
@@ -137,16 +146,19 @@ def _fills_a_grid(examples: Examples) -> bool:
     return discrete and prod(level_counts) <= 2 * (int(_rank(examples.source.T).max()) + 1)
 
 
-def _shuffled(units: Indices, count: int, random: np.random.Generator) -> list[Fold]:
-    return _labelled(random.permutation(int(units.max()) + 1)[units] % count)
+def _shuffle(units: Indices, random: np.random.Generator) -> Indices:
+    return random.permutation(int(units.max()) + 1)[units]
 
 
-def _labelled(labels: Indices) -> list[Fold]:
-    return [Fold(np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in range(labels.max() + 1)]
+def _dealt(units: Indices, lots: Indices, count: int) -> Validation:
+    """Deal the units of rows out to the folds, like cards."""
+    hands = units % count
+    folds = [Fold(np.flatnonzero(hands != k), np.flatnonzero(hands == k)) for k in range(count)]
+    return Validation(folds, lots, units % BLOCKS)
 
 
 def _forward(times: Indices, groups: Indices | None, count: int) -> list[Fold]:
-    """Cut time into `count` + 1 blocks, and predict each from all before it. A group goes where it starts."""
+    """Cut time into `count` + 1 periods, each predicted from all before it. A group goes where it starts."""
     starts = times
     if groups is not None:
         first = np.full(groups.max() + 1, times.max())
@@ -154,8 +166,8 @@ def _forward(times: Indices, groups: Indices | None, count: int) -> list[Fold]:
         starts = first[groups]
     even_cuts = np.sort(starts)[np.arange(1, count + 1) * len(starts) // (count + 1)]
     cuts = np.unique(even_cuts)
-    blocks = np.searchsorted(cuts, starts, side="right")
-    return [Fold(np.flatnonzero(times < cut), np.flatnonzero(blocks == k)) for k, cut in enumerate(cuts, 1)]
+    periods = np.searchsorted(cuts, starts, side="right")
+    return [Fold(np.flatnonzero(times < cut), np.flatnonzero(periods == k)) for k, cut in enumerate(cuts, 1)]
 
 
 def _usable(folds: list[Fold]) -> list[Fold]:
@@ -167,7 +179,7 @@ def _forward_note(order_by: list[str]) -> Note:
     return Note(
         code="forward_validation",
         column=order_by[0] if len(order_by) == 1 else None,
-        message=f"Validation runs forward along {along}: each block of rows is predicted from earlier "
+        message=f"Validation runs forward along {along}: each period is predicted from earlier "
         "rows only. Give `split=shuffle` if new rows will not come later than these.",
     )
 

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ordinate.training.choice import is_beaten
+from ordinate.training.choice import slight_gap
 from ordinate.training.folds import Validation
 from ordinate.training.progress import Progress, part
 from ordinate.training.trials import Bench, Contender, Trial
 
 FEWEST_ROWS = 10_000
 FIRST_FOLDS = 2
+STANDARD_ERRORS = 4
 
 
 def race(
@@ -25,9 +26,19 @@ def race(
         return bench.run(finalists, validation, progress, last=True), []
     share = FIRST_FOLDS / len(folds)
     heats = bench.run(finalists, replace(validation, folds=folds[:FIRST_FOLDS]), part(progress, 0, share))
-    leader = min(heats, key=lambda trial: np.min(trial.losses))
-    stopped = [trial for trial in heats if is_beaten(trial, leader)]
-    running = [trial for trial in heats if not is_beaten(trial, leader)]
+    leader = min(heats, key=lambda trial: trial.losses[trial.best])
+    stopped = [trial for trial in heats if _is_beaten(trial, leader)]
+    running = [trial for trial in heats if not _is_beaten(trial, leader)]
     rest = replace(validation, folds=folds[FIRST_FOLDS:])
     ends = bench.run([trial.contender for trial in running], rest, part(progress, share, 1), last=True)
     return [start.followed_by(end) for start, end in zip(running, ends, strict=True)], stopped
+
+
+@np.errstate(over="ignore")
+def _is_beaten(trial: Trial, leader: Trial) -> bool:
+    """Whether the trial's best is so far behind the leader's that more folds would not change it."""
+    if not trial.is_sound:
+        return leader.is_sound
+    excess = trial.errors(trial.best) - leader.errors(leader.best)
+    doubt = STANDARD_ERRORS * excess.std() / np.sqrt(len(excess))
+    return bool(excess.mean() > doubt + slight_gap(leader.losses.min()))

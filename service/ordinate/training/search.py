@@ -49,10 +49,10 @@ def search(spec: TrainSpec, bench: Bench, validation: Validation, progress: Prog
     if not sound:
         message = "No fit succeeded in every fold, so nothing was validated."
         return _unsearched(spec, contenders, Note(code="not_validated", message=message))
-    jury = Jury(sound, [len(fold.test) for fold in validation.folds], prefer_simple=spec.params is None)
+    jury = Jury(sound, validation.blocks[validation.held_out], prefer_simple=spec.params is None)
     winner, trials = jury.choose(), [*finished, *stopped]
     out_of_fold = np.full_like(bench.problem.y, np.nan)
-    out_of_fold[validation.held_out] = jury.unbiased_predictions()
+    out_of_fold[validation.held_out] = jury.unbiased_predictions(spec.seed)
     if candidate_count(contenders) == 1:
         return Outcome(winner.algorithm, winner.params, out_of_fold)
     notes = [_choice_note(contenders, finalists, sound, winner), *_failure_notes(trials)]
