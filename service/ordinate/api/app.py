@@ -15,6 +15,7 @@ from ordinate.api.call import call_of
 from ordinate.api.gateway import Site
 from ordinate.api.openapi import OWN_QUERY, describe
 from ordinate.api.problems import MethodNotAllowed, documented, invalid_fields, problem
+from ordinate.api.protocols import routes as protocols
 from ordinate.api.routes import aliases, datasets, health, models, monitoring, predictions, reports, training
 from ordinate.errors import Forbidden, InvalidInput, NotFound, Unauthenticated, Unavailable
 from ordinate.operations.services import Services
@@ -41,9 +42,11 @@ def build_site(services: Services) -> Site:
     )
     for routes in (training, predictions, reports, models, aliases, monitoring, datasets, health):
         app.include_router(routes.router)
+    for router in protocols.ROUTERS:
+        app.include_router(router)
     describe(app)
     _leave_errors_to_the_gateway(app)
-    return Site(app, public=list(_PUBLIC))
+    return Site(app, public=[*_PUBLIC, *protocols.PUBLIC], error_styles=dict(protocols.ERROR_STYLES))
 
 
 def _leave_errors_to_the_gateway(app: FastAPI) -> None:

@@ -1,0 +1,1 @@
+"""Other model servers' protocols, as thin adapters on the one prediction path."""

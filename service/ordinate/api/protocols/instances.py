@@ -1,0 +1,63 @@
+"""The JSON that V1 and MLflow both took from TensorFlow Serving."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from ordinate.api.call import Answer
+from ordinate.api.protocols.requests import names_in_order, rows_of
+from ordinate.api.rendering import dumps, outcome_headers, per_row
+from ordinate.errors import InvalidInput
+from ordinate.serving.cache import Served
+from ordinate.serving.predict import Outcome
+from ordinate.tables.source import ParsedJson
+
+
+def only_field(message: BaseModel, *names: str) -> Any:
+    """The value of the one of these fields that was given."""
+    given = [value for name in names if (value := getattr(message, name)) is not None]
+    if len(given) != 1:
+        raise InvalidInput(f"Send the rows in exactly one of: {', '.join(names)}.", code="no_table")
+    return given[0]
+
+
+def read_instances(served: Served, instances: Any) -> ParsedJson:
+    """An object of columns, or a list: of objects, of lists in the model's order, or of bare values."""
+    if type(instances) is dict:
+        return _from_columns(instances)
+    if type(instances) is not list:
+        raise InvalidInput("The rows are a list of objects, a list of lists, or an object of columns.")
+    first = instances[0] if instances else {}
+    if type(first) is list:
+        return ParsedJson(names_in_order(served, len(first)), instances)
+    if type(first) is not dict:
+        rows = [[cell] for cell in instances] if len(served.model.features) == 1 else [instances]
+        return read_instances(served, rows)
+    if first and all(type(cell) is list for cell in first.values()):
+        # KServe's callers wrap each value in a list.
+        return ParsedJson(None, [row for columns in instances for row in _as_objects(columns)])
+    return ParsedJson(None, instances)
+
+
+def as_predictions(outcome: Outcome) -> Answer:
+    reply: dict[str, Any] = {"predictions": per_row(outcome.predictions)}
+    if outcome.warnings:
+        reply["warnings"] = outcome.warnings
+    return Answer(200, outcome_headers(outcome), dumps(reply))
+
+
+def _from_columns(columns: dict[str, Any]) -> ParsedJson:
+    return rows_of(list(columns), [_column(cells) for cells in columns.values()])
+
+
+def _column(cells: Any) -> list[Any]:
+    """A value, a list, or a list of lists of one."""
+    if type(cells) is not list:
+        return [cells]
+    return [cell[0] if type(cell) is list and len(cell) == 1 else cell for cell in cells]
+
+
+def _as_objects(columns: Any) -> list[Any]:
+    if type(columns) is not dict:
+        raise InvalidInput("The first row is an object, so every row must be one.", code="invalid_row")
+    return [dict(zip(columns, row, strict=True)) for row in _from_columns(columns).rows]

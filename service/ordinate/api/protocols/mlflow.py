@@ -1,0 +1,63 @@
+"""MLflow's scoring protocol. Its client adds `/invocations` to a prefix, which here names the version."""
+
+from pathlib import Path
+
+from fastapi import APIRouter
+
+from ordinate.api.body import read_body
+from ordinate.api.call import Answer, Call, ThisCall, direct
+from ordinate.api.fields import NoTable
+from ordinate.api.openapi import takes
+from ordinate.api.protocols.instances import as_predictions, only_field, read_instances
+from ordinate.api.protocols.messages import (
+    Invocation,
+    InvocationError,
+    ModelReadiness,
+    Predictions,
+    SplitFrame,
+)
+from ordinate.api.protocols.refusals import refusing_with
+from ordinate.api.protocols.requests import find_served, predict_request, read_message
+from ordinate.api.protocols.v2 import v2_model_ready
+from ordinate.errors import InvalidInput
+from ordinate.operations import predictions
+from ordinate.serving.cache import Served
+from ordinate.tables.source import ParsedJson, looks_like_json
+
+router = APIRouter(tags=["mlflow"], responses=refusing_with(InvocationError))
+
+
+@router.get("/models/{ref}/ping")
+async def mlflow_ping(call: ThisCall) -> ModelReadiness:
+    """MLflow: check that a version can predict."""
+    return await v2_model_ready(call)
+
+
+@router.post("/models/{ref}/invocations", response_model=Predictions, openapi_extra=takes(None, Invocation))
+@direct
+async def mlflow_invoke(call: Call) -> Answer:
+    """MLflow: predict for a data frame or a tensor.
+
+    The body may also be a CSV or Parquet file.
+    """
+    served, body = await find_served(call), await read_body(call)
+    if not body:
+        raise NoTable
+    if isinstance(body, Path) or not looks_like_json(body):
+        return await predictions.predict(call, served, body, predict_request(None), as_predictions)
+    request = read_message(body, Invocation)
+    rows = only_field(request, "dataframe_split", "dataframe_records", "instances", "inputs")
+    table = _read_split(served, rows) if isinstance(rows, SplitFrame) else read_instances(served, rows)
+    return await predictions.predict(call, served, table, predict_request(request.params), as_predictions)
+
+
+def _read_split(served: Served, frame: SplitFrame) -> ParsedJson:
+    if type(frame.data) is not list:
+        raise InvalidInput("`dataframe_split.data` is a list of rows.")
+    columns = frame.columns or []
+    names = list(map(str, columns))
+    # A frame that was made from an array numbers its columns.
+    is_unnamed = columns == list(range(len(columns)))
+    if is_unnamed and not {feature.name for feature in served.model.features}.issubset(names):
+        return read_instances(served, frame.data)
+    return ParsedJson(names, frame.data)

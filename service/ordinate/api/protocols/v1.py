@@ -1,0 +1,36 @@
+"""KServe's V1 protocol, which is also TensorFlow Serving's row format."""
+
+from typing import Any
+
+from fastapi import APIRouter
+
+from ordinate.api.body import read_bytes
+from ordinate.api.call import Answer, Call, ThisCall, direct
+from ordinate.api.openapi import takes
+from ordinate.api.protocols.instances import as_predictions, only_field, read_instances
+from ordinate.api.protocols.messages import InferError, ModelReadiness, Predictions, V1Request
+from ordinate.api.protocols.refusals import refusing_with
+from ordinate.api.protocols.requests import find_served, predict_request, read_message
+from ordinate.api.protocols.v2 import v2_model_ready
+from ordinate.operations import predictions
+
+router = APIRouter(tags=["kserve"], responses=refusing_with(InferError))
+
+_PREDICT: dict[str, Any] = {"response_model": Predictions, "openapi_extra": takes(None, V1Request)}
+
+
+@router.get("/v1/models/{ref}")
+async def v1_model_ready(call: ThisCall) -> ModelReadiness:
+    """V1: check that a version can predict."""
+    return await v2_model_ready(call)
+
+
+@router.post("/v1/models/{ref}:predict", **_PREDICT)
+@router.post("/v1/models/{name}/versions/{version}:predict", name="v1_version_predict", **_PREDICT)
+@direct
+async def v1_predict(call: Call) -> Answer:
+    """V1: predict for `instances`."""
+    served = await find_served(call)
+    request = read_message(await read_bytes(call, call.services.settings.max_json_bytes), V1Request)
+    table = read_instances(served, only_field(request, "instances", "inputs"))
+    return await predictions.predict(call, served, table, predict_request(request.parameters), as_predictions)

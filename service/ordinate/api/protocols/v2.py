@@ -1,0 +1,158 @@
+"""The Open Inference Protocol (V2) over REST, with its extension for binary tensors."""
+
+import asyncio
+import zlib
+from contextlib import suppress
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from fastapi import APIRouter
+
+from ordinate.api.body import read_bytes
+from ordinate.api.call import Answer, Call, ThisCall, direct
+from ordinate.api.openapi import takes
+from ordinate.api.protocols.messages import (
+    InferError,
+    InferReply,
+    InferRequest,
+    ModelMetadata,
+    ModelReadiness,
+    ServerHealth,
+    ServerMetadata,
+    TensorMetadata,
+)
+from ordinate.api.protocols.refusals import refusing_with
+from ordinate.api.protocols.requests import find_served, predict_request, read_message
+from ordinate.api.protocols.tensors import read_tensors
+from ordinate.api.rendering import dumps, outcome_headers
+from ordinate.api.routes.health import ready
+from ordinate.errors import InvalidInput, TooLarge
+from ordinate.operations import predictions
+from ordinate.serving.predict import Outcome
+
+router = APIRouter(tags=["open inference"], responses=refusing_with(InferError))
+
+_MODEL, _VERSION = "/v2/models/{ref}", "/v2/models/{name}/versions/{version}"
+_OUTPUT = "predict"
+_JSON_LENGTH = b"inference-header-content-length"
+_BINARY = (b"content-type", b"application/octet-stream")
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+# A longer body is decoded off the event loop.
+_LOOP_BYTES = 1 << 18
+_INFER: dict[str, Any] = {"response_model": InferReply, "openapi_extra": takes(None, InferRequest)}
+
+
+@router.get("/v2")
+async def v2_server() -> ServerMetadata:
+    """V2: describe the server."""
+    return ServerMetadata(name="ordinate", version=version("ordinate"), extensions=["binary_tensor_data"])
+
+
+@router.get("/v2/health/live", tags=["health"])
+async def v2_live(call: ThisCall) -> ServerHealth:
+    """V2: check that the process is up."""
+    return ServerHealth(live=True, ready=not call.services.stopping)
+
+
+@router.get("/v2/health/ready", tags=["health"])
+async def v2_ready(call: ThisCall) -> ServerHealth:
+    """V2: check that the process can serve predictions."""
+    await ready(call)
+    return await v2_live(call)
+
+
+@router.get(_MODEL)
+@router.get(_VERSION, name="v2_version")
+async def v2_model(call: ThisCall) -> ModelMetadata:
+    """V2: list a version's inputs and outputs."""
+    served = await find_served(call)
+    return ModelMetadata(
+        name=served.version.model,
+        platform=f"ordinate_{served.model.card.algorithm}",
+        versions=[str(served.version.number)],
+        inputs=[
+            TensorMetadata(
+                name=feature.name, datatype="FP64" if feature.type == "number" else "BYTES", shape=[-1]
+            )
+            for feature in served.model.features
+        ],
+        outputs=[TensorMetadata(name=_OUTPUT, datatype="FP64", shape=[-1, len(served.model.targets)])],
+    )
+
+
+@router.get(f"{_MODEL}/ready")
+@router.get(f"{_VERSION}/ready", name="v2_version_ready")
+async def v2_model_ready(call: ThisCall) -> ModelReadiness:
+    """V2: check that a version can predict."""
+    return ModelReadiness(name=(await find_served(call)).version.model, ready=True)
+
+
+@router.post(f"{_MODEL}/infer", **_INFER)
+@router.post(f"{_VERSION}/infer", name="v2_version_infer", **_INFER)
+@direct
+async def v2_infer(call: Call) -> Answer:
+    """V2: predict for one tensor per column, or for one matrix.
+
+    Binary tensors follow the JSON, whose length is in `Inference-Header-Content-Length`.
+    """
+    served, limits = await find_served(call), call.services.settings
+    body = await read_bytes(call, limits.max_json_bytes)
+    if call.headers.get(b"content-encoding") in (b"gzip", b"deflate"):
+        body = await asyncio.to_thread(_inflate, body, limits.max_json_bytes)
+    length = _json_length(call, body)
+    request = read_message(body[:length], InferRequest)
+    read = partial(read_tensors, served, request.inputs, memoryview(body)[length:], limits)
+    table = read() if len(body) <= _LOOP_BYTES else await asyncio.to_thread(read)
+    options = predict_request(request.parameters)
+    return await predictions.predict(call, served, table, options, partial(_render, request))
+
+
+def _inflate(body: bytes, limit: int) -> bytes:
+    try:
+        inflated = zlib.decompressobj(_GZIP_OR_ZLIB).decompress(body, limit + 1)
+    except zlib.error:
+        raise InvalidInput("The body is not compressed as its Content-Encoding says.") from None
+    if len(inflated) > limit:
+        raise TooLarge(f"The body is over {limit:,} bytes after decompression.", code="body_too_large")
+    return inflated
+
+
+def _json_length(call: Call, body: bytes) -> int:
+    with suppress(ValueError):
+        if 0 < (length := int(call.headers.get(_JSON_LENGTH, len(body)))) <= len(body):
+            return length
+    raise InvalidInput("Inference-Header-Content-Length is the length of the JSON that opens the body.")
+
+
+def _render(request: InferRequest, outcome: Outcome) -> Answer:
+    version, values = outcome.served.version, outcome.predictions.ravel()
+    outputs, binary = [], []
+    for name, is_binary in _wanted(request):
+        output = {"name": name, "datatype": "FP64", "shape": outcome.predictions.shape}
+        if is_binary:
+            binary.append(np.asarray(values, "<f8").tobytes())
+        outputs.append(
+            output | ({"parameters": {"binary_data_size": values.nbytes}} if is_binary else {"data": values})
+        )
+    reply: dict[str, Any] = {"model_name": version.model, "model_version": str(version.number)}
+    if request.id is not None:
+        reply["id"] = request.id
+    if outcome.warnings:
+        # The protocol allows no list among the parameters.
+        reply["parameters"] = {"warnings": dumps(outcome.warnings).decode()}
+    text = dumps(reply | {"outputs": outputs})
+    if not binary:
+        return Answer(200, outcome_headers(outcome), text)
+    headers = [*outcome_headers(outcome, _BINARY), (_JSON_LENGTH, b"%d" % len(text))]
+    return Answer(200, headers, b"".join([text, *binary]))
+
+
+def _wanted(request: InferRequest) -> list[tuple[str, bool]]:
+    """The name of each output, and whether it goes as bytes."""
+    usual = bool(request.parameters and request.parameters.binary_data_output)
+    if not request.outputs:
+        return [(_OUTPUT, usual)]
+    asked = [(output.name, output.parameters and output.parameters.binary_data) for output in request.outputs]
+    return [(name, usual if choice is None else bool(choice)) for name, choice in asked]

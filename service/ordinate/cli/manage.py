@@ -1,0 +1,116 @@
+"""The commands that inspect and move versions."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ordinate.cli import views
+from ordinate.cli.remote import (
+    STANDARD_STREAM,
+    AsJson,
+    Name,
+    Reason,
+    Ref,
+    Url,
+    connected,
+    contents,
+    given,
+    numbered,
+    write,
+)
+from ordinate.cli.terminal import print_json, say
+
+Numbered = Annotated[str, typer.Argument(help="A version, such as sales@3 or sales@latest.")]
+
+
+def models(as_json: AsJson = False, url: Url = None) -> None:
+    """List the models."""
+    with connected(url) as client:
+        (print_json if as_json else views.show_models)(client.models())
+
+
+def versions(name: Name, as_json: AsJson = False, url: Url = None) -> None:
+    """List a model's versions, newest first."""
+    with connected(url) as client:
+        (print_json if as_json else views.show_versions)(client.versions(name))
+
+
+def metrics(ref: Ref, as_json: AsJson = False, url: Url = None) -> None:
+    """Show how good a version is."""
+    with connected(url) as client:
+        (print_json if as_json else views.show_metrics)(client.metrics(ref))
+
+
+def summary(ref: Ref, as_json: AsJson = False, url: Url = None) -> None:
+    """Show what a version learned."""
+    with connected(url) as client:
+        (print_json if as_json else views.show_summary)(client.summary(ref))
+
+
+def promote(
+    ref: Numbered,
+    alias: Annotated[str, typer.Option(help="The alias to move.")] = "live",
+    reason: Reason = None,
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """Make a version live, or point another alias at it."""
+    with connected(url) as client:
+        model = client.promote(*numbered(client, ref), alias, reason)
+        (print_json if as_json else views.show_aliases)(model)
+
+
+def rollback(name: Name, reason: Reason = None, as_json: AsJson = False, url: Url = None) -> None:
+    """Return a model to the version that was live before."""
+    with connected(url) as client:
+        (print_json if as_json else views.show_aliases)(client.rollback(name, reason))
+
+
+def cancel(ref: Numbered, as_json: AsJson = False, url: Url = None) -> None:
+    """Stop a training."""
+    with connected(url) as client:
+        (print_json if as_json else views.show_version)(client.cancel(*numbered(client, ref)))
+
+
+def delete(
+    ref: Annotated[str, typer.Argument(help="A model, or one version such as sales@3.")],
+    force: Annotated[bool, typer.Option("--force", help="Delete a model even if it has an alias.")] = False,
+    url: Url = None,
+) -> None:
+    """Delete a version, or a model with all its versions."""
+    with connected(url) as client:
+        if "@" in ref:
+            client.delete_version(*numbered(client, ref))
+        else:
+            client.delete_model(ref, force=force)
+    say(f"Deleted {ref}.")
+
+
+def export(
+    ref: Ref,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="By default NAME-VERSION.safetensors.")
+    ] = None,
+    url: Url = None,
+) -> None:
+    """Save a version to a file, to import it on another server."""
+    with connected(url) as client:
+        version = client.metrics(ref)
+        file = output or Path(f"{ref.partition('@')[0]}-{version.version}.safetensors")
+        write(file, client.export(f"{version.model}@{version.version}"))
+    if file != STANDARD_STREAM:
+        say(str(file))
+
+
+def import_model(
+    name: Name,
+    file: Annotated[Path, typer.Argument(help="What `export` wrote; - for standard input.")],
+    promote: Annotated[str | None, typer.Option(help="if_compatible, always or never.")] = None,
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """Add an exported version to a model."""
+    with connected(url) as client:
+        version = client.import_model(name, contents(file), **given(promote=promote))
+        (print_json if as_json else views.show_version)(version)

@@ -1,0 +1,57 @@
+"""The server's errors, raised again as the same kinds."""
+
+import httpx
+from pydantic import ValidationError
+
+from ordinate import errors
+from ordinate.errors import Fault, OrdinateError
+from ordinate.schemas.common import Problem
+from ordinate.schemas.versions import Version
+
+_KINDS: dict[int, type[OrdinateError]] = {
+    401: errors.Unauthenticated,
+    403: errors.Forbidden,
+    404: errors.NotFound,
+    409: errors.Conflict,
+    413: errors.TooLarge,
+    422: errors.InvalidInput,
+    429: errors.Busy,
+    502: errors.Unavailable,
+    503: errors.Unavailable,
+    504: errors.Unavailable,
+    507: errors.StorageFull,
+}
+_SERVER_FAULTS = {
+    "internal_error": OrdinateError,
+    "damaged": OrdinateError,
+    "storage_full": errors.StorageFull,
+}
+
+
+def raise_if_lost(version: Version) -> None:
+    """The error that a training request which waited would have got."""
+    ref = f"{version.model}@{version.version}"
+    if version.status == "cancelled":
+        raise errors.Conflict(f"The training of {ref} was cancelled.", code="cancelled")
+    if version.error:
+        kind = _SERVER_FAULTS.get(version.error.code, errors.InvalidInput)
+        raise kind(f"The training of {ref} failed. {version.error.detail}", code=version.error.code)
+
+
+def error_in(response: httpx.Response) -> OrdinateError:
+    kind = _KINDS.get(response.status_code, OrdinateError)
+    try:
+        problem = Problem.model_validate_json(response.content)
+    except ValidationError:
+        return unexpected(response, kind)
+    faults = (Fault(item.message, item.row, item.column) for item in problem.errors)
+    return kind(problem.detail, faults, code=problem.code)
+
+
+def unexpected(response: httpx.Response, kind: type[OrdinateError] = OrdinateError) -> OrdinateError:
+    """For a reply from something else, such as a proxy."""
+    return kind(
+        f"{response.url.copy_with(query=None)} answered {response.status_code} {response.reason_phrase}, "
+        "and not as Ordinate does. Check the URL, and any proxy in front of it.",
+        code="unexpected_reply",
+    )
