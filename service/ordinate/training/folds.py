@@ -18,6 +18,9 @@ from ordinate.training.plan import Roles
 FEWEST_TRAINING_ROWS = 2
 FEWEST_DATES = 3
 BLOCKS = 100
+OPENING_FOLDS = 2
+# Predicting is cheap, so a sample is scored on more rows than it holds.
+PREDICTED_PER_FITTED = 5
 # A design repeats a few settings: either very few in all, or a grid of them many times each.
 FEW_SETTINGS = 10
 DESIGN_REPEATS = 5
@@ -55,10 +58,15 @@ class Validation:
         """The rows that are predicted, fold after fold."""
         return np.concatenate([fold.test for fold in self.folds])
 
+    @property
+    def opening_folds(self) -> list[Fold]:
+        """The folds that can speak for the rest. Periods and groups differ too much for a few to."""
+        return self.folds[:OPENING_FOLDS] if self.kind == "shuffled" else self.folds
+
     def sample(self, row_count: int) -> "Validation":
-        """The same folds, of only the first `row_count` rows in the queue."""
-        drawn = self.lots < row_count
-        folds = [Fold(fold.train[drawn[fold.train]], fold.test[drawn[fold.test]]) for fold in self.folds]
+        """The opening folds, as if only the first `row_count` rows in the queue could be fitted on."""
+        fitted, predicted = self.lots < row_count, self.lots < row_count * PREDICTED_PER_FITTED
+        folds = [Fold(f.train[fitted[f.train]], f.test[predicted[f.test]]) for f in self.opening_folds]
         return replace(self, folds=_usable(folds))
 
 

@@ -1,6 +1,6 @@
 """Successive halving (Jamieson and Talwalkar 2016): many candidates on few rows, then few on many.
 
-Every round has the same budget, counted by the trainers' formulas for work and never by the clock.
+Every round has the same budget for a fold, counted by the trainers' formulas for work and never by the clock.
 """
 
 from dataclasses import dataclass
@@ -66,5 +66,6 @@ class Halving:
         return predictions <= MOST_PREDICTIONS and self._work(contender, size) <= budget
 
     def _work(self, contender: Contender, size: int) -> float:
-        row_counts = [len(fold.train) * size // self._row_count for fold in self.validation.folds]
-        return self.bench.work(contender, row_counts)
+        """The work in one fold, when the table is cut to `size` rows."""
+        fitted = max(len(fold.train) for fold in self.validation.folds)
+        return self.bench.work(contender, fitted * size // self._row_count)

@@ -11,7 +11,6 @@ from ordinate.training.progress import Progress, part
 from ordinate.training.trials import Bench, Contender, Trial
 
 FEWEST_ROWS = 10_000
-FIRST_FOLDS = 2
 STANDARD_ERRORS = 4
 
 
@@ -19,17 +18,15 @@ def race(
     bench: Bench, finalists: Sequence[Contender], validation: Validation, progress: Progress
 ) -> tuple[list[Trial], list[Trial]]:
     """The trials that ran on every fold, and those that were stopped."""
-    folds = validation.folds
-    # Periods and groups differ too much for two of them to speak for the rest.
-    alike = validation.kind == "shuffled" and len(validation.lots) >= FEWEST_ROWS
-    if not alike or len(finalists) == 1 or len(folds) <= FIRST_FOLDS:
+    opening, later = validation.opening_folds, validation.folds[len(validation.opening_folds) :]
+    if not later or len(finalists) == 1 or len(validation.lots) < FEWEST_ROWS:
         return bench.run(finalists, validation, progress, last=True), []
-    share = FIRST_FOLDS / len(folds)
-    heats = bench.run(finalists, replace(validation, folds=folds[:FIRST_FOLDS]), part(progress, 0, share))
+    share = len(opening) / len(validation.folds)
+    heats = bench.run(finalists, replace(validation, folds=opening), part(progress, 0, share))
     leader = min(heats, key=lambda trial: trial.losses[trial.best])
     stopped = [trial for trial in heats if _is_beaten(trial, leader)]
     running = [trial for trial in heats if not _is_beaten(trial, leader)]
-    rest = replace(validation, folds=folds[FIRST_FOLDS:])
+    rest = replace(validation, folds=later)
     ends = bench.run([trial.contender for trial in running], rest, part(progress, share, 1), last=True)
     return [start.followed_by(end) for start, end in zip(running, ends, strict=True)], stopped
 

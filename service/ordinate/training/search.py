@@ -72,7 +72,7 @@ def _contenders(spec: TrainSpec, problem: Problem) -> list[Contender]:
 def _budget(spec: TrainSpec, validation: Validation) -> float:
     growth = float(np.sqrt(max(len(validation.lots) / BUDGET_ROWS, 1)))
     effort = 1 if spec.params is None else GIVEN_BUDGET_FACTOR
-    return BUDGET * growth * effort * len(spec.target) * len(validation.folds)
+    return BUDGET * growth * effort * len(spec.target)
 
 
 def _unsearched(spec: TrainSpec, contenders: list[Contender], *notes: Note) -> Outcome:

@@ -79,10 +79,11 @@ class Bench:
         self._scale = np.where(span > 0, unit * (examples.y / unit).std(axis=0), 1)
         self._early_fit: tuple[str, Params, Fit] | None = None
 
-    def work(self, contender: Contender, row_counts: Sequence[int]) -> float:
-        """What fitting every candidate costs, once on each of these numbers of rows."""
-        formula, terms = trainer(contender.algorithm).work, len(self.problem.terms)
-        per_target = sum(formula(count, terms, contender.candidates) for count in row_counts)
+    def work(self, contender: Contender, row_count: int) -> float:
+        """What fitting every candidate on so many rows costs."""
+        per_target = trainer(contender.algorithm).work(
+            row_count, len(self.problem.terms), contender.candidates
+        )
         return per_target * len(self.problem.targets)
 
     def fit(self, algorithm: str, params: Params) -> Fit:
@@ -101,12 +102,12 @@ class Bench:
     ) -> list[Trial]:
         """Predict each fold with each contender. In the `last` run, a lone candidate is also fitted."""
         tasks: list[Task] = [
-            (self.work(one, [len(fold.train)]), partial(self._predict, one, fold))
+            (self.work(one, len(fold.train)), partial(self._predict, one, fold))
             for one in contenders
             for fold in validation.folds
         ]
         if last and candidate_count(contenders) == 1:
-            work = self.work(contenders[0], [len(self.problem.y)])
+            work = self.work(contenders[0], len(self.problem.y))
             tasks.append((work, partial(self._fit_early, contenders[0])))
         parts = iter(self._perform(tasks, progress))
         truth = self.examples.y[validation.held_out]
