@@ -109,7 +109,7 @@ def test_every_array_has_its_type_and_shape_checked(model, source):
     arrays = safetensors.numpy.load(dump(model))
     for name in arrays.keys() - {"checksum"}:
         array = arrays[name]
-        for wrong in (np.zeros_like(array, np.int16), array[None], np.concatenate([array, array[-1:]])):
+        for wrong in (np.zeros_like(array, np.int16), array[None], np.concatenate([array, array], axis=-1)):
             assert not (wrong.size and survives(pack(arrays | {name: wrong}), source)), name
         survives(pack({other: arrays[other] for other in arrays.keys() - {name}}), source)
 

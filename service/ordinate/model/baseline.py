@@ -107,7 +107,7 @@ def _target_layout(y: Floats, fitted: Floats) -> Floats:
 
 @np.errstate(over="ignore")
 def _number_layout(values: Floats) -> Floats:
-    low, high = np.nan_to_num(screening.column_ranges(values), posinf=0, neginf=0)
+    low, high = np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)])
     margin = FAR * high - FAR * low + _ROUNDING * np.maximum(high, -low)
     low, high = low - margin, high + margin
     edges = np.vstack([np.nextafter(low, -np.inf), _quantile_edges(values), high])

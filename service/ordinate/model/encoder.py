@@ -40,8 +40,11 @@ class Encoder:
     def learn(cls, features: Sequence[Feature], source: Floats) -> Self:
         """Learn from at least one row. Only for a column without blanks is the median that of a sample."""
         sample = np.sort(source[spread_rows(len(source), _SAMPLE_ROWS)].T.copy())
-        blanks = _count_blanks(source).tolist()
-        return cls(features, [_learn(f, source[:, i], sample[i], blanks[i]) for i, f in enumerate(features)])
+        blanks = np.zeros(source.shape[1], np.int64)
+        _count_blanks(source, blanks)
+        return cls(
+            features, [_learn(f, source[:, i], sample[i], blanks.item(i)) for i, f in enumerate(features)]
+        )
 
     @property
     def notes(self) -> list[Note]:
@@ -71,13 +74,11 @@ def _middle(ordered: Floats) -> float:
     return float(ordered[(count - 1) // 2]) / 2 + float(ordered[count // 2]) / 2 if count else 0.0
 
 
-@kernel("i8[::1](f8[:, ::1])")
-def _count_blanks(source: Floats) -> NDArray[np.int64]:
-    blanks = np.zeros(source.shape[1], np.int64)
+@kernel("void(f8[:, ::1], i8[::1])")
+def _count_blanks(source: Floats, blanks: NDArray[np.int64]) -> None:
     for row in range(source.shape[0]):
         for column in range(source.shape[1]):
             blanks[column] += isnan(source[row, column])
-    return blanks
 
 
 @helper()

@@ -24,7 +24,7 @@ UNSEEN_BIN, MISSING_BIN, BINS = range(_LEVEL_BINS, _LEVEL_BINS + 3)
 LISTED_ROWS = 10
 
 
-@helper(inline=True)
+@helper()
 def _bin(value: float, layout: Floats, column: int) -> int:
     if isnan(value):
         return MISSING_BIN
@@ -36,14 +36,14 @@ def _bin(value: float, layout: Floats, column: int) -> int:
     return below
 
 
-@helper(inline=True)
+@helper()
 def _count(values: Floats, row: int, weight: int, layout: Floats, first: int, counts: Counts) -> None:
     for index in range(values.shape[1]):
         column = first + index
         counts[FIRST_BIN + column * BINS + _bin(values[row, index], layout, column)] += weight
 
 
-@helper(inline=True)
+@helper()
 def _any_outside(values: Floats, layout: Floats, first: int) -> bool:
     inside = True
     for row in range(values.shape[0]):
@@ -73,10 +73,15 @@ def screen_rows(source: Floats, predictions: Floats, layout: Floats, counts: Cou
     return _any_outside(source, layout, 0) or _any_outside(predictions, layout, feature_count)
 
 
-@kernel("i8[:, :, ::1](f8[:, ::1], f8[:, ::1])")
 def find_outside(values: Floats, layout: Floats) -> Counts:
     """`(columns, 2, 1 + LISTED_ROWS)`: for missing cells, then cells out of range, a count and first rows."""
     found = np.zeros((values.shape[1], 2, 1 + LISTED_ROWS), np.int64)
+    _find_outside(values, layout, found)
+    return found
+
+
+@kernel("void(f8[:, ::1], f8[:, ::1], i8[:, :, ::1])")
+def _find_outside(values: Floats, layout: Floats, found: Counts) -> None:
     for row in range(values.shape[0]):
         for column in range(values.shape[1]):
             value = values[row, column]
@@ -85,16 +90,3 @@ def find_outside(values: Floats, layout: Floats) -> Counts:
                 found[column, kind, 0] += 1
                 if found[column, kind, 0] <= LISTED_ROWS:
                     found[column, kind, found[column, kind, 0]] = row
-    return found
-
-
-@kernel("f8[:, ::1](f8[:, ::1])")
-def column_ranges(values: Floats) -> Floats:
-    """`(2, columns)`: the least and the greatest value, infinite where all are missing."""
-    low, high = np.full(values.shape[1], np.inf), np.full(values.shape[1], -np.inf)
-    for row in range(values.shape[0]):
-        for column in range(values.shape[1]):
-            value = values[row, column]
-            low[column] = value if value < low[column] else low[column]
-            high[column] = value if value > high[column] else high[column]
-    return np.vstack((low, high))

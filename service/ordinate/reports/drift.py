@@ -41,9 +41,7 @@ class _Sample:
 
     def judge(self, name: str, references: list[Counts], recent: Counts, *, category: bool) -> ColumnDrift:
         """Against whichever of the references is nearest; the first is that of the training rows."""
-        compared = [
-            self.compare(training, recent) for training in references if training.any() and recent.any()
-        ]
+        compared = [self.compare(training, recent) for training in references if recent.any()]
         psi, threshold = min(compared, key=lambda pair: pair[0] / pair[1], default=(None, None))
         return ColumnDrift(
             name=name,
@@ -64,6 +62,14 @@ class _Sample:
         return rows / self.row_count if self.row_count else None
 
 
+def _blends(fitted: Counts, held_out: Counts) -> list[Counts]:
+    """A model that overfits predicts new rows partly as it did its own, and partly as it did out of fold."""
+    if not held_out.any():
+        return [fitted]
+    rescaled = held_out * (fitted.sum() / held_out.sum())
+    return [np.rint(fitted + share * (rescaled - fitted)).astype(np.int64) for share in np.linspace(0, 1, 5)]
+
+
 def measure_drift(model: Model, counts: Counts) -> Drift:
     """`counts` is a sum of arrays that `Model.screen` has added to."""
     row_count, training, first_target = int(counts[ROWS]), model.baseline.training, len(model.features)
@@ -76,7 +82,7 @@ def measure_drift(model: Model, counts: Counts) -> Drift:
         for index, feature in enumerate(model.features)
     ]
     predictions = [
-        sample.judge(name, [training[index], held_out], recent[index], category=False)
+        sample.judge(name, _blends(training[index], held_out), recent[index], category=False)
         for index, (name, held_out) in enumerate(
             zip(model.targets, model.baseline.held_out, strict=True), first_target
         )

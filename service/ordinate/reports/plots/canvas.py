@@ -10,13 +10,15 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.textpath import TextToPath
 from matplotlib.ticker import ScalarFormatter
 
 from ordinate.errors import InvalidInput
 from ordinate.estimators.base import Floats
 
 BLUE, ORANGE, INK, GREY, PALE = "#2563b0", "#d9620f", "#1f2933", "#66717e", "#e4e8ec"
-WIDTH, HEIGHT = 7.2, 4.5
+WIDTH, HEIGHT = 6.0, 3.9
 
 _LARGEST_DRAWN = 1e150
 _STYLE: dict[Any, Any] = {
@@ -38,10 +40,12 @@ _STYLE: dict[Any, Any] = {
     "date.converter": "concise",
     "grid.color": PALE,
     "legend.frameon": False,
-    "legend.fontsize": 9,
+    "legend.fontsize": 8.5,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.5,
     "xtick.color": GREY,
     "ytick.color": GREY,
-    "savefig.dpi": 150,
+    "savefig.dpi": 180,
 }
 # matplotlib's settings belong to the whole process.
 _DRAWING = Lock()
@@ -67,11 +71,12 @@ def chart(title: str, subtitle: str, size: tuple[float, float] = (WIDTH, HEIGHT)
     width, height = size
     figure = Figure(size)
     figure.set_layout_engine("constrained", rect=(0, 0, 1, 1 - 0.62 / height), w_pad=0.12, h_pad=0.08)
-    figure.text(0.14 / width, 1 - 0.3 / height, title, size=12, weight="bold")
-    figure.text(0.14 / width, 1 - 0.52 / height, subtitle, size=9, color=GREY)
+    _shrink_to_fit(figure.text(0.14 / width, 1 - 0.3 / height, title, size=12, weight="bold"), width - 0.28)
+    _shrink_to_fit(figure.text(0.14 / width, 1 - 0.52 / height, subtitle, size=9, color=GREY), width - 0.28)
     axes = figure.add_subplot()
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(_GroupedDigits())
+    axes.locator_params(nbins=6)
     return figure, axes
 
 
@@ -100,6 +105,13 @@ def label(text: str, longest: int = 40) -> str:
 def figure_text(value: float) -> str:
     """A number to four significant digits, or to the unit if it has more digits than that."""
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def _shrink_to_fit(text: Text, inches: float) -> None:
+    length, _, _ = TextToPath().get_text_width_height_descent(
+        text.get_text(), text.get_fontproperties(), False
+    )
+    text.set_fontsize(text.get_fontproperties().get_size() * min(1, inches * 72 / max(length, 1)))
 
 
 class _GroupedDigits(ScalarFormatter):

@@ -13,8 +13,8 @@ from ordinate.schemas.summaries import LinearSummary, SvrSummary
 
 MOST_LEVELS = 15
 BAND_LEVEL = 0.9
-# A support vector on the tube's edge is only as close to it as the solver's tolerance.
-_ON_THE_EDGE = 0.99
+# A support vector on the tube's edge is only this close to it, in the units that the solver works in.
+_SOLVER_TOLERANCE = 1e-3
 _GRID_POINTS = 300
 _BUDGET_NANOSECONDS = 3e8
 _MOST_BACKGROUND_ROWS = 50
@@ -22,11 +22,11 @@ _MOST_BACKGROUND_ROWS = 50
 
 @dataclass(frozen=True)
 class Band:
-    """Half of its height, along the grid or throughout."""
+    """Half of its height, along the grid or throughout. Only an SVR's tube has a `support_count`."""
 
     name: str
     half_width: Floats | float
-    is_tube: bool = False
+    support_count: int | None = None
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def trace(model: Model, feature: int, target: int) -> Dependence:
     curve += (fitted[shown] - curve[places]).sum() / max(len(places), 1)
     y = curve[places] + residuals[shown]
     band = _band(model, target, half_width)
-    support = np.abs(residuals[shown]) >= _ON_THE_EDGE * band.half_width if band and band.is_tube else None
+    support = _support_vectors(model, target, np.abs(residuals[shown]), band)
     return Dependence(grid, curve, band, values[shown], y, support)
 
 
@@ -84,11 +84,24 @@ def _average(model: Model, feature: int, grid: Floats, target: int) -> tuple[Flo
     return curve, half_width if with_interval else None
 
 
+def _support_vectors(
+    model: Model, target: int, errors: Floats, tube: Band | None
+) -> NDArray[np.bool_] | None:
+    """The rows on or beyond the tube's edge, and no more of them than the model has."""
+    if tube is None or tube.support_count is None:
+        return None
+    scaled = (model.card.params or {}).get("scale")
+    unit = model.required_evidence().sample_truth[:, target].std() if scaled else 1
+    support = np.greater_equal(errors, tube.half_width - _SOLVER_TOLERANCE * unit)
+    support[np.argsort(-errors)[tube.support_count :]] = False
+    return support
+
+
 def _band(model: Model, target: int, interval: Floats | None) -> Band | None:
     narrowest = (model.card.params or {}).get("loss") == "max"
     summary = summarise(model) if narrowest or model.card.algorithm == "svr" else None
     if isinstance(summary, SvrSummary):
-        return Band("Epsilon tube", summary.targets[target].epsilon, is_tube=True)
+        return Band("Epsilon tube", summary.targets[target].epsilon, summary.targets[target].support_vectors)
     if isinstance(summary, LinearSummary):
         return Band("Narrowest band", summary.targets[target].max_residual)
     return None if interval is None else Band(f"{BAND_LEVEL:.0%} interval", interval)

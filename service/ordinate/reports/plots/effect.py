@@ -78,7 +78,7 @@ def _draw_levels(axes: Axes, along: Feature, found: Dependence) -> None:
         heights, bottoms = 2 * band.half_width, found.curve - band.half_width
         axes.bar(found.grid, heights, _LEVEL_WIDTH, bottoms, color=ORANGE, alpha=0.16, label=band.name)
     names = [label(level, 20) for level in along.levels[: len(found.grid)]]
-    crowded = len(names) * max(map(len, names)) > 70
+    crowded = len(names) * max(map(len, names)) > 55
     slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     axes.set_xticks(found.grid, names, color=INK, **slant)
     axes.grid(False, axis="x")

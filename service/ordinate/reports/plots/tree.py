@@ -59,7 +59,7 @@ def tree(model: Model, target: int, depth: int) -> Figure:
 def _draw(boxes: list[_Box], target: str, depth: int, full_depth: int) -> Figure:
     width = max(max(box.x for box in boxes) + _BOX_WIDTH + 0.05, WIDTH)
     bottom = max(box.y for box in boxes) + _ROW / 2
-    subtitle = "Each box has a test, the prediction so far and its rows; darker is higher"
+    subtitle = "Each box has a test, the prediction so far and its rows; bluer is higher"
     if depth < full_depth:
         subtitle += f". The first {depth} of {full_depth} levels"
     figure, axes = chart(
