@@ -142,3 +142,16 @@ def test_a_job_does_not_override_a_later_decision(each_api, name):
     version = succeeded(each_api.get(location, params={"wait": 60}))
     assert (version["status"], version["aliases"]) == ("ready", [])
     assert "after this training was accepted" in version["promotion"]["reason"]
+
+
+def test_a_retraining_keeps_the_order_of_the_features(api, name):
+    x = np.arange(30.0)
+    first = train(api, name, {"b": x, "a": x % 7, "y": x}, target="y", algorithm="linear")
+    for fields in ({}, {"features": ["a", "b"]}):
+        again = train(api, name, {"y": x, "a": x % 7, "b": x}, target="y", algorithm="linear", **fields)
+        assert (again["features"], again["aliases"]) == (first["features"], ["live"])
+    train(api, f"{name}b", {"a": x % 7, "b": x, "y": x}, target="y", algorithm="linear")
+    imported = succeeded(
+        api.post(f"/models/{name}/import", content=api.get(f"/models/{name}b/export").content), 201
+    )
+    assert "another order" in imported["promotion"]["reason"]

@@ -9,10 +9,10 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from ordinate import tables
 from ordinate.api.call import JSON, Answer, Header
 from ordinate.estimators.base import Floats
 from ordinate.serving.predict import Outcome
-from ordinate.tables.write import write_arrow, write_csv
 
 CSV = "text/csv"
 ARROW_STREAM = "application/vnd.apache.arrow.stream"
@@ -57,13 +57,13 @@ def as_json(outcome: Outcome) -> Answer:
 
 def as_csv(outcome: Outcome) -> Answer:
     assert outcome.batch is not None
-    body = write_csv(outcome.batch, dict(_columns(outcome)))
+    body = tables.write_csv(outcome.batch, dict(_columns(outcome)))
     return Answer(200, outcome_headers(outcome, (b"content-type", b"text/csv; charset=utf-8")), body)
 
 
 def as_arrow(outcome: Outcome) -> Answer:
     assert outcome.batch is not None
-    body = write_arrow(outcome.batch, dict(_columns(outcome)))
+    body = tables.write_arrow(outcome.batch, dict(_columns(outcome)))
     media_type = ARROW_FILE if body.startswith(b"ARROW1") else ARROW_STREAM
     return Answer(200, outcome_headers(outcome, (b"content-type", media_type.encode())), body)
 

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from ordinate.errors import OrdinateError, StorageFull, Unavailable
 from ordinate.jobs.child import Child
 from ordinate.jobs.messages import Report, Task
-from ordinate.jobs.promotion import VerdictNeeded, promote
+from ordinate.jobs.promotion import VerdictNeeded, live_features, promote
 from ordinate.logs import log
 from ordinate.registry import blobs, datasets, jobs, versions
 from ordinate.registry.database import Database
@@ -73,7 +73,7 @@ class Attempt:
                 "of memory. Give the worker more, or train on fewer rows or columns.",
                 code="interrupted",
             )
-        task = Task(request=self._job.request)
+        task = Task(request=self._job.request, feature_order=self._read(live_features, self._job.model))
         report, data = self._child.run(task, self._read(datasets.content, self._job.dataset_id), self._watch)
         card = _checked(report).card
         assert card is not None
@@ -110,8 +110,8 @@ class Attempt:
             jobs.fail(connection, self._job.id, self._job.attempt, failure)
         self._log("training failed", code=failure.code)
 
-    def _read(self, query: Callable[..., bytes], *arguments: Any) -> bytes:
-        def read() -> bytes:
+    def _read(self, query: Callable[..., Result], *arguments: Any) -> Result:
+        def read() -> Result:
             with self._database.read() as connection:
                 return query(connection, *arguments)
 

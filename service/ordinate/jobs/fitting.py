@@ -6,6 +6,7 @@ import signal
 import threading
 import warnings
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection
 
 import polars as pl
@@ -18,6 +19,7 @@ from ordinate.model.model import Model
 from ordinate.schemas.training import TrainRequest
 from ordinate.schemas.versions import Failure
 from ordinate.settings import Limits
+from ordinate.tables.columns import match_key
 from ordinate.tables.table import Table
 from ordinate.training.gate import judge
 from ordinate.training.train import train, warm
@@ -71,10 +73,12 @@ class _Bench:
             self._send(Report(failure=_failure(error)))
 
     def _fit(self, task: Task) -> None:
-        self._table = Table.load(self._pipe.recv_bytes())
+        self._table = _with_order(Table.load(self._pipe.recv_bytes()), task.feature_order)
+        request = TrainRequest.model_validate(task.request)
+        request.features = request.features and _following(task.feature_order, request.features)
         self._model = train(
             self._table,
-            TrainRequest.model_validate(task.request),
+            request,
             self._limits,
             threads=pl.thread_pool_size(),
             progress=lambda share: self._send(Report(progress=share)),
@@ -86,6 +90,24 @@ class _Bench:
     def _send(self, report: Report) -> None:
         with self._sending:
             self._pipe.send_bytes(report.model_dump_json().encode())
+
+
+def _following(order: list[str], names: list[str]) -> list[str]:
+    """`names`, with those that `order` has in its order.
+
+    Callers of V2 and MLflow may send a bare matrix, so a retraining must not shuffle the features.
+    """
+    rank = {match_key(name): position for position, name in enumerate(order)}
+    ranked = iter(
+        sorted((name for name in names if match_key(name) in rank), key=lambda n: rank[match_key(n)])
+    )
+    return [next(ranked) if match_key(name) in rank else name for name in names]
+
+
+def _with_order(table: Table, order: list[str]) -> Table:
+    names = _following(order, table.frame.columns)
+    frame = pl.DataFrame([table.frame.get_column(name) for name in names])
+    return replace(table, frame=frame, columns=[table.column(name) for name in names])
 
 
 def _failure(error: Exception) -> Failure:

@@ -9,6 +9,8 @@ class Task(BaseModel):
     """Fit the dataset that follows; or judge that fit against the incumbent model that follows."""
 
     request: dict[str, object] = {}
+    # The live version's features, whose order the new one keeps.
+    feature_order: list[str] = []
     incumbent_version: int | None = None
 
 

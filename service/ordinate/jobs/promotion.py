@@ -32,6 +32,12 @@ def promote(connection: sa.Connection, job: Row, card: Card, verdicts: dict[int,
         )
 
 
+def live_features(connection: sa.Connection, name: str) -> list[str]:
+    return [
+        feature["name"] for row in versions.live_rows(connection, [name]) for feature in row.card["features"]
+    ]
+
+
 def _decide(connection: sa.Connection, job: Row, card: Card, verdicts: dict[int, Promotion]) -> Promotion:
     rule = job.request.get("promote", "if_compatible")
     live = aliases.of_model(connection, job.model).get(LIVE)
@@ -58,8 +64,13 @@ def _decide(connection: sa.Connection, job: Row, card: Card, verdicts: dict[int,
 def _breakage(live: Card, new: Card) -> str | None:
     if [*map(match_key, new.targets)] != [*map(match_key, live.targets)]:
         return f"this one predicts {quote_all(new.targets)}, not {quote_all(live.targets)}"
-    sent = {(match_key(feature.name), feature.type) for feature in live.features}
-    changed = [
-        feature.name for feature in new.features if (match_key(feature.name), feature.type) not in sent
-    ]
-    return f"this one has the new or retyped features {quote_all(changed)}" if changed else None
+    sent = [(match_key(feature.name), feature.type) for feature in live.features]
+    needed = [(match_key(feature.name), feature.type) for feature in new.features]
+    known = set(sent)
+    if changed := [
+        feature.name for feature, key in zip(new.features, needed, strict=True) if key not in known
+    ]:
+        return f"this one has the new or retyped features {quote_all(changed)}"
+    if len(needed) == len(sent) and needed != sent:
+        return "this one has its features in another order, which matters to callers who send a bare matrix"
+    return None

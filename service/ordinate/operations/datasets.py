@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from anyio.to_thread import run_sync
 
+from ordinate import tables
 from ordinate.errors import Conflict
 from ordinate.operations.session import Session
 from ordinate.registry import datasets
@@ -15,7 +16,6 @@ from ordinate.schemas.common import Page
 from ordinate.schemas.tables import Dataset, ReadOptions
 from ordinate.settings import Limits
 from ordinate.tables.columns import quote_all
-from ordinate.tables.read import read_table
 from ordinate.tables.source import Source
 
 _ID_LENGTH = 24
@@ -36,7 +36,7 @@ def prepare(
     ignore: Sequence[str] = (),
 ) -> tuple[Dataset, Blob]:
     """Read a table into its stored form. Its id comes from its content, so it is stored once."""
-    table = read_table(source, options, limits, only=only, ignore=ignore)
+    table = tables.read_table(source, options, limits, only=only, ignore=ignore)
     blob = Blob.of(table.dump())
     dataset = Dataset(
         id=blob.sha256[:_ID_LENGTH],

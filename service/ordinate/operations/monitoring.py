@@ -2,6 +2,7 @@
 
 from anyio.to_thread import run_sync
 
+from ordinate import tables
 from ordinate.operations.session import Session
 from ordinate.registry import evaluations, traffic
 from ordinate.registry.paging import Window
@@ -12,7 +13,6 @@ from ordinate.schemas.common import Page
 from ordinate.schemas.metrics import Assessment, Evaluation, TrafficDrift
 from ordinate.schemas.tables import ReadOptions
 from ordinate.serving.cache import Served
-from ordinate.tables.read import read_batch
 from ordinate.tables.source import Source
 
 DEFAULT_HOURS = 24
@@ -26,7 +26,7 @@ async def evaluate(session: Session, ref: str, source: Source, options: ReadOpti
     def measure() -> Assessment:
         columns = [*(feature.column for feature in model.features), *model.target_columns]
         return assess(
-            model, read_batch(source, columns, options, session.services.settings, labelled=True).table
+            model, tables.read_batch(source, columns, options, session.services.settings, labelled=True).table
         )
 
     return await session.write(evaluations.add, served.version, await run_sync(measure))

@@ -10,8 +10,7 @@ from ordinate.registry.traffic import Counts
 from ordinate.schemas.predictions import PredictRequest
 from ordinate.serving import predict as path
 from ordinate.serving.cache import Served
-from ordinate.serving.predict import Outcome
-from ordinate.tables.source import Source
+from ordinate.serving.predict import Outcome, Rows
 
 Reply = TypeVar("Reply")
 
@@ -25,7 +24,7 @@ async def find(session: Session, ref: str) -> Served:
 async def predict(
     session: Session,
     served: Served,
-    table: Source,
+    table: Rows,
     request: PredictRequest,
     render: Callable[[Outcome], Reply],
     *,
@@ -54,7 +53,7 @@ async def predict(
 def _costly(
     session: Session,
     served: Served,
-    table: Source,
+    table: Rows,
     request: PredictRequest,
     counts: Counts,
     render: Callable[[Outcome], Reply],

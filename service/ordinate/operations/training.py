@@ -9,7 +9,7 @@ import orjson
 import sqlalchemy as sa
 from anyio.to_thread import run_sync
 
-from ordinate.errors import Busy, Conflict, InvalidInput, OrdinateError, StorageFull
+from ordinate.errors import Busy, Conflict, InvalidInput
 from ordinate.operations.datasets import prepare
 from ordinate.operations.session import Session
 from ordinate.registry import blobs, datasets, jobs, versions
@@ -21,7 +21,6 @@ from ordinate.tables.source import Source
 from ordinate.training.plan import check_request
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.004, 0.1
-_SERVER_FAULTS = {OrdinateError.code: OrdinateError, "damaged": OrdinateError, StorageFull.code: StorageFull}
 
 
 async def submit(
@@ -57,15 +56,6 @@ async def wait(session: Session, name: str, number: int, seconds: float) -> Vers
         await asyncio.sleep(min(left, _LONGEST_PAUSE, _FIRST_PAUSE + (monotonic() - started) / 50))
     found = await session.read(versions.get, name, number)
     return found if found.status in UNFINISHED else await session.settled(name, found)
-
-
-def raise_if_lost(version: Version) -> None:
-    ref = f"{version.model}@{version.version}"
-    if version.status == "cancelled":
-        raise Conflict(f"The training of {ref} was cancelled.", code="cancelled")
-    if version.error:
-        kind = _SERVER_FAULTS.get(version.error.code, InvalidInput)
-        raise kind(f"The training of {ref} failed. {version.error.detail}", code=version.error.code)
 
 
 async def cancel(session: Session, name: str, number: int) -> Version:

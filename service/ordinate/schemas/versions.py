@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from ordinate.errors import Conflict, InvalidInput, OrdinateError, StorageFull, TooLarge
 from ordinate.schemas.common import MAX_VERSION, Note, Reply, Request, Text
 from ordinate.schemas.metrics import LeaderboardEntry, Metrics
 from ordinate.schemas.params import Params
@@ -13,6 +14,10 @@ from ordinate.schemas.tables import ColumnType
 Status = Literal["queued", "running", "ready", "failed", "cancelled"]
 AliasAction = Literal["promote", "set", "rollback", "remove"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
+
+_FAILURE_KINDS = {"damaged": OrdinateError} | {
+    kind.code: kind for kind in (OrdinateError, StorageFull, TooLarge)
+}
 
 
 class FeatureInfo(Reply):
@@ -75,6 +80,15 @@ class Version(Card):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+
+    def raise_if_lost(self) -> None:
+        """The error for a caller who waited for a training that gave no model."""
+        ref = f"{self.model}@{self.version}"
+        if self.status == "cancelled":
+            raise Conflict(f"The training of {ref} was cancelled.", code="cancelled")
+        if self.error:
+            kind = _FAILURE_KINDS.get(self.error.code, InvalidInput)
+            raise kind(f"The training of {ref} failed. {self.error.detail}", code=self.error.code)
 
 
 class ModelInfo(Reply):

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from ordinate import tables
 from ordinate.errors import Fault, InvalidInput, TooLarge
 from ordinate.estimators.base import Floats
 from ordinate.model.features import source_matrix
@@ -12,13 +15,16 @@ from ordinate.schemas.tables import ReadOptions
 from ordinate.serving.cache import Served
 from ordinate.settings import Limits
 from ordinate.tables.columns import quote
-from ordinate.tables.read import Batch, read_batch
 from ordinate.tables.source import ParsedJson, Source
 
 # A request that costs more than this many nanoseconds leaves the event loop.
 _LOOP_NANOSECONDS = 2e6
 _CELL_NANOSECONDS = 50
 _READ_OPTIONS = frozenset(ReadOptions.model_fields)
+
+
+# A table, or a source matrix that a protocol has made of plain numbers.
+Rows = Source | Floats
 
 
 @dataclass(slots=True)
@@ -28,7 +34,7 @@ class Outcome:
     served: Served
     predictions: Floats
     warnings: list[PredictionWarning]
-    batch: Batch | None = None
+    batch: "tables.Batch | None" = None
     bounds: tuple[Floats, Floats] | None = None
     explanations: list[list[Explanation]] | None = None
 
@@ -45,25 +51,28 @@ class RefusedByStrict(InvalidInput):
         )
 
 
-def quick_source(served: Served, table: Source, request: PredictRequest) -> Floats | None:
+def quick_source(served: Served, table: Rows, request: PredictRequest) -> Floats | None:
     """The source matrix of a request that is cheap enough for the event loop."""
-    if type(table) is not ParsedJson or request.explain:
+    if request.explain:
         return None
     model = served.model
-    if len(table.rows) * (model.row_cost + _CELL_NANOSECONDS * len(model.features)) > _LOOP_NANOSECONDS:
-        return None
-    return served.reader.read(table) if _is_plain(request) else None
+    affordable = _LOOP_NANOSECONDS / (model.row_cost + _CELL_NANOSECONDS * len(model.features))
+    if isinstance(table, ParsedJson):
+        return served.reader.read(table) if len(table.rows) <= affordable and _is_plain(request) else None
+    return table if isinstance(table, np.ndarray) and len(table) <= affordable else None
 
 
 def read_source(
-    served: Served, table: Source, request: PredictRequest, limits: Limits, *, as_table: bool
-) -> tuple[Floats, Batch | None]:
+    served: Served, table: Rows, request: PredictRequest, limits: Limits, *, as_table: bool
+) -> tuple[Floats, "tables.Batch | None"]:
     """The source matrix of any request. A reply that is a table needs the batch."""
+    if isinstance(table, np.ndarray):
+        return table, None
     plain = table if isinstance(table, ParsedJson) and _is_plain(request) and not as_table else None
     if plain and (source := served.reader.read(plain)) is not None:
         return source, None
     features = served.model.features
-    batch = read_batch(table, [f.column for f in features], request, limits, keep=request.keep or ())
+    batch = tables.read_batch(table, [f.column for f in features], request, limits, keep=request.keep or ())
     source = source_matrix(batch.table, features)
     if plain:
         served.reader.remember(plain, source)

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from ordinate import tables
 from ordinate.errors import InvalidInput
 from ordinate.estimators.base import Floats
 from ordinate.model.features import Feature
 from ordinate.tables.columns import find_column
-from ordinate.tables.read import read_times
 from ordinate.tables.source import ParsedJson
 
 _PLAIN = {float, int, type(None)}
@@ -97,7 +97,7 @@ class RowReader:
         for position, codes in self._codes.items():
             cells[position::width] = [codes[c if type(c) is str else _key(c)] for c in cells[position::width]]
         for position, column in self._times:
-            cells[position::width] = read_times(cells[position::width], column).tolist()
+            cells[position::width] = tables.read_times(cells[position::width], column).tolist()
         if not _PLAIN.issuperset(map(type, cells)):
             raise TypeError
         source = np.fromiter(cells, np.float64, len(cells)).reshape(-1, width)

@@ -46,7 +46,7 @@ async def train(
     number = await training.submit(call, name, request, posted.table, idempotency_key)
     del posted
     version = await training.wait(call, name, number, request.wait)
-    training.raise_if_lost(version)
+    version.raise_if_lost()
     response.status_code = 201 if version.status == "ready" else 202
     response.headers["Location"] = call.url(f"/models/{name}/versions/{number}")
     return version
