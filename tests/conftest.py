@@ -74,3 +74,14 @@ def server_url(sqlite_server):
 @pytest.fixture
 def name():
     return f"m{uuid4().hex[:12]}"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """A failure shows the end of the log of each server that the test used."""
+    report = yield
+    if report.failed:
+        for fixture, value in getattr(item, "funcargs", {}).items():
+            if isinstance(value, Server):
+                report.sections.append((f"log of {fixture}", value.log[-2000:]))
+    return report
