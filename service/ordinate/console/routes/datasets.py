@@ -13,8 +13,9 @@ from ordinate.api.parameters import DatasetId, Paging
 from ordinate.console import curl
 from ordinate.console.forms import Form, controls, read_form, read_options, read_upload, train_request
 from ordinate.console.pages import go_to, page
-from ordinate.errors import InvalidInput
-from ordinate.operations import datasets, training
+from ordinate.errors import InvalidInput, NotFound
+from ordinate.operations import datasets, models, training
+from ordinate.registry.paging import Window
 from ordinate.schemas.common import NAME_PATTERN
 from ordinate.schemas.params import PARAMS
 from ordinate.schemas.training import TrainRequest
@@ -45,6 +46,7 @@ async def show_table(id: DatasetId, call: ThisCall) -> Response:
         dataset=await datasets.get(call, id),
         given=given,
         name=given.get("model") or _name_after(given.get("file_name", "")),
+        earlier_targets=await _earlier_targets(call, given.get("model", "")),
         name_pattern=NAME_PATTERN.replace("_-", r"_\-"),
         options=controls(TrainRequest),
         params={algorithm: controls(schema) for algorithm, schema in PARAMS.items()},
@@ -78,6 +80,17 @@ async def _read_training(call: Call, dataset_id: str) -> tuple[str, TrainRequest
     if not re.fullmatch(NAME_PATTERN, name):
         raise InvalidInput("A model's name is a letter, then up to 62 letters, digits, - or _.")
     return name, train_request(form, dataset_id)
+
+
+async def _earlier_targets(call: Call, name: str) -> list[str]:
+    """What the model's newest version predicts, so that training again starts from the same choice."""
+    if not re.fullmatch(NAME_PATTERN, name):
+        return []
+    try:
+        newest = (await models.list_versions(call, name, Window(1))).items
+    except NotFound:
+        return []
+    return newest[0].targets if newest else []
 
 
 def _name_after(file_name: str) -> str:

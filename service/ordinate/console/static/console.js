@@ -3,6 +3,8 @@
 
 const find = (selector, root = document) => root.querySelector(selector);
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+const pageAddress = () => location.pathname + location.search;
+let shownPage;
 
 function callout(text, tone) {
   return Object.assign(document.createElement("p"), { className: `callout ${tone}`, textContent: text });
@@ -65,6 +67,7 @@ function takeFiles(input, files) {
 
 function chooseFile(input, files) {
   takeFiles(input, files);
+  forgetRemedies(input.form);
   if (files.length && "eager" in input.form.dataset) submit(input.form);
 }
 
@@ -73,17 +76,26 @@ function submit(form) {
 }
 
 function applyRemedy({ form, value, dataset: { field } }) {
-  if (field === "types") setType(form, value);
-  else if (field === "missing") form.elements.missing.value = `${form.elements.missing.value}\n${value}`.trim();
-  else if (field === "no_placeholders") form.elements.no_placeholders.checked = true;
-  else form.elements[field].value = value;
+  const control = field === "types" ? typeControl(form, value) : form.elements[field];
+  if (control.type === "checkbox") control.checked = true;
+  else control.value = field === "missing" ? `${control.value}\n${value}`.trim() : value;
+  control.dataset.remedy = "";
   submit(form);
 }
 
-function setType(form, value) {
+// An answer about one file must not decide how the next is read.
+function forgetRemedies(form) {
+  for (const control of form.querySelectorAll("[data-remedy]")) {
+    if (control.type === "checkbox") control.checked = false;
+    else control.value = "";
+    delete control.dataset.remedy;
+  }
+}
+
+function typeControl(form, value) {
   const option = [...form.querySelectorAll("[name=types] option")].find((each) => each.value === value);
-  if (option) option.selected = true;
-  else form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "types", value }));
+  const hidden = Object.assign(document.createElement("input"), { type: "hidden", name: "types" });
+  return option?.parentElement ?? form.appendChild(hidden);
 }
 
 function reveal(menu) {
@@ -139,6 +151,7 @@ async function copy(button) {
 // Wiring
 
 function start() {
+  shownPage = pageAddress();
   document.querySelectorAll("[data-reveals]").forEach(reveal);
   document.querySelectorAll("[data-watch]").forEach(watch);
   for (const image of document.querySelectorAll(".plot img")) if (image.complete) settlePlot(image);
@@ -177,5 +190,5 @@ on("drop", ".drop", (zone, event) => {
   chooseFile(find("input", zone), event.dataTransfer.files);
 });
 // The skip link moves within the page; any other step through the history needs its own page.
-addEventListener("popstate", () => location.hash || location.reload());
+addEventListener("popstate", () => pageAddress() === shownPage || location.reload());
 start();

@@ -1,0 +1,79 @@
+import os
+import shutil
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+from types import SimpleNamespace
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.server import Server, run_command
+
+PREFIX = "/ordinate"
+ADMIN_KEY = 'a key; with "odd" signs'
+PATIENCE_MS = 30_000
+
+
+# Not for the session: while Playwright runs, its event loop is in the way of other tests.
+@pytest.fixture(scope="module")
+def browser():
+    chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if chromium is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on a script error, a breach of the content policy, or an alert."""
+    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+    context.set_default_timeout(PATIENCE_MS)
+    page, faults = context.new_page(), []
+    page.on("pageerror", faults.append)
+    page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+    page.on("dialog", lambda dialog: (dialog.type == "confirm" or faults.append(dialog), dialog.accept()))
+    yield page
+    context.close()
+    assert not faults
+
+
+class StrippingProxy(BaseHTTPRequestHandler):
+    """Serves `server.upstream` under PREFIX and nowhere else."""
+
+    def relay(self):
+        if not self.path.startswith(f"{PREFIX}/"):
+            return self.send_error(404)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        upstream = HTTPConnection("127.0.0.1", self.server.upstream.port)
+        upstream.request(self.command, self.path.removeprefix(PREFIX), body, dict(self.headers))
+        reply = upstream.getresponse()
+        self.send_response_only(reply.status)
+        for header in reply.getheaders():
+            self.send_header(*header)
+        self.end_headers()
+        self.wfile.write(reply.read())
+        return upstream.close()
+
+    do_GET = do_POST = relay
+
+
+@pytest.fixture(scope="session")
+def closed(tmp_path_factory):
+    """A server with keys and a root path. `url` goes through its proxy, and `server` does not."""
+    database_url = f"sqlite:///{tmp_path_factory.mktemp('console')}/registry.db"
+    keys = {"admin": ADMIN_KEY}
+    for scope in ("read", "predict"):
+        made = run_command("keys", "create", scope, "--scope", scope, database_url=database_url)
+        assert made.returncode == 0, made.stderr
+        keys[scope] = made.stdout.strip()
+    with (
+        Server(database_url, api_key=ADMIN_KEY, root_path=PREFIX) as server,
+        ThreadingHTTPServer(("127.0.0.1", 0), StrippingProxy) as proxy,
+    ):
+        proxy.upstream = server
+        Thread(target=proxy.serve_forever, daemon=True).start()
+        yield SimpleNamespace(server=server, keys=keys, url=f"http://127.0.0.1:{proxy.server_port}{PREFIX}")
+        proxy.shutdown()

@@ -1,0 +1,167 @@
+"""What the console sends, without a browser."""
+
+import re
+
+import pytest
+
+from ordinate.console import wording
+from ordinate.schemas.metrics import Scores
+from ordinate.schemas.params import PARAMS
+from tests.support.calls import SUNGLASSES, line, post_train, succeeded, train
+
+VERSION_PAGES = ["", "/predict", "/score", "/drift"]
+
+
+def sign_in(closed, key, back="/", **headers):
+    return closed.server.client().post("/console/sign-in", data={"key": key, "back": back}, headers=headers)
+
+
+def signed_in(closed, scope):
+    client = closed.server.client()
+    client.headers["Cookie"] = sign_in(closed, closed.keys[scope]).headers["set-cookie"].partition("; ")[0]
+    return client
+
+
+def post_form(client, path, fields):
+    return client.post(path, files={name: (None, text) for name, text in fields.items()})
+
+
+@pytest.mark.parametrize("path", ["/", "/console/models/x", "/console/datasets", "/console/static/other"])
+def test_a_page_asks_for_a_key(closed, path):
+    response = closed.server.client().get(path)
+    assert response.status_code == 401
+    assert 'action="/ordinate/console/sign-in"' in response.text
+    assert f'name="back" value="{path}"' in response.text
+
+
+def test_the_key_is_kept_from_scripts_and_other_sites(closed):
+    plain = sign_in(closed, closed.keys["read"]).headers["set-cookie"].split("; ")
+    assert set(plain[1:]) == {"HttpOnly", "Path=/ordinate", "SameSite=strict"}
+    proxied = sign_in(closed, closed.keys["read"], **{"X-Forwarded-Proto": "https"})
+    assert "Secure" in proxied.headers["set-cookie"].split("; ")
+
+
+@pytest.mark.parametrize(
+    "back",
+    ["//other.invalid", "https://other.invalid", "/\\other", "/console/../..//x", "/console/a\r\nb: c"],
+)
+def test_signing_in_leads_only_to_the_console(closed, back):
+    assert sign_in(closed, closed.keys["read"], back).headers["location"] == "/ordinate/"
+
+
+def test_signing_in_leads_back_to_the_page(closed):
+    back = "/console/models/sales/compare?a=1&b=2"
+    assert sign_in(closed, closed.keys["read"], back).headers["location"] == f"/ordinate{back}"
+
+
+def test_signing_in_is_refused(closed):
+    refusals = [
+        sign_in(closed, closed.keys["predict"]),
+        sign_in(closed, "ключ"),
+        sign_in(closed, closed.keys["read"], Origin="http://other.invalid"),
+        sign_in(closed, "k" * 20_000),
+    ]
+    assert [response.status_code for response in refusals] == [401, 401, 403, 413]
+    assert not any("set-cookie" in response.headers for response in refusals)
+
+
+def test_a_read_key_is_offered_and_allowed_no_change(closed, name):
+    train(closed.server.api, name, **line())
+    dataset = train(closed.server.api, name, **line(3))["dataset"]
+    model = f"/console/models/{name}"
+    pages = ["/", model, f"{model}/compare?a=1&b=2", f"/console/datasets/{dataset}"]
+    pages += [f"{model}/versions/1{tab}" for tab in VERSION_PAGES]
+
+    def offered(client):
+        html = "".join(client.get(path).raise_for_status().text for path in pages)
+        return set(re.findall(r'method="post" action="/ordinate([^"]+)"', html))
+
+    reader = signed_in(closed, "read")
+    harmless = {"/console/sign-out", f"{model}/versions/1/predict", f"{model}/versions/1/predict-file"}
+    assert offered(reader) == harmless
+    changes = offered(signed_in(closed, "admin")) - harmless
+    assert {path: reader.post(path).status_code for path in changes} == dict.fromkeys(changes, 403)
+    assert len(changes) == 8
+
+
+def test_pages_and_errors_carry_the_content_policy(api):
+    for path, status in {
+        "/": 200,
+        "/console/nowhere": 404,
+        "/console/models/absent": 404,
+        "/?x=1": 422,
+    }.items():
+        response = api.get(path)
+        assert (response.status_code, response.headers["content-type"]) == (
+            status,
+            "text/html; charset=utf-8",
+        )
+        policy = response.headers["content-security-policy"]
+        assert "default-src 'none'" in policy
+        assert "frame-ancestors 'none'" in policy
+        assert "unsafe" not in policy
+
+
+def test_the_console_is_not_in_the_openapi_schema(api):
+    assert not [path for path in api.get("/openapi.json").json()["paths"] if path == "/" or "console" in path]
+
+
+def test_the_training_form_has_every_parameter_and_the_models_target(api, name):
+    dataset = train(api, name, SUNGLASSES.read_bytes(), target="age", algorithm="linear")["dataset"]
+    html = api.get(f"/console/datasets/{dataset}", params={"model": name}).text
+    declared = {
+        f"{algorithm}.{field}" for algorithm, schema in PARAMS.items() for field in schema.model_fields
+    }
+    assert set(re.findall(r'name="(\w+\.\w+)"', html)) == declared
+    assert re.findall(r'value="(\w+)" selected', html) == ["age"]
+
+
+@pytest.mark.parametrize("algorithm", PARAMS)
+@pytest.mark.parametrize("fields", [{"target": ["sales", "age"]}, {"target": "sales", "folds": 0}])
+def test_every_page_shows_several_targets_and_no_validation(api, name, algorithm, fields):
+    train(api, name, SUNGLASSES.read_bytes(), algorithm=algorithm, params={}, **fields)
+    succeeded(api.post(f"/models/{name}/evaluate", content=SUNGLASSES.read_bytes()))
+    model = f"/console/models/{name}"
+    for path in (model, f"{model}/compare?a=1&b=1", *(f"{model}/versions/1{tab}" for tab in VERSION_PAGES)):
+        assert api.get(path).status_code == 200, path
+    assert ("Not validated" in api.get(f"{model}/versions/1").text) == ("folds" in fields)
+    answer = post_form(api, f"{model}/versions/1/predict", {"cell.0": ""}).text
+    assert "Predicted sales" in answer
+    assert "has a blank, which was filled in" in answer
+
+
+def test_a_failed_training_says_why(api, name):
+    problem = post_train(api, name, SUNGLASSES.read_bytes(), target="sales", time_limit=1e-6).json()
+    assert problem["status"] == 422
+    assert "The training failed" in api.get(f"/console/models/{name}/versions/1").text
+    assert api.get(f"/console/models/{name}/versions/1/predict").status_code == 409
+    assert ">failed<" in api.get(f"/console/models/{name}").text
+
+
+def test_bad_forms_are_refused_in_a_page(api, name):
+    dataset = train(api, name, **line())["dataset"]
+    version = f"/console/models/{name}/versions/1"
+    refusals = [
+        api.post("/console/datasets", files={"file": ("empty.csv", b"")}),
+        post_form(api, f"/console/datasets/{dataset}/train", {"model": "a/b", "target": "y"}),
+        post_form(api, f"/console/datasets/{dataset}/train", {"model": name}),
+        post_form(api, f"{version}/predict", {"cell.0": "many"}),
+        post_form(api, f"{version}/predict", {"cell.0": "1", "interval": "2"}),
+        api.post(f"{version}/predict-file", files={"file": ("other.csv", b"a,b\n1,2\n")}),
+    ]
+    assert [(each.status_code, 'role="alert"' in each.text) for each in refusals] == [(422, True)] * 6
+
+
+@pytest.mark.parametrize(
+    ("r2", "words"),
+    [
+        (1, "100%"),
+        (0.99996, "99.9%"),
+        (0.934, "93%"),
+        (0.12, "only 12%"),
+        (-3, "no better"),
+        (None, "too little"),
+    ],
+)
+def test_a_score_is_read_out_without_flattery(r2, words):
+    assert words in wording.verdict(Scores(r2=r2), "sales")
