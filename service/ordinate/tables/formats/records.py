@@ -1,43 +1,69 @@
-"""Splitting delimited text into records, a block of a few megabytes at a time.
+"""Splitting delimited text into records, a block at a time.
 
-A block is one flat series of cells, so its cost does not depend on how many columns it has.
-Text that follows RFC 4180 is split by numpy and unquoted by polars. The rest, such as a stray quote,
-a space before a quote or an old line end, goes to the `csv` module, which is slower and forgiving.
+A block is a flat list of cells, so its cost does not depend on how many columns it has. Text that
+follows RFC 4180 is split by numpy. The rest, such as a stray quote, a space before a quote or an old
+line end, is first rewritten by the `csv` module, which is slower and forgiving.
 """
 
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, tee
-from typing import Any
+from itertools import tee
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from ordinate.tables.columns import quote
-from ordinate.tables.faults import Unreadable
+from ordinate.tables.faults import Mask, Unreadable
+from ordinate.tables.formats.kernels import Bytes, Offsets, copy_as_lines
 
-BLOCK_BYTES = 1 << 21
+BLOCK_BYTES = 1 << 20
+_LONGEST_BLOCK = 1 << 24
+_MOST_THREADS = 4
 _LINE_FEED, _RETURN, _QUOTE = b'\n\r"'
 _NO_SEPARATOR = "\0"  # No text holds it: decoding takes it out.
 _ESCAPED_QUOTE = re.compile(rb'\\"[^,;|\t\r\n"]')
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
 
 @dataclass(frozen=True)
 class Block:
-    """Records laid end to end, and how many cells each has. An empty cell is null or ""."""
+    """Where each cell of some records starts and ends in `chars`, and how many cells each record has."""
 
-    cells: pl.Series
-    counts: NDArray[np.intp]
+    chars: Bytes
+    starts: Offsets
+    ends: Offsets
+    counts: Offsets
+
+    def text(self, cells: Offsets) -> pl.Series:
+        """The cells at some flat positions, unquoted. An empty cell is null or ""."""
+        starts, ends = self.starts.ravel()[cells], self.ends.ravel()[cells]
+        lines = np.empty(2 + len(cells) + (ends - starts).sum(), np.uint8)
+        lines[:2] = tuple(b"c\n")
+        copy_as_lines(self.chars, starts, ends, lines[2:])
+        return pl.read_csv(lines.tobytes(), schema={"c": pl.String}, separator=_NO_SEPARATOR).to_series()
+
+    def filled(self, cells: Offsets) -> Mask:
+        """Which of the cells at some flat positions hold more than space."""
+        starts, ends = self.starts.ravel()[cells], self.ends.ravel()[cells]
+        filled, first = starts < ends, self.chars[starts]
+        unsure = filled & ((first <= _QUOTE) | (first > 127))
+        if unsure.any():
+            filled[unsure] = self.text(cells[unsure]).str.contains(r"\S").fill_null(False).to_numpy()
+        return filled
 
 
 def with_doubled_quotes(data: bytes) -> bytes:
     r"""The text with each \" doubled instead, if it escapes quotes as MySQL and R do."""
-    if not _ESCAPED_QUOTE.search(data):
+    if b"\\" not in data or not _ESCAPED_QUOTE.search(data):
         return data
     return b"\\".join(part.replace(b'\\"', b'""') for part in data.split(b"\\\\"))
 
@@ -59,61 +85,53 @@ class Splitter:
 
     def reader(self, lines: Iterable[str], *, strict: bool = False) -> Any:
         """A `csv.reader` of the lines."""
-        if self.runs:
-            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-        padded = self.runs or self.separator != " "
         return csv.reader(
-            lines, delimiter=self.separator or _NO_SEPARATOR, skipinitialspace=padded, strict=strict
+            _with_plain_spaces(lines) if self.runs else lines,
+            delimiter=self.separator or _NO_SEPARATOR,
+            skipinitialspace=self.runs or self.separator != " ",
+            strict=strict,
         )
 
-    def blocks(self, data: bytes, start: int) -> Iterator[Block]:
-        """Every record from byte `start` on."""
-        while start < len(data):
-            end = _block_end(data, start)
-            block = self._split_strictly(data[start:end]) if end - start < 8 * BLOCK_BYTES else None
-            if block is None:
-                yield from self._split_leniently(data, start)
-                return
-            yield block
-            start = end
+    def map(self, work: Callable[[Block], Result], data: bytes, start: int) -> Iterator[Result]:
+        """The result of `work` on each block from byte `start` on, in order."""
 
-    def _split_strictly(self, text: bytes) -> Block | None:
-        """Put each cell on a line of its own, and read the lines as one column."""
-        buffer = bytearray(b"c\n" + text + b"\n" * (not text.endswith(b"\n")))
-        chars = np.frombuffer(buffer, np.uint8)[1:]
-        separator = ord(self.separator or _NO_SEPARATOR)
-        if self.runs:
-            chars[(chars == ord("\t")) | (chars == _RETURN)] = separator
-        ends = np.flatnonzero((chars == separator) | (chars == _LINE_FEED))
-        if b"\r" in text and (chars[np.flatnonzero(chars == _RETURN) + 1] != _LINE_FEED).any():
-            return None
+        def split_and_work(span: tuple[int, int]) -> tuple[int, list[Result]]:
+            block = self._split(data[span[0] : span[1]]) if span[1] - span[0] < _LONGEST_BLOCK else None
+            return span[0], [work(block)] if block else []
+
+        for at, results in _in_threads(split_and_work, _spans(data, start)):
+            if not results:
+                yield from map(work, self._split_leniently(data, at))
+                return
+            yield from results
+
+    def _split(self, text: bytes) -> Block | None:
+        """None if the text does not follow RFC 4180."""
+        chars = np.frombuffer(text if text.endswith(b"\n") else text + b"\n", np.uint8)
+        separators = b" \t\r" if self.runs else (self.separator or _NO_SEPARATOR).encode()
+        ends = np.flatnonzero(_any_of(chars, separators + b"\n"))
+        returns = np.flatnonzero(chars == _RETURN) if b"\r" in text else ends[:0]
         if b'"' in text:
-            quotes = chars == _QUOTE
-            if not _is_well_quoted(chars, np.flatnonzero(quotes), separator):
+            quotes = np.flatnonzero(chars == _QUOTE)
+            if not _is_well_quoted(chars, quotes, separators):
                 return None
-            ends = ends[~np.logical_xor.accumulate(quotes)[ends]]
-        line_ends = np.flatnonzero(chars[ends] == _LINE_FEED)
-        chars[ends] = _LINE_FEED
-        cells = pl.read_csv(bytes(buffer), schema={"c": pl.String}, separator=_NO_SEPARATOR).to_series()
-        if len(cells) != len(ends) - 1:
+            ends, returns = _outside(quotes, ends), _outside(quotes, returns)
+        if (chars[returns + 1] != _LINE_FEED).any():
             return None
+        starts = np.append(0, ends[:-1] + 1)
+        lasts = np.flatnonzero(chars[ends] == _LINE_FEED)
         if not self.runs:
-            return Block(cells, np.diff(line_ends))
-        filled = np.diff(ends) > 1
-        return Block(cells.filter(filled), np.diff(np.append(0, np.cumsum(filled))[line_ends]))
+            return Block(chars, starts, ends, np.diff(lasts, prepend=-1))
+        kept = starts < ends
+        return Block(chars, starts[kept], ends[kept], np.diff(np.cumsum(kept)[lasts], prepend=0))
 
     def _split_leniently(self, data: bytes, start: int) -> Iterator[Block]:
         stream = io.BytesIO(data)
         stream.seek(start)
-        records, size = [], 0
+        records = self._checked_records(io.TextIOWrapper(stream, "utf-8", newline=""))
         with csv_errors():
-            for record in self._checked_records(io.TextIOWrapper(stream, "utf-8", newline="")):
-                records.append(record)
-                size += len(record) + 1
-                if size > BLOCK_BYTES // 16:
-                    yield _block_of(records)
-                    records, size = [], 0
-        yield _block_of(records)
+            while (text := _rewrite_some(records)) and (block := Splitter(",")._split(text)):
+                yield block
 
     def _checked_records(self, lines: Iterable[str]) -> Iterator[list[str]]:
         """Forgive a stray quote, unless it makes one record of several lines: it would swallow rows."""
@@ -132,27 +150,80 @@ class Splitter:
             yield record
 
 
-def _block_end(data: bytes, start: int) -> int:
-    """The end of a line, about a block further on, that is not inside quotes."""
-    end = data.find(b"\n", start + BLOCK_BYTES) + 1 or len(data)
-    inside = data.find(b'"', start, end) >= 0 and data.count(b'"', start, end) % 2
-    while inside and end < min(len(data), start + 4 * BLOCK_BYTES):
-        last, end = end, data.find(b"\n", end) + 1 or len(data)
-        inside ^= data.count(b'"', last, end) % 2
-    return end
+def _with_plain_spaces(lines: Iterable[str]) -> Iterator[str]:
+    """The lines with a space for each tab and none at their end, outside quotes."""
+    inside = 0
+    for line in lines:
+        parts = line.split('"')
+        parts[inside::2] = [part.replace("\t", " ") for part in parts[inside::2]]
+        inside = (inside + len(parts) - 1) % 2
+        yield '"'.join(parts) if inside else '"'.join(parts).rstrip() + "\n"
 
 
-def _is_well_quoted(chars: NDArray[np.uint8], quotes: NDArray[np.intp], separator: int) -> bool:
-    """Whether every quote opens a cell, closes one, or is doubled."""
-    borders = np.zeros(256, bool)
-    borders[[separator, _LINE_FEED, _RETURN, _QUOTE]] = True
-    return bool(
-        len(quotes) % 2 == 0
-        and borders[chars[quotes[::2] - 1]].all()
-        and borders[chars[quotes[1::2] + 1]].all()
+def _rewrite_some(records: Iterator[list[str]]) -> bytes:
+    """About a block of the records as RFC 4180; nothing once they are used up."""
+    out = io.StringIO()
+    writer = csv.writer(out)
+    for record in records:
+        writer.writerow(record)
+        if out.tell() > BLOCK_BYTES:
+            break
+    return out.getvalue().encode()
+
+
+def _in_threads(work: Callable[[Item], Result], items: Iterator[Item]) -> Iterator[Result]:
+    """Like `map`. The first item is done alone, and only a few results wait at a time."""
+    first = next(items, None)
+    if first is None:
+        return
+    yield work(first)
+    threads = min(_MOST_THREADS, pl.thread_pool_size())
+    with ThreadPoolExecutor(threads) as pool:
+        waiting = deque[Future[Result]]()
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > 2 * threads:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
+
+
+def _spans(data: bytes, start: int) -> Iterator[tuple[int, int]]:
+    """Stretches of about a block, which end with a line and outside quotes."""
+    while start < len(data):
+        end = data.find(b"\n", start + BLOCK_BYTES) + 1 or len(data)
+        inside = data.find(b'"', start, end) >= 0 and count_byte(data, _QUOTE, start, end) % 2
+        while inside and end < min(len(data), start + 2 * BLOCK_BYTES):
+            last, end = end, data.find(b"\n", end) + 1 or len(data)
+            inside ^= data.count(b'"', last, end) % 2
+        yield start, end
+        start = end
+
+
+def count_byte(data: bytes, byte: int, start: int, end: int) -> int:
+    """As `bytes.count`, several times faster."""
+    chars = np.frombuffer(data, np.uint8)[start:end]
+    return sum(
+        int(np.count_nonzero(chars[at : at + (1 << 18)] == byte)) for at in range(0, len(chars), 1 << 18)
     )
 
 
-def _block_of(records: list[list[str]]) -> Block:
-    cells = pl.Series(list(chain.from_iterable(records)), dtype=pl.String)
-    return Block(cells, np.fromiter(map(len, records), np.intp, len(records)))
+def _any_of(chars: Bytes, wanted: bytes) -> Mask:
+    found = chars == wanted[0]
+    for byte in wanted[1:]:
+        found |= chars == byte
+    return np.asarray(found)
+
+
+def _is_well_quoted(chars: Bytes, quotes: Offsets, separators: bytes) -> bool:
+    """Whether every quote opens a cell, closes one, or is doubled."""
+    neighbours = np.append(chars[quotes[::2] - 1], chars[quotes[1::2] + 1])
+    return len(quotes) % 2 == 0 and bool(_any_of(neighbours, separators + b'\n\r"').all())
+
+
+def _outside(quotes: Offsets, offsets: Offsets) -> Offsets:
+    """The offsets that no pair of quotes encloses."""
+    places = np.searchsorted(offsets, quotes)
+    if (places[::2] == places[1::2]).all():
+        return offsets
+    stretches = np.diff(places, prepend=0, append=len(offsets))
+    return offsets[np.repeat(np.arange(len(stretches)) % 2 == 0, stretches)]

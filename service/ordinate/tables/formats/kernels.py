@@ -1,0 +1,107 @@
+"""The compiled loops of the text reader. A cell is the bytes from its start up to its end."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Offsets = NDArray[np.intp]
+
+PLAIN, UNSURE, NOT_PLAIN = 0, 1, 2
+_POWERS = np.array([float(10**power) for power in range(23)])
+_ZERO, _NINE, _MINUS, _PLUS, _QUOTE, _SPACE, _LINE_FEED, _POINT = b'09-+" \n.'
+_TEXT = "Array(u1, 1, 'C', readonly=True)"
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _compiled(signature: str | None = None) -> Callable[[Function], Function]:
+    """With a signature, compile at import through the disk cache; without, into the caller.
+
+    None of these loops makes an array, so none need count references to those it is given.
+    """
+    options = {"cache": True} if signature else {"forceinline": True, "no_cpython_wrapper": True}
+    decorator = njit(signature, nogil=True, error_model="numpy", _nrt=False, **options)
+    return cast(Callable[[Function], Function], decorator)
+
+
+@_compiled()
+def _stripped(chars: Bytes, start: int, end: int) -> tuple[int, int]:
+    while start < end and chars[np.uintp(start)] <= _SPACE:
+        start += 1
+    while start < end and chars[np.uintp(end - 1)] <= _SPACE:
+        end -= 1
+    return start, end
+
+
+@_compiled()
+def _digits(chars: Bytes, at: int, number: int) -> tuple[int, int]:
+    """Append a run of digits to a number. Every block ends with a line feed, which stops the run."""
+    while _ZERO <= chars[np.uintp(at)] <= _NINE:
+        number = 10 * number + (chars[np.uintp(at)] - _ZERO)
+        at += 1
+    return at, number
+
+
+@_compiled()
+def _parse(chars: Bytes, start: int, end: int, mark: int, doubt_thousands: bool) -> tuple[float, int]:
+    """A cell's value and verdict. Up to 15 digits, one division is correctly rounded (Clinger, 1990)."""
+    start, end = _stripped(chars, start, end)
+    if start < end and chars[np.uintp(start)] == _QUOTE:
+        start, end = _stripped(chars, start + 1, end - 1)
+    if start == end:
+        return np.nan, PLAIN
+    lead = chars[np.uintp(start)]
+    first = start + ((lead == _MINUS) | (lead == _PLUS))
+    at, number = _digits(chars, first, 0)
+    whole, places = at - first, 0
+    if at < end and chars[np.uintp(at)] == mark:
+        after, number = _digits(chars, at + 1, number)
+        at, places = after, after - at - 1
+    elif at < end and chars[np.uintp(at)] == _POINT:
+        return np.nan, NOT_PLAIN
+    elif lead == _ZERO and whole > 1:
+        return np.nan, NOT_PLAIN  # A code, such as 01234.
+    if doubt_thousands and places == 3 and 0 < whole <= 3 and chars[np.uintp(first)] != _ZERO:
+        return np.nan, NOT_PLAIN
+    if at != end or not 0 < whole + places <= 15:
+        return np.nan, UNSURE
+    return (number / _POWERS[places]) * (1 - 2 * int(lead == _MINUS)), PLAIN
+
+
+@_compiled(f"void({_TEXT}, intp[:, ::1], intp[:, ::1], intp[::1], intp, b1, f8[:, ::1], u1[:, ::1])")
+def parse_plain(
+    chars: Bytes,
+    starts: Offsets,
+    ends: Offsets,
+    columns: Offsets,
+    mark: int,
+    doubt_thousands: bool,
+    values: NDArray[np.float64],
+    verdicts: Bytes,
+) -> None:
+    """Fill `values` and `verdicts`, both (columns, rows), from `starts` and `ends`, both (rows, width).
+
+    UNSURE leaves a cell to a full parser: an exponent, a long number, a word. With `doubt_thousands`,
+    a cell such as 1.250 is NOT_PLAIN.
+    """
+    for row in range(starts.shape[0]):
+        for place in range(len(columns)):
+            column = np.uintp(columns[place])
+            start, end = starts[row, column], ends[row, column]
+            values[place, row], verdicts[place, row] = _parse(chars, start, end, mark, doubt_thousands)
+
+
+@_compiled(f"void({_TEXT}, intp[::1], intp[::1], u1[::1])")
+def copy_as_lines(chars: Bytes, starts: Offsets, ends: Offsets, out: Bytes) -> None:
+    """Copy the cells to `out`, each followed by a line feed."""
+    at = np.uintp(0)
+    for cell in range(len(starts)):
+        for source in range(starts[cell], ends[cell]):
+            out[at] = chars[np.uintp(source)]
+            at += np.uintp(1)
+        out[at] = _LINE_FEED
+        at += np.uintp(1)

@@ -1,0 +1,138 @@
+"""Separators, headers and margins: each file gives the table of its clean twin, or a clear refusal."""
+
+import pytest
+
+from ordinate.tables.formats import records
+from tests.support.reading import cells, read, refusal
+
+CLEAN = {"town": ["Lyon", "Nice", "Pau"], "area": [50.0, 72.5, 31.0], "price": [200.0, 310.0, 95.0]}
+HEADER = "town,area,price\n"
+ROWS = "Lyon,50,200\nNice,72.5,310\nPau,31,95\n"
+TEXT = HEADER + ROWS
+
+TWINS = {
+    "semicolons": TEXT.replace(",", ";"),
+    "decimal commas": TEXT.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": TEXT.replace("72.5", '"72,5"'),
+    "tabs": TEXT.replace(",", "\t"),
+    "pipes": TEXT.replace(",", "|"),
+    "spaces": TEXT.replace(",", " "),
+    "spaces and decimal commas": TEXT.replace(",", " ").replace(".", ","),
+    "aligned": ' town  area price\n "Lyon"  50\t 200 \n Nice  72.5   310\r\n  Pau    31    95',
+    "numpy header": "# " + TEXT.replace(",", " "),
+    "crlf": TEXT.replace("\n", "\r\n"),
+    "cr": TEXT.replace("\n", "\r"),
+    "cr cr lf": TEXT.replace("\n", "\r\r\n"),
+    "no last line end": TEXT.strip(),
+    "dos end": TEXT + "\x1a",
+    "spaces around cells": TEXT.replace(",", " , "),
+    "space before a quote": TEXT.replace(",200", ', "200"'),
+    "sep line": "sep=;\n" + TEXT.replace(",", ";"),
+    "title": "Flats, by town\n\n" + TEXT,
+    "title with no gap": "Flats\n" + TEXT,
+    "padded title": "Flats,,\n,,\n" + TEXT,
+    "title above a French table": "Ventes, 2024\n" + TEXT.replace(",", ";").replace(".", ","),
+    "export details": "Exported,2024-01-31\nRows,3\nBy,Ann\n\n" + TEXT,
+    "padded export details": "Exported:,2024-01-31,\nRows:,3,\n,,\n" + TEXT,
+    "comments": "# a, b, c, d\n" * 300 + TEXT,
+    "group names": "Where,Flat,\n" + TEXT,
+    "repeated group names": "Where,Flat,Flat\n" + TEXT,
+    "units": HEADER + ",m²,(k€)\n" + ROWS,
+    "blank line under the header": HEADER + "\n" + ROWS,
+    "empty rows": HEADER + ROWS.replace("200\n", "200\n,,\n\n  \n") + ",,\n,,\n\n",
+    "rows end with a separator": HEADER + ROWS.replace("\n", ",\n"),
+    "the header ends with a separator": HEADER.replace("\n", ",\n") + ROWS,
+    "empty unnamed columns": "," + TEXT.replace("\n", ",,\n,")[:-1],
+    "footnotes": TEXT + "\nSource: the land registry\n(3 rows)\n",
+    "padded footnote": TEXT + "Source: the land registry,,\n",
+    "totals": TEXT + "Total,153.5,605\n",
+    "totals and a mean": TEXT + "TOTAL,51.2,605\n",
+    "unlabelled totals": TEXT + ",153.5,605\n",
+    "totals under another name": TEXT + "France,153.5,605\n\nSource: the land registry\n",
+    "markdown": "```\n|town|area|price|\n|---|--:|--:|\n|Lyon|50|200|\n|Nice|72.5|310|\n|Pau|31|95|\n```\n",
+    "psql": " town | area | price\n------+------+------\n" + ROWS.replace(",", " | ") + "(3 rows)\n",
+}
+
+
+@pytest.mark.parametrize("text", TWINS.values(), ids=TWINS)
+def test_a_file_reads_as_its_clean_twin(text):
+    assert cells(text) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("M,0.4,15\nF,0.5,7\n", {"column_1": ["M", "F"], "column_2": [0.4, 0.5], "column_3": [15, 7]}),
+        ("?,15\n0.5,7\n0.6,8\n", {"column_1": [None, 0.5, 0.6], "column_2": [15, 7, 8]}),
+        ("1,5;2,5\n3,5;4\n", {"column_1": [1.5, 3.5], "column_2": [2.5, 4]}),
+        ("0,1\n1,3\n2,5\n", {"column_1": [0, 1, 2], "column_2": [1, 3, 5]}),
+        ("land,2019,2020\nFR,1.5,2\nDE,3,4\n", {"land": ["FR", "DE"], "2019": [1.5, 3], "2020": [2, 4]}),
+        ("y,900,902\n85,1.5,2\n86,3,4\n", {"y": [85, 86], "900": [1.5, 3], "902": [2, 4]}),
+        ("0,1\n0.5,1.5\n2.5,3.5\n", {"0": [0.5, 2.5], "1": [1.5, 3.5]}),
+        (",x\n0,5\n1,6\n", {"unnamed_1": [0, 1], "x": [5, 6]}),
+        ('"x" "y"\n"a" 1 2\n"b" 3 4\n', {"rownames": ["a", "b"], "x": [1, 3], "y": [2, 4]}),
+        ("x,y\n1,5,6\n2,7,8\n", {"rownames": [1, 2], "x": [5, 7], "y": [6, 8]}),
+        ("area,price\n50,200,\n", {"area": [50], "price": [200]}),
+        ("a,a,a_2\n1,2,3\n", {"a": [1], "a_3": [2], "a_2": [3]}),
+        ("Price,price\n1,2\n", {"Price": [1], "price": [2]}),
+        ("*,^a$,[b]\n1,2,3\n", {"*": [1], "^a$": [2], "[b]": [3]}),
+        ("m,kg\n1,2\n", {"m": [1], "kg": [2]}),
+        ("# rooms,price\n1,2\n", {"# rooms": [1], "price": [2]}),
+        ("x\n1,5\n2,25\n", {"x": [1.5, 2.25]}),
+        ("town\nNew York\nPau\nLe Mans\n", {"town": ["New York", "Pau", "Le Mans"]}),
+        ("tags,n\na;b,1\nc;d,2\n", {"tags": ["a;b", "c;d"], "n": [1, 2]}),
+        ("Prix, net;Aire, m2\n1,5;2,5\n", {"Prix, net": [1.5], "Aire, m2": [2.5]}),
+        ('size,n\n5" pipe,1\n6" pipe,2\n', {"size": ['5" pipe', '6" pipe'], "n": [1, 2]}),
+        ('a,n\n"say \\"hi\\", ok",1\n', {"a": ['say "hi", ok'], "n": [1]}),
+        ('"two\nlines",n\n1,2\n', {"two\nlines": [1], "n": [2]}),
+        ("a,b,note\n1,2\n3,4,late\n5,6\n", {"a": [1, 3, 5], "b": [2, 4, 6], "note": [None, "late", None]}),
+        ("firm,n\nShell,5\nBP,7\nTotal,9\n", {"firm": ["Shell", "BP", "Total"], "n": [5, 7, 9]}),
+        ("kind,n\na,1\nb,2\nc,3\n", {"kind": ["a", "b", "c"], "n": [1, 2, 3]}),
+        ("x,y\n1,2\n2,4\nTotal,6\n", {"x": [1, 2], "y": [2, 4]}),
+        ("a,b\n,\n?,?\n1,2\n3,4\n", {"a": [None, 1, 3], "b": [None, 2, 4]}),
+    ],
+)
+def test_layouts(text, expected):
+    assert cells(text) == expected
+
+
+def test_the_header_option_overrides_the_guess():
+    assert cells("10,20\n1,2\n", header=True) == {"10": [1], "20": [2]}
+    assert cells("a,b\nc,d\n", header=False) == {"column_1": ["a", "c"], "column_2": ["b", "d"]}
+
+
+@pytest.mark.parametrize(
+    ("twin", "code"),
+    [("title", "title_rows"), ("units", "units_row"), ("totals", "totals_row"), ("footnotes", "footnotes")],
+)
+def test_what_is_left_out_is_noted(twin, code):
+    assert [note.code for note in read(TWINS[twin]).notes] == [code]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (TEXT + "Metz,40,5,120\n", "Row 3 has 4 fields"),
+        (HEADER + "Metz,120\n" + ROWS, "Row 0 has 2 fields"),
+        (TEXT + "Metz,4", "Row 3 has 2 fields"),
+        ("area,price\n50,5,200\n", "Row 0 has 3 fields"),
+        ('n,note\n1,"open\n2,b\n3,c\n', "quote is not closed"),
+        (HEADER + ROWS * 4 + TEXT, "'area' is not a number"),
+        (HEADER + "Metz,big,dear\n" + ROWS * 4, "'big' is not a number"),
+        (HEADER, "no rows"),
+        ("", "empty"),
+        ("<html><table></table></html>", "web page"),
+        (bytes(range(256)), "not a table"),
+    ],
+)
+def test_a_broken_file_is_refused_with_the_cause(text, cause):
+    assert cause in refusal(read, text).detail
+
+
+@pytest.mark.parametrize("late", ["007", "abc", '"a\nb"', '5" x'])
+def test_blocks_do_not_change_what_is_read(monkeypatch, late):
+    text = "a,b,c\n" + "".join(f'{i % 3},"line\n{i}",{i}.5\n' for i in range(60)) + f"{late},x,1\n" * 3
+    whole = cells(text)
+    monkeypatch.setattr(records, "BLOCK_BYTES", 100)
+    assert cells(text) == whole
+    assert whole["a"][:2] == ["0", "1"]
