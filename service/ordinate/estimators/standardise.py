@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordinate.estimators.base import Floats
-from ordinate.estimators.compiled import helper, kernel
+from ordinate.estimators.compiled import READ_MATRIX, helper, kernel
 
 # A column that varies by no more than this share of its size holds rounding noise alone.
 _ROUNDING = 4 * float(np.finfo(np.float64).eps)
@@ -28,21 +28,21 @@ class Scaling:
 
         A constant column has exactly its value as mean and 1 as scale, so it standardises to zeros.
         """
-        return cls(*_moments(_writable(X)))
+        return cls(*_moments(_contiguous(X)))
 
     def only(self, columns: NDArray[np.bool_] | bool) -> Self:
         """A scaling that leaves the other columns as they are."""
         return type(self)(np.where(columns, self.mean, 0.0), np.where(columns, self.scale, 1.0))
 
     def apply(self, X: Floats) -> Floats:
-        return standardised(_writable(X), self.mean, self.scale)
+        return standardised(_contiguous(X), self.mean, self.scale)
 
     def undo(self, standard: Floats) -> Floats:
         return standard * self.scale + self.mean
 
 
-def _writable(X: Floats) -> Floats:
-    return np.require(X, np.float64, ["C", "W"])
+def _contiguous(X: Floats) -> Floats:
+    return np.ascontiguousarray(X, dtype=np.float64)
 
 
 @helper()
@@ -70,7 +70,7 @@ def _deviations(X: Floats, factor: Floats, centre: Floats) -> tuple[Floats, Floa
     return mean, square
 
 
-@kernel("UniTuple(f8[::1], 2)(f8[:, ::1])")
+@kernel(f"UniTuple(f8[::1], 2)({READ_MATRIX})")
 def _moments(X: Floats) -> tuple[Floats, Floats]:
     """The corrected two-pass method, on columns brought near 1 by a power of two, which is exact."""
     low, high = _extremes(X)
@@ -90,7 +90,7 @@ def _moments(X: Floats) -> tuple[Floats, Floats]:
     return mean, scale
 
 
-@kernel("f8[:, ::1](f8[:, ::1], f8[::1], f8[::1])")
+@kernel(f"f8[:, ::1]({READ_MATRIX}, f8[::1], f8[::1])")
 def standardised(X: Floats, mean: Floats, scale: Floats) -> Floats:
     standard = np.empty(X.shape)
     for i in range(X.shape[0]):

@@ -1,113 +1,83 @@
-"""The exact fit: two-level SMO, as in ThunderSVM (Wen et al. 2018), with shrinking.
+"""The exact fit, with shrinking.
 
-Each round sets aside the rows that look settled, narrows the gap among the rest block by block, then
-brings the others up to date. The fit ends only when the gap over every row is within the tolerance.
+Each round sets aside the rows that look settled, narrows the gap among the rest, then brings the
+others up to date. The fit ends only when the gap over every row is within the tolerance.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ordinate.estimators.base import FitFailed, Floats
-from ordinate.estimators.svr.gram import Gram
-from ordinate.estimators.svr.smo import Rows, slopes, solve_block
+from ordinate.estimators.base import Floats
+from ordinate.estimators.svr.blocks import Subproblem
+from ordinate.estimators.svr.goal import Goal, NotConverged, Solution
+from ordinate.estimators.svr.gram import Computed, Gram
+from ordinate.estimators.svr.smo import slopes
 
-BLOCK_ROWS = 512
-_BLOCK_NARROWING = 0.1
-_ROUND_NARROWING = 0.2
-_STEPS_PER_BLOCK_ROW = 10
-_BLOCK_OVERHEAD = 5e4
-
-
-class NotConverged(FitFailed):
-    def __init__(self, cause: str) -> None:
-        super().__init__(
-            f"The SVR fit did not converge: {cause}. Lower `C`, `gamma` or `degree`, widen `epsilon`, "
-            "keep `scale` on, or use the `rbf` kernel."
-        )
+_ROUND_NARROWING = 0.15
+# Among this few rows, setting more aside saves less than another round costs.
+_FEW_ROWS = 128
+# The share of the tolerance that one round's rounding errors may take.
+_ROUNDING_SHARE = 0.02
 
 
 class Dual:
-    """The dual problem for one target. Each `solve` starts from the solution before it."""
+    """The dual problem for one target. Each `solve` starts from where the one before it ended."""
 
     def __init__(self, gram: Gram, y: Floats) -> None:
         self._gram, self._y = gram, y
-        self.weights = np.zeros(len(y))
-        self._residuals = y.copy()
-        self._C, self._epsilon = 0.0, 0.0
-        self._work_limit = 0.0
+        self._weights, self._residuals, self._C = np.zeros(len(y)), y.copy(), 0.0
 
-    def solve(self, C: float, epsilon: float, tolerance: float, max_work: float) -> float:
-        """Sets `weights` and returns the intercept. Raises `NotConverged` once `max_work` is spent."""
-        self._rescale(C)
-        self._epsilon, self._work_limit = epsilon, self._gram.work + max_work
+    def solve(self, goal: Goal) -> Solution:
+        self._warm_start(goal.C)
+        meter = self._gram.meter
+        meter.limit = meter.work + goal.max_work
         while True:
-            rise, fall = slopes(self.weights, self._residuals, C, epsilon)
+            rise, fall = slopes(self._weights, self._residuals, goal.C, goal.epsilon)
             top, bottom = rise.max(), fall.min()
-            gap = top - bottom
-            if not np.isfinite(gap):
-                raise NotConverged("its numbers overflow")
-            if gap <= tolerance:
+            self._check_precision(top - bottom, goal)
+            if top - bottom <= goal.tolerance:
                 is_free = rise == fall
-                return float(rise[is_free].mean() if is_free.any() else (top + bottom) / 2)
-            if self._is_spent():
-                raise NotConverged(f"at its work limit it was {gap:.3g} from optimal, against {tolerance:.3g}")
-            self._run_round((rise >= bottom) | (fall <= top), max(tolerance, gap * _ROUND_NARROWING))
+                intercept = rise[is_free].mean() if is_free.any() else (top + bottom) / 2
+                return Solution(self._weights.copy(), float(intercept), int(np.count_nonzero(self._weights)))
+            if meter.is_spent:
+                raise NotConverged(
+                    f"at its work limit the gap was {top - bottom:.3g}, and {goal.tolerance:.3g} is needed"
+                )
+            self._run_round((rise >= bottom) | (fall <= top), top - bottom, goal)
 
-    def _is_spent(self) -> bool:
-        return self._gram.work > self._work_limit
-
-    def _rescale(self, C: float) -> None:
+    def _warm_start(self, C: float) -> None:
         """Scale the weights with `C`, so that those at a bound stay there (DeCoste and Wagstaff 2000)."""
         if self._C:
-            self.weights = self.weights / self._C * C
+            self._weights = self._weights / self._C * C
             self._residuals = self._y - (self._y - self._residuals) * (C / self._C)
         self._C = C
 
-    def _run_round(self, is_active: np.ndarray, goal: float) -> None:
-        active, resting = np.flatnonzero(is_active), np.flatnonzero(~is_active)
-        before = self.weights[active]
-        weights, residuals = before.copy(), self._residuals[active]
-        if len(active) <= BLOCK_ROWS:
-            self._solve_block(active, weights, residuals, goal, 100)
-        else:
-            self._solve_in_blocks(active, weights, residuals, goal)
-        self.weights[active], self._residuals[active] = weights, residuals
-        if len(resting):
-            self._residuals[resting] -= self._effect(resting, active, weights - before)
+    def _check_precision(self, gap: float, goal: Goal) -> None:
+        if not (np.isfinite(gap) and self._error(Computed.rounding, self._weights) <= goal.tolerance):
+            raise NotConverged("its kernel values are so large that rounding swamps the target")
 
-    def _solve_in_blocks(self, active: Rows, weights: Floats, residuals: Floats, goal: float) -> None:
-        block = active[:0]
-        while not self._is_spent():
-            rise, fall = slopes(weights, residuals, self._C, self._epsilon)
-            gap = rise.max() - fall.min()
-            if not gap > goal:
-                return
-            block = _choose_block(rise, fall, block)
-            rows, improved = active[block], weights[block]
-            self._solve_block(rows, improved, residuals[block], max(goal * _INNER, gap * _BLOCK_NARROWING), _STEPS_PER_BLOCK_ROW)
-            residuals -= self._effect(active, rows, improved - weights[block])
-            weights[block] = improved
+    def _error(self, rounding: float, weights: Floats) -> float:
+        """The likely rounding error in `K @ weights`."""
+        return float(rounding * self._gram.largest_value * np.sqrt(np.square(weights).sum()))
 
-    def _solve_block(self, rows: Rows, weights: Floats, residuals: Floats, goal: float, per: int) -> None:
-        K, max_steps = self._gram.block(rows), per * len(rows)
-        steps = solve_block(K, weights, residuals, self._C, self._epsilon, goal, max_steps)
-        self._gram.work += _BLOCK_OVERHEAD + steps * (30 + 0.3 * len(rows))
-        STATS[0] += 1; STATS[1] += steps
+    def _run_round(self, is_active: NDArray[np.bool_], gap: float, goal: Goal) -> None:
+        active = np.flatnonzero(is_active)
+        source = self._gram.covering(active, goal.tolerance / goal.C)
+        part = Subproblem(
+            source, active, self._weights[active], self._residuals[active], goal.C, goal.epsilon
+        )
+        part.improve(max(goal.tolerance, gap * _ROUND_NARROWING if len(active) > _FEW_ROWS else 0))
+        self._absorb(part, is_active, goal.tolerance)
 
-    def _effect(self, rows: Rows, columns: Rows, change: Floats) -> Floats:
-        moved = np.flatnonzero(change)
-        return self._gram.product(rows, columns[moved], change[moved])
-
-STATS = [0, 0]
-_INNER = 0.5
-
-def _choose_block(rise: Floats, fall: Floats, previous: Rows) -> Rows:
-    """The worst violators on both sides, and free weights of the last block, which stop zigzagging."""
-    kept = previous[rise[previous] == fall[previous]]
-    if len(kept) > BLOCK_ROWS // 2:
-        kept = kept[np.linspace(0, len(kept) - 1, BLOCK_ROWS // 2).astype(np.int64)]
-    count = (BLOCK_ROWS - len(kept)) // 2
-    chosen = np.zeros(len(rise), dtype=bool)
-    chosen[kept] = True
-    chosen[np.argpartition(rise, -count)[-count:]] = True
-    chosen[np.argpartition(fall, count)[:count]] = True
-    return np.flatnonzero(chosen)
+    def _absorb(self, part: Subproblem, is_active: NDArray[np.bool_], tolerance: float) -> None:
+        """Take the part's weights. Its residuals are taken too, unless its float32 values were too coarse."""
+        active, source = part.rows, part.source
+        change = part.weights - self._weights[active]
+        is_precise = self._error(source.rounding, change) <= tolerance * _ROUNDING_SHARE
+        stale = np.flatnonzero(~(is_active & is_precise))
+        if len(stale):
+            reader = source if is_precise and len(source.rows) == len(self._y) else self._gram.exact(stale)
+            self._residuals[reader.rows] -= reader.product(active[change != 0], change[change != 0])
+        self._weights[active] = part.weights
+        if is_precise:
+            self._residuals[active] = part.residuals

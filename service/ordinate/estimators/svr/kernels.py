@@ -5,10 +5,22 @@ A kernel is the array `[index in KERNELS, gamma, coef0, degree]`. Vectors are he
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ordinate.estimators.base import Floats
 from ordinate.estimators.compiled import helper, kernel
-from ordinate.estimators.svr.lanes import WIDTH, Lanes, aligned, exp, filled, load, padded, store, total
+from ordinate.estimators.svr.lanes import (
+    WIDTH,
+    Lanes,
+    aligned,
+    exp,
+    filled,
+    load,
+    padded,
+    smaller,
+    store,
+    total,
+)
 
 KERNELS = ("rbf", "linear", "poly", "sigmoid")
 RBF, LINEAR, POLY, SIGMOID = range(len(KERNELS))
@@ -17,6 +29,7 @@ RBF, LINEAR, POLY, SIGMOID = range(len(KERNELS))
 _TILE_ROWS = 4
 _TILE_PANELS = 16
 _TILE_WIDTH = _TILE_PANELS * WIDTH
+_TANH_IS_ONE = 20.0
 
 
 def describe_kernel(name: str, gamma: float, coef0: float, degree: int) -> Floats:
@@ -49,7 +62,8 @@ def finish(spec: Floats, values: Floats, start: int, stop: int) -> None:
             store(values, at, exp(load(values, at) * -gamma))
     elif kind == SIGMOID:
         for at in range(start, stop, WIDTH):
-            store(values, at, 1.0 - 2.0 / (exp((load(values, at) * gamma + coef0) * 2.0) + 1.0))
+            x = smaller(_TANH_IS_ONE, load(values, at) * gamma + coef0)
+            store(values, at, 1.0 - 2.0 / (exp(x * 2.0) + 1.0))
     elif kind == POLY:
         for at in range(start, stop, WIDTH):
             base, power = load(values, at) * gamma + coef0, filled(1.0)
@@ -59,7 +73,9 @@ def finish(spec: Floats, values: Floats, start: int, stop: int) -> None:
 
 
 @helper(inline=True)
-def _compare_four(radial: bool, X: Floats, row: int, panels: Floats, panel: int, out: Floats, at: int) -> None:
+def _compare_four(
+    radial: bool, X: Floats, row: int, panels: Floats, panel: int, out: Floats, at: int
+) -> None:
     a = b = c = d = filled(0.0)
     for term in range(X.shape[1]):
         vectors = load(panels, (panel * X.shape[1] + term) * WIDTH)
@@ -83,7 +99,9 @@ def compare_one(radial: bool, X: Floats, row: int, panels: Floats, panel: int) -
 
 
 @helper()
-def _fill_tile(spec: Floats, X: Floats, row: int, panels: Floats, first: int, tile: Floats) -> tuple[int, int]:
+def _fill_tile(
+    spec: Floats, X: Floats, row: int, panels: Floats, first: int, tile: Floats
+) -> tuple[int, int]:
     """Kernel values from `row` and panel `first` on; returns how many rows and columns there were."""
     height, count = min(_TILE_ROWS, len(X) - row), min(_TILE_PANELS, len(panels) - first)
     radial = spec[0] == RBF
@@ -92,7 +110,11 @@ def _fill_tile(spec: Floats, X: Floats, row: int, panels: Floats, first: int, ti
             _compare_four(radial, X, row, panels, first + panel, tile, panel * WIDTH)
         else:
             for i in range(height):
-                store(tile, i * _TILE_WIDTH + panel * WIDTH, compare_one(radial, X, row + i, panels, first + panel))
+                store(
+                    tile,
+                    i * _TILE_WIDTH + panel * WIDTH,
+                    compare_one(radial, X, row + i, panels, first + panel),
+                )
     for i in range(height):
         finish(spec, tile, i * _TILE_WIDTH, i * _TILE_WIDTH + count * WIDTH)
     return height, count * WIDTH
@@ -119,7 +141,7 @@ def as_panels(vectors: Floats) -> Floats:
 
 
 def vectors_of(panels: Floats) -> Floats:
-    return np.ascontiguousarray(panels.transpose(0, 2, 1)).reshape(-1, panels.shape[1])
+    return np.ascontiguousarray(panels.transpose(0, 2, 1)).reshape(len(panels) * WIDTH, panels.shape[1])
 
 
 def _as_padded(weights: Floats) -> Floats:
@@ -129,19 +151,16 @@ def _as_padded(weights: Floats) -> Floats:
     return result
 
 
-@kernel("f8[:, ::1](f8[::1], f8[:, ::1], f8[:, :, ::1])")
-def kernel_values(spec: Floats, X: Floats, panels: Floats) -> Floats:
-    """`(rows, padded vectors)`."""
-    stride = len(panels) * WIDTH
-    values = aligned(len(X) * stride).reshape(len(X), stride)
-    tile = aligned(_TILE_ROWS * _TILE_WIDTH)
+@helper()
+def fill_values(spec: Floats, X: Floats, panels: Floats, values: NDArray[np.floating]) -> None:
+    """Write the kernel values to `values`, `(rows, padded vectors)`."""
+    stride, tile = values.shape[1], aligned(_TILE_ROWS * _TILE_WIDTH)
     for first in range(0, len(panels), _TILE_PANELS):
         for row in range(0, len(X), _TILE_ROWS):
             height, width = _fill_tile(spec, X, row, panels, first, tile)
             for i in range(height):
                 for at in range(0, width, WIDTH):
                     store(values, (row + i) * stride + first * WIDTH + at, load(tile, i * _TILE_WIDTH + at))
-    return values
 
 
 @kernel("f8[:, ::1](f8[::1], f8[:, ::1], f8[:, :, ::1], f8[:, ::1])")

@@ -4,107 +4,126 @@ All the rows count in the loss. It is minimised in the primal, with the tube's e
 by L-BFGS preconditioned from a sample as in FALKON (Rudi et al. 2017). Memory does not grow with the rows.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
-from scipy.linalg import cholesky, eigh, solve_triangular
+from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
 from scipy.optimize import minimize
 
 from ordinate.estimators.base import Floats
-from ordinate.estimators.svr.dual import NotConverged
-from ordinate.estimators.svr.kernels import LINEAR, as_panels, kernel_values
+from ordinate.estimators.svr.goal import Goal, NotConverged, Solution
+from ordinate.estimators.svr.gram import kernel_values
+from ordinate.estimators.svr.kernels import as_panels
 
-LANDMARK_COUNT = 1024
+MAX_LANDMARKS = 2048
 
-_SAMPLE_ROWS = 8192
-_CHUNK_VALUES = 1 << 17
-_RANK_CUTOFF = 1e-12
+_SAMPLE_ROWS = 4 * MAX_LANDMARKS
+_CHUNK_VALUES = 1 << 18
+_RANK_CUTOFF = 1e-11
 # The rounded edge's width, as a share of a typical residual.
-_ROUNDING = 0.1
-_RELATIVE_GAIN = 1e-4
-_MAX_PASSES = 200
+_ROUNDING = 0.2
+# The fit ends when a step gains less than this share of the loss.
+_LEAST_GAIN = 1e-4
+_MAX_PASSES = 300
+
+
+@dataclass(frozen=True)
+class _Loss:
+    """The mean excess over the tube, plus `penalty / 2` times the squared norm of the function."""
+
+    y: Floats
+    epsilon: float
+    rounding: float
+    penalty: float
+
+    def of(self, residuals: Floats) -> tuple[float, Floats]:
+        """The summed excess, and its slope at each residual."""
+        excess = (np.abs(residuals) - self.epsilon) / self.rounding + 0.5
+        slopes = excess.clip(0, 1)
+        return self.rounding * float(slopes @ (excess - slopes / 2)), np.copysign(slopes, residuals)
 
 
 class Landmarks:
-    """What the targets and candidates that share a kernel have in common."""
+    """What the targets and candidates of one kernel share.
+
+    A row's features are its kernel values, whitened and centred. Coefficients end with the intercept.
+    """
 
     def __init__(self, spec: Floats, X: Floats, seed: int) -> None:
         self._spec, self._X = spec, X
         self._sample = np.random.RandomState(seed).permutation(len(X))[:_SAMPLE_ROWS]
-        # Unit vectors span a linear kernel exactly.
-        self.vectors = np.eye(X.shape[1]) if spec[0] == LINEAR else X[self._sample[:LANDMARK_COUNT]]
+        self.vectors, self._root = _independent(spec, X[self._sample[:MAX_LANDMARKS]])
         self._panels = as_panels(self.vectors)
-        self._basis = _whitening(self._values(self.vectors))
-        features = self._values(X[self._sample]) @ self._basis
-        self._mean = features.mean(axis=0)
-        self._features = features - self._mean
-        self._covariance = self._features.T @ self._features / len(features)
+        self._features = _divide(self._root, self._values(X[self._sample]).T, transposed=True).T
+        self._mean = self._features.mean(axis=0)
+        self._features -= self._mean
+        self._covariance = self._features.T @ self._features / len(self._sample)
 
-    def solve(self, y: Floats, C: float, epsilon: float) -> tuple[Floats, float]:
-        """The weights of `vectors`, and the intercept."""
-        penalty = 1 / (C * len(y))
-        start, spread = self._ridge(y[self._sample], penalty)
-        factor = self._factor(penalty * spread)
+    def solve(self, y: Floats, goal: Goal) -> Solution:
+        penalty = 1 / (goal.C * len(y))
+        start, spread = self._ridge(y[self._sample], 1 / (goal.C * len(self._sample)))
+        loss, factor = _Loss(y, goal.epsilon, _ROUNDING * spread, penalty), self._factor(penalty * spread)
 
         def coefficients(step: Floats) -> Floats:
-            return start + spread * np.append(solve_triangular(factor, step[:-1]), step[-1])
+            return start + spread * np.append(_divide(factor, step[:-1]), step[-1])
 
         def objective(step: Floats) -> tuple[float, Floats]:
-            value, gradient = self._objective(coefficients(step), y, penalty, epsilon, _ROUNDING * spread)
-            return value / spread, np.append(solve_triangular(factor, gradient[:-1], trans="T"), gradient[-1])
+            value, gradient = self._evaluate(loss, coefficients(step))
+            return value / spread, np.append(_divide(factor, gradient[:-1], transposed=True), gradient[-1])
 
-        options = {"ftol": _RELATIVE_GAIN, "gtol": 0.0, "maxfun": _MAX_PASSES, "maxcor": 30}
+        options = {"ftol": _LEAST_GAIN, "gtol": 1e-8, "maxfun": _MAX_PASSES, "maxcor": 30}
         result = minimize(objective, np.zeros(len(start)), jac=True, method="L-BFGS-B", options=options)
-        STATS.append(result.nfev)
         if not result.success:
-            raise NotConverged(f"it was not settled after {result.nfev} passes over the rows")
-        return self._expansion(coefficients(result.x))
+            raise NotConverged(f"it had not settled after {result.nfev} passes over the rows")
+        return Solution(*self._expansion(coefficients(result.x)), len(self.vectors))
 
     def _values(self, rows: Floats) -> Floats:
-        return kernel_values(self._spec, rows, self._panels)[:, : len(self.vectors)]
+        values = kernel_values(self._spec, rows, self._panels)
+        return values[:, : len(self.vectors)]
 
     def _factor(self, ridge: float) -> Floats:
-        floor = _RANK_CUTOFF * np.trace(self._covariance)
-        factor: Floats = cholesky(self._covariance + (ridge + floor) * np.eye(len(self._mean)))
+        """The root of a least-squares Hessian, which is close to a multiple of the loss's own."""
+        diagonal = ridge + _RANK_CUTOFF * self._covariance.diagonal()
+        if not np.isfinite(diagonal).all():
+            raise NotConverged("its numbers overflow")
+        factor: Floats = cholesky(self._covariance + np.diag(diagonal), check_finite=False)
         return factor
 
     def _ridge(self, y: Floats, penalty: float) -> tuple[Floats, float]:
         """Coefficients to start from, and the size of a typical residual."""
         spread = float(y.std()) or 1.0
-        factor = self._factor(penalty * spread)
-        slopes = solve_triangular(factor, solve_triangular(factor, self._features.T @ y / len(y), trans="T"))
+        slopes = cho_solve((self._factor(penalty * spread), False), self._features.T @ y / len(y))
         residuals = y - y.mean() - self._features @ slopes
         return np.append(slopes, y.mean()), max(float(np.abs(residuals).mean()), 1e-3 * spread)
 
     def _expansion(self, coefficients: Floats) -> tuple[Floats, float]:
         slopes = coefficients[:-1]
-        return self._basis @ slopes, coefficients[-1] - self._mean @ slopes
+        return _divide(self._root, slopes), coefficients[-1] - self._mean @ slopes
 
-    def _objective(
-        self, coefficients: Floats, y: Floats, penalty: float, epsilon: float, rounding: float
-    ) -> tuple[float, Floats]:
-        """The mean loss plus the penalty, and its gradient, in one pass over the rows."""
+    def _evaluate(self, loss: _Loss, coefficients: Floats) -> tuple[float, Floats]:
+        """The loss and its gradient, in one pass over the rows."""
         weights, intercept = self._expansion(coefficients)
-        loss, pull, weight_pull = 0.0, 0.0, np.zeros(len(weights))
-        chunk = _CHUNK_VALUES // len(weights) + 1
-        for start in range(0, len(y), chunk):
+        excess, pull, pulls = 0.0, 0.0, np.zeros(len(weights))
+        row_count, chunk = len(self._X), _CHUNK_VALUES // (len(weights) + 1)
+        for start in range(0, row_count, chunk):
             values = self._values(self._X[start : start + chunk])
-            residuals = y[start : start + chunk] - intercept - values @ weights
-            excess = (np.abs(residuals) - epsilon) / rounding + 0.5
-            slope = excess.clip(0, 1)
-            loss += rounding * (slope @ (excess - slope / 2))
-            slope = np.copysign(slope, residuals)
-            pull += slope.sum()
-            weight_pull += slope @ values
+            part, slopes = loss.of(loss.y[start : start + chunk] - intercept - values @ weights)
+            excess, pull, pulls = excess + part, pull + slopes.sum(), pulls + slopes @ values
+        pulls = _divide(self._root, pulls, transposed=True) - pull * self._mean
         slopes = coefficients[:-1]
-        gradient = penalty * slopes - (weight_pull @ self._basis - pull * self._mean) / len(y)
-        return loss / len(y) + penalty * (slopes @ slopes) / 2, np.append(gradient, -pull / len(y))
+        gradient = np.append(loss.penalty * slopes - pulls / row_count, -pull / row_count)
+        return excess / row_count + loss.penalty * float(slopes @ slopes) / 2, gradient
 
-STATS = []
 
-def _whitening(K: Floats) -> Floats:
-    """Maps kernel values to features whose dot products are the kernel's."""
+def _independent(spec: Floats, vectors: Floats) -> tuple[Floats, Floats]:
+    """The vectors that add to the span of the others, and the Cholesky root of their kernel matrix."""
+    K = kernel_values(spec, vectors, as_panels(vectors))[:, : len(vectors)]
     if not np.isfinite(K).all():
         raise NotConverged("its numbers overflow")
-    eigenvalues, eigenvectors = eigh(K, driver="evd")
-    kept = eigenvalues > _RANK_CUTOFF * np.abs(eigenvalues).max()
-    basis: Floats = eigenvectors[:, kept] / np.sqrt(eigenvalues[kept])
-    return basis
+    root, order, rank, _ = lapack.dpstrf(K, tol=_RANK_CUTOFF * K.diagonal().max(initial=0))
+    return vectors[order[:rank] - 1], np.asfortranarray(root[:rank, :rank])
+
+
+def _divide(upper: Floats, values: Floats, *, transposed: bool = False) -> Floats:
+    result: Floats = solve_triangular(upper, values, trans=int(transposed), check_finite=False)
+    return result

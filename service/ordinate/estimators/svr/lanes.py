@@ -11,7 +11,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from ordinate.estimators.base import Floats
@@ -28,13 +27,13 @@ _BITS = ir.VectorType(ir.IntType(64), WIDTH)
 _FUSED = ("contract",)
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
+class _LanesType(types.Type):
     pass
 
 
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+        super().__init__(manager, numba_type, _FLOATS)  # type: ignore[no-untyped-call]
 
 
 register_model(_LanesType)(_LanesModel)
@@ -92,17 +91,22 @@ def _emit_as_exponent(builder: Any, lanes: Any) -> Any:
     return builder.bitcast(builder.shl(builder.bitcast(lanes, _BITS), _BITS([52] * WIDTH)), _FLOATS)
 
 
-def _address(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
-    data = cgutils.create_struct_proxy(signature.args[0])(context, builder, operands[0]).data
-    return builder.bitcast(builder.gep(data, [operands[1]]), _FLOATS.as_pointer())
+def _address(context: Any, builder: Any, signature: Any, operands: Any) -> tuple[Any, Any]:
+    """A pointer into an array of float64 or float32, and the type of the lanes there."""
+    array = signature.args[0]
+    stored = ir.VectorType(context.get_data_type(array.dtype), WIDTH)
+    data = context.make_array(array)(context, builder, operands[0]).data
+    return builder.bitcast(builder.gep(data, [operands[1]]), stored.as_pointer()), stored
 
 
 def _emit_load(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
-    return builder.load(_address(context, builder, signature, operands), align=8, typ=_FLOATS)
+    pointer, stored = _address(context, builder, signature, operands)
+    return builder.fpext(builder.load(pointer, align=4, typ=stored), _FLOATS)
 
 
 def _emit_store(context: Any, builder: Any, signature: Any, operands: Any) -> None:
-    builder.store(operands[2], _address(context, builder, signature, operands), align=8)
+    pointer, stored = _address(context, builder, signature, operands)
+    builder.store(builder.fptrunc(operands[2], stored), pointer, align=4)
 
 
 _define_operator(operator.add, "fadd")
@@ -111,8 +115,8 @@ _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")
 
 # `at` counts values from the start of a C-ordered array of any shape, and is not checked.
-load = intrinsic(lambda _typing, array, at: (_LANES(array, types.intp), _emit_load))
-store = intrinsic(lambda _typing, array, at, lanes: (types.none(array, types.intp, lanes), _emit_store))
+load: Any = intrinsic(lambda _typing, array, at: (_LANES(array, types.intp), _emit_load))
+store: Any = intrinsic(lambda _typing, array, at, lanes: (types.none(array, types.intp, lanes), _emit_store))
 filled = _unary(lambda _builder, lanes: lanes)
 
 # Where either is NaN, these give the second.
@@ -137,14 +141,14 @@ _LOG2_E = 1.4426950408889634
 _LN_2 = 0.6931471805599453
 # Adding this rounds to a whole number, and leaves that number's biased exponent in the lowest bits.
 _ROUNDER = 1.5 * 2.0**52 + 1023
-# exp of this, times a weight, is still no subnormal number: those are slow.
-_EXP_LIMIT = 500.0
+# Further down, float32 would be subnormal, which is slow.
+_EXP_FLOOR = -80.0
 
 
 @helper(inline=True)
 def exp(x: Lanes) -> Lanes:
-    """To about 1e-14, as 2^n times a Taylor polynomial of the remainder. `x` is clipped to +-500."""
-    x = smaller(_EXP_LIMIT, larger(-_EXP_LIMIT, x))
+    """To about 1e-14, as 2^n times a Taylor polynomial of the remainder. For `x` up to 700."""
+    x = larger(_EXP_FLOOR, x)
     rounded = x * _LOG2_E + _ROUNDER
     r = x - (rounded - _ROUNDER) * _LN_2
     tail = 1 / 40320 + r * (1 / 362880 + r * (1 / 3628800 + r * (1 / 39916800)))

@@ -7,39 +7,28 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ordinate.errors import Fault, InvalidInput
 from ordinate.estimators.base import Arrays, Floats, InvalidModel, Predictor, Term
-from ordinate.estimators.compiled import kernel
+from ordinate.estimators.compiled import READ_MATRIX, kernel
 from ordinate.estimators.standardise import standardised
 from ordinate.estimators.stored import stored_array
 from ordinate.estimators.svr.kernels import KERNELS, kernel_sums, packed, value_cost, vectors_of
-from ordinate.estimators.svr.shapley import shapley_parts
+from ordinate.estimators.svr.shapley import order_count, shapley_parts
 from ordinate.schemas.summaries import Importance, SvrSummary, SvrTarget
 
-
+# Far past any degree that training takes; it bounds the work that a stored file can ask for.
 _MAX_DEGREE = 100
-
-
-class PredictionOverflow(InvalidInput):
-    code = "prediction_overflow"
-
-    def __init__(self, results: Floats) -> None:
-        rows = np.flatnonzero(~np.isfinite(results).reshape(len(results), -1).all(axis=1))
-        super().__init__(
-            "Some values are so far outside the training range that the result overflows. Check their units.",
-            (Fault("The result overflows.", row=int(row)) for row in rows),
-        )
+_STEP_COST = 0.4
 
 
 @dataclass(frozen=True)
 class Expansion:
-    """The stored form. With `z` a row scaled by `inputs`, `weights @ kernel(vectors, z)` is in standard units."""
+    """The stored form. For a scaled row `z`, `weights @ kernel(vectors, z)` is in the scaled units."""
 
     spec: Floats  # As `describe_kernel` gives it.
     inputs: Floats  # (2, terms): the mean and the scale.
     vectors: Floats  # (vectors, terms), scaled.
     weights: Floats  # (targets, vectors)
-    outputs: Floats  # (3, targets): the intercept in standard units, then the mean and the scale.
+    outputs: Floats  # (3, targets): the intercept in scaled units, then the mean and the scale.
     average_row: Floats  # (terms,), in the user's units.
     epsilons: Floats  # (targets,), in the user's units.
     support_counts: NDArray[np.int64]  # (targets,)
@@ -53,11 +42,7 @@ class SvrPredictor(Predictor):
         self._arguments = expansion.spec, expansion.inputs, self._panels, weights, expansion.outputs
 
     def predict(self, X: Floats) -> Floats:
-        """Raises `PredictionOverflow` rather than return a number that is not finite."""
-        predictions, is_finite = _predict(X, *self._arguments)
-        if not is_finite:
-            raise PredictionOverflow(predictions)
-        return predictions
+        return _predict(X, *self._arguments)
 
     def arrays(self) -> Arrays:
         stored = {field.name: getattr(self._parts, field.name) for field in fields(Expansion)}
@@ -86,19 +71,19 @@ class SvrPredictor(Predictor):
     @property
     def row_cost(self) -> float:
         target_count, vector_count = self._parts.weights.shape
-        return 30.0 + vector_count * (value_cost(len(self._parts.average_row)) + 0.05 * target_count)
+        return float(30 + vector_count * (value_cost(len(self._parts.average_row)) + 0.05 * target_count))
 
     def contributions(self, X: Floats, terms: Sequence[Term], source_count: int) -> tuple[Floats, Floats]:
         """Sampled Shapley values of the source columns, from the average training row."""
         parts, average = self._parts, self._parts.average_row[np.newaxis]
         start, rows = (standardised(points, *parts.inputs) for points in (average, X))
-        sources = np.array([term.source for term in terms])
+        sources = np.array([term.source for term in terms], dtype=np.int64)
         shares = shapley_parts(parts.spec, start, rows, self._panels, parts.weights, sources, source_count)
-        with np.errstate(over="ignore"):
-            shares *= parts.outputs[2][:, np.newaxis]
-        if not np.isfinite(shares).all():
-            raise PredictionOverflow(shares)
-        return self.predict(average)[0], shares
+        return self.predict(average)[0], shares * parts.outputs[2][:, np.newaxis]
+
+    def contribution_cost(self, source_count: int) -> float:
+        values = self._parts.weights.shape[1] * source_count * order_count(source_count)
+        return float(4 * self.row_cost + values * _STEP_COST)
 
     def summary(
         self, terms: Sequence[Term], targets: Sequence[str], importances: list[Importance]
@@ -110,17 +95,16 @@ class SvrPredictor(Predictor):
         )
 
 
-@kernel("Tuple((f8[:, ::1], b1))(f8[:, ::1], f8[::1], f8[:, ::1], f8[:, :, ::1], f8[:, ::1], f8[:, ::1])")
+@kernel(f"f8[:, ::1]({READ_MATRIX}, f8[::1], f8[:, ::1], f8[:, :, ::1], f8[:, ::1], f8[:, ::1])")
 def _predict(
     X: Floats, spec: Floats, inputs: Floats, panels: Floats, weights: Floats, outputs: Floats
-) -> tuple[Floats, bool]:
+) -> Floats:
     sums = kernel_sums(spec, standardised(X, inputs[0], inputs[1]), panels, weights)
-    is_finite = True
     for row in range(sums.shape[0]):
         for target in range(sums.shape[1]):
-            sums[row, target] = (sums[row, target] + outputs[0, target]) * outputs[2, target] + outputs[1, target]
-            is_finite &= np.isfinite(sums[row, target])
-    return sums, is_finite
+            intercept, mean, scale = outputs[0, target], outputs[1, target], outputs[2, target]
+            sums[row, target] = (sums[row, target] + intercept) * scale + mean
+    return sums
 
 
 PREDICTOR = SvrPredictor

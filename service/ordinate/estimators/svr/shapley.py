@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ordinate.estimators.base import Floats
 from ordinate.estimators.compiled import helper, kernel
 from ordinate.estimators.svr.kernels import RBF, accumulate, compare_one, finish
-from ordinate.estimators.svr.lanes import WIDTH, aligned, filled, load, store, total
+from ordinate.estimators.svr.lanes import WIDTH, Lanes, aligned, filled, larger, load, store, total
 
 Indices = NDArray[np.int64]
 
@@ -25,7 +25,13 @@ _MAX_MOVES = 256
 
 
 def shapley_parts(
-    spec: Floats, start: Floats, X: Floats, panels: Floats, weights: Floats, sources: Indices, source_count: int
+    spec: Floats,
+    start: Floats,
+    X: Floats,
+    panels: Floats,
+    weights: Floats,
+    sources: Indices,
+    source_count: int,
 ) -> Floats:
     """`(rows, targets, sources)`, from the one row of `start`. `sources` gives each term's source."""
     # Numbering sources by their first term keeps the result free of the order of the posted columns.
@@ -37,6 +43,10 @@ def shapley_parts(
     walked = _walk(spec, start, X, panels, weights, terms, bounds, _orders(len(first_terms)))
     parts[:, :, sources[terms[bounds[:-1]]]] = walked
     return parts
+
+
+def order_count(source_count: int) -> int:
+    return len(_orders(source_count))
 
 
 @lru_cache(maxsize=64)
@@ -65,22 +75,33 @@ def _find_moves(
 
 
 @helper()
-def _sum_changes(spec: Floats, moves: Floats, orders: Indices, path: Floats, changes: Floats) -> None:
-    """Each source's change to the kernel values, over all orders. `moves` ends with the start's lanes."""
+def _sum_changes(
+    spec: Floats, ends: tuple[Lanes, Lanes], moves: Floats, orders: Indices, path: Floats, changes: Floats
+) -> None:
+    """Each source's change to the kernel values, summed over the orders."""
     count = orders.shape[1]
+    # Rounding along the way must neither make a distance negative nor miss the row's own value.
+    floor = 0.0 if spec[0] == RBF else -np.inf
     for source in range(count):
         store(changes, source * WIDTH, filled(0.0))
     for order in range(len(orders)):
-        store(path, 0, load(moves, count * WIDTH))
+        position = ends[0]
         for step in range(count):
-            store(path, (step + 1) * WIDTH, load(path, step * WIDTH) + load(moves, orders[order, step] * WIDTH))
+            store(path, step * WIDTH, larger(floor, position))
+            position = position + load(moves, orders[order, step] * WIDTH)
+        store(path, count * WIDTH, ends[1])
         finish(spec, path, 0, len(path))
         for step in range(count):
-            at = orders[order, step] * WIDTH
-            store(changes, at, load(changes, at) + (load(path, (step + 1) * WIDTH) - load(path, step * WIDTH)))
+            at, change = (
+                orders[order, step] * WIDTH,
+                load(path, (step + 1) * WIDTH) - load(path, step * WIDTH),
+            )
+            store(changes, at, load(changes, at) + change)
 
 
-@kernel("f8[:, :, ::1](f8[::1], f8[:, ::1], f8[:, ::1], f8[:, :, ::1], f8[:, ::1], i8[::1], i8[::1], i8[:, ::1])")
+@kernel(
+    "f8[:, :, ::1](f8[::1], f8[:, ::1], f8[:, ::1], f8[:, :, ::1], f8[:, ::1], i8[::1], i8[::1], i8[:, ::1])"
+)
 def _walk(
     spec: Floats,
     start: Floats,
@@ -93,12 +114,13 @@ def _walk(
 ) -> Floats:
     radial, count = spec[0] == RBF, orders.shape[1]
     parts = np.zeros((len(X), len(weights), count))
-    moves, path, changes = aligned((count + 1) * WIDTH), aligned((count + 1) * WIDTH), aligned(count * WIDTH)
+    moves, path, changes = aligned(count * WIDTH), aligned((count + 1) * WIDTH), aligned(count * WIDTH)
     for panel in range(len(panels)):
-        store(moves, count * WIDTH, compare_one(radial, start, 0, panels, panel))
+        origin = compare_one(radial, start, 0, panels, panel)
         for row in range(len(X)):
             _find_moves(radial, start[0], X[row], panels[panel], terms, bounds, moves)
-            _sum_changes(spec, moves, orders, path, changes)
+            ends = origin, compare_one(radial, X, row, panels, panel)
+            _sum_changes(spec, ends, moves, orders, path, changes)
             for target in range(len(weights)):
                 shares = load(weights, target * weights.shape[1] + panel * WIDTH) / float(len(orders))
                 for source in range(count):

@@ -1,64 +1,83 @@
-"""The choice between the exact fit and the landmark fit, behind one interface."""
+"""Which solver fits which problem. Each solves for one target at a time, and raises `FitFailed`."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from ordinate.estimators.base import Floats
 from ordinate.estimators.svr.dual import Dual
-from ordinate.estimators.svr.gram import gram_of
-from ordinate.estimators.svr.kernels import value_cost
+from ordinate.estimators.svr.goal import Goal, NotConverged, Solution
+from ordinate.estimators.svr.gram import Gram
+from ordinate.estimators.svr.interior import interior_work, solve_interior
+from ordinate.estimators.svr.kernels import LINEAR
 from ordinate.estimators.svr.landmarks import Landmarks
 
 MAX_EXACT_ROWS = 50_000
-TOLERANCE = 1e-3
 
 
-@dataclass(frozen=True)
-class Goal:
-    """What to solve for. `effort` is the share of the usual work limit that it may spend."""
-
-    C: float
-    epsilon: float
-    tolerance: float = TOLERANCE
-    effort: float = 1.0
-
-
-class Solver(Protocol):
-    """Solves for the columns of one `y` under one kernel, sharing what it can between calls."""
+class Solver(ABC):
+    """Shares kernel values among its calls, and starts from a target's last solution where that helps."""
 
     vectors: Floats
 
-    def solve(self, target: int, goal: Goal) -> tuple[Floats, float]:
-        """The weights of `vectors`, and the intercept. Raises `NotConverged`."""
+    @abstractmethod
+    def solve(self, target: int, goal: Goal) -> Solution: ...
+
+    def expansion(self, solutions: list[Solution]) -> tuple[Floats, Floats]:
+        """The vectors that these solutions use, and their weights, `(solutions, vectors)`."""
+        weights = np.array([solution.weights for solution in solutions])
+        used = weights.any(axis=0)
+        return self.vectors[used], weights[:, used]
+
+
+class ExactSolver(Solver):
+    def __init__(self, spec: Floats, X: Floats, targets: Floats) -> None:
+        self.vectors, gram = X, Gram(spec, X)
+        self._duals = [Dual(gram, y) for y in targets]
+
+    def solve(self, target: int, goal: Goal) -> Solution:
+        return self._duals[target].solve(goal)
+
+
+class LinearSolver(ExactSolver):
+    """SMO for as long as the interior-point method would take, then that method. Weights are slopes."""
+
+    def __init__(self, spec: Floats, X: Floats, targets: Floats) -> None:
+        super().__init__(spec, X, targets)
+        self._targets = targets
+
+    def solve(self, target: int, goal: Goal) -> Solution:
+        work = interior_work(*self.vectors.shape)
+        if work > goal.max_work:
+            return self._by_smo(target, goal)
+        if len(self.vectors) <= MAX_EXACT_ROWS:
+            with suppress(NotConverged):
+                return self._by_smo(target, replace(goal, max_work=work))
+        return solve_interior(self.vectors, self._targets[target], goal)
+
+    def expansion(self, solutions: list[Solution]) -> tuple[Floats, Floats]:
+        return np.array([solution.weights for solution in solutions]), np.eye(len(solutions))
+
+    def _by_smo(self, target: int, goal: Goal) -> Solution:
+        solution = super().solve(target, goal)
+        return solution._replace(weights=solution.weights @ self.vectors)
+
+
+class LandmarkSolver(Solver):
+    def __init__(self, spec: Floats, X: Floats, targets: Floats, seed: int) -> None:
+        self._landmarks, self._targets = Landmarks(spec, X, seed), targets
+        self.vectors = self._landmarks.vectors
+
+    def solve(self, target: int, goal: Goal) -> Solution:
+        return self._landmarks.solve(self._targets[target], goal)
 
 
 def solver_for(spec: Floats, X: Floats, y: Floats, seed: int) -> Solver:
-    return _ExactSolver(spec, X, y) if len(X) <= MAX_EXACT_ROWS else _LandmarkSolver(spec, X, y, seed)
-
-
-def work_limit(row_count: int, term_count: int) -> float:
-    """A few seconds, and the cost of computing the whole kernel matrix a few hundred times."""
-    return 3e9 + 300 * row_count**2 * value_cost(term_count)
-
-
-class _ExactSolver:
-    def __init__(self, spec: Floats, X: Floats, y: Floats) -> None:
-        self.vectors = X
-        gram = gram_of(spec, X)
-        self._duals = [Dual(gram, column) for column in np.ascontiguousarray(y.T)]
-
-    def solve(self, target: int, goal: Goal) -> tuple[Floats, float]:
-        dual, max_work = self._duals[target], goal.effort * work_limit(*self.vectors.shape)
-        intercept = dual.solve(goal.C, goal.epsilon, goal.tolerance, max_work)
-        return dual.weights.copy(), intercept
-
-
-class _LandmarkSolver:
-    def __init__(self, spec: Floats, X: Floats, y: Floats, seed: int) -> None:
-        self._landmarks, self._y = Landmarks(spec, X, seed), y
-        self.vectors = self._landmarks.vectors
-
-    def solve(self, target: int, goal: Goal) -> tuple[Floats, float]:
-        return self._landmarks.solve(np.ascontiguousarray(self._y[:, target]), goal.C, goal.epsilon)
+    targets = np.ascontiguousarray(y.T)
+    if spec[0] == LINEAR:
+        return LinearSolver(spec, X, targets)
+    return (
+        ExactSolver(spec, X, targets) if len(X) <= MAX_EXACT_ROWS else LandmarkSolver(spec, X, targets, seed)
+    )

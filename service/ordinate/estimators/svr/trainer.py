@@ -1,74 +1,57 @@
-"""Fits an SVR to a problem, and says what was decided."""
+"""Fitting and tuning of an SVR."""
 
 from collections.abc import Sequence
-
-import numpy as np
+from typing import Any, cast
 
 from ordinate.estimators.base import Fit, Floats, Problem, Trainer
-from ordinate.estimators.svr import search
-from ordinate.estimators.svr.estimator import SupportVectorRegressor
-from ordinate.estimators.svr.predictor import Expansion, SvrPredictor
-from ordinate.estimators.svr.solvers import MAX_EXACT_ROWS
-from ordinate.estimators.svr.units import Scaled
-from ordinate.schemas.common import Note
-from ordinate.schemas.params import Params
+from ordinate.estimators.svr.candidates import estimate_work, predict_candidates
+from ordinate.estimators.svr.regressor import SvrRegressor
+from ordinate.estimators.svr.scaled import Scaled
+from ordinate.schemas.params import Params, SvrParams
+
+# (`gamma` as a multiple of `scale`, `epsilon`, the values of `C`). Good fits lie along a ridge where C
+# times gamma is 1 to 30; beyond it they are slow and overfit. The smallest gamma is a nearly linear fit.
+_Path = tuple[float, float, tuple[float, ...]]
+_GRID: list[_Path] = [
+    (0.01, 0.1, (10, 100, 1000)),
+    (0.05, 0.1, (10, 100)),
+    (0.25, 0.1, (1, 3, 10, 30)),
+    (1, 0.1, (1, 3, 10)),
+    (3, 0.1, (1, 3)),
+]
+# Few rows are cheap to fit, and then the tube matters: wide for noisy targets, narrow for exact ones.
+_FEW_ROWS = 2000
+_GRID_FOR_FEW_ROWS: list[_Path] = [
+    (0.25, 0.3, (30,)),
+    (0.25, 0.02, (100,)),
+    (1, 0.02, (30,)),
+    (3, 0.02, (10,)),
+]
+# A curve or a surface can have much finer detail than the spread of its features.
+_FEW_TERMS = 3
+_GRID_FOR_FEW_TERMS: list[_Path] = [(10, 0.1, (1, 10)), (30, 0.1, (1, 10)), (100, 0.1, (3,))]
 
 
 class SvrTrainer(Trainer):
     def fit(self, problem: Problem, params: Params) -> Fit:
-        scaled = Scaled(problem, bool(params["scale"]))
-        with np.errstate(all="ignore"):
-            estimator = scaled.estimator(params).fit_checked(scaled.X, scaled.y)
-            expansion = _expansion(estimator, scaled)
-        notes = _tube_notes(problem.targets, expansion.epsilons) if params["scale"] else []
-        if len(problem.X) > MAX_EXACT_ROWS:
-            notes.append(_landmark_note(estimator))
-        return Fit(SvrPredictor(expansion), notes)
+        return SvrRegressor(**cast(dict[str, Any], params)).solve(problem)
 
     def grid(self, problem: Problem) -> list[Params]:
-        return search.default_grid(problem)
+        row_count, term_count = problem.X.shape
+        paths = _GRID + _GRID_FOR_FEW_ROWS * (row_count <= _FEW_ROWS)
+        paths += _GRID_FOR_FEW_TERMS * (term_count <= _FEW_TERMS)
+        points = sorted((share * C, share, C, epsilon) for share, epsilon, values in paths for C in values)
+        usual, defaults = Scaled(problem, scale=True).gamma("scale"), SvrParams().model_dump()
+        return [
+            defaults | {"C": float(C), "epsilon": epsilon, "gamma": float(f"{share * usual:.3g}")}
+            for _, share, C, epsilon in points
+        ]
 
     def predict_candidates(self, problem: Problem, candidates: Sequence[Params], X_test: Floats) -> Floats:
-        return search.predict_candidates(problem, candidates, X_test)
+        return predict_candidates(problem, candidates, X_test)
 
     def work(self, row_count: int, term_count: int, candidates: Sequence[Params]) -> float:
-        return search.work(row_count, term_count, candidates)
-
-
-def _expansion(estimator: SupportVectorRegressor, scaled: Scaled) -> Expansion:
-    return Expansion(
-        spec=estimator.spec_,
-        inputs=np.array([scaled.inputs.mean, scaled.inputs.scale]),
-        vectors=estimator.support_vectors_,
-        weights=estimator.dual_coef_,
-        outputs=np.array([estimator.intercept_, scaled.outputs.mean, scaled.outputs.scale]),
-        average_row=scaled.average_row,
-        epsilons=estimator.epsilon * scaled.outputs.scale,
-        support_counts=np.count_nonzero(estimator.dual_coef_, axis=1),
-    )
-
-
-def _tube_notes(targets: Sequence[str], epsilons: Floats) -> list[Note]:
-    return [
-        Note(
-            code="svr_scaled",
-            column=target,
-            message=f"Numbers and targets were standardised, so `epsilon` is a tube of ±{epsilon:.4g} "
-            f"in the units of {target!r}. With `scale` false they are fitted as they are.",
-        )
-        for target, epsilon in zip(targets, epsilons, strict=True)
-    ]
-
-
-def _landmark_note(estimator: SupportVectorRegressor) -> Note:
-    method = (
-        "its slopes were found directly, with the tube's edge slightly rounded"
-        if estimator.kernel == "linear"
-        else f"all rows were fitted, on {len(estimator.support_vectors_):,} sampled landmarks (Nystroem)"
-    )
-    return Note(
-        code="svr_landmarks", message=f"Past {MAX_EXACT_ROWS:,} rows an SVR is approximate: {method}."
-    )
+        return estimate_work(row_count, term_count, candidates)
 
 
 TRAINER = SvrTrainer()
