@@ -15,6 +15,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
 from ordinate.api.call import Call
+from ordinate.api.json_pieces import parse_in_pieces
 from ordinate.errors import InvalidInput, StorageFull, TooLarge
 from ordinate.settings import MIB, Limits
 from ordinate.tables.source import ParsedJson, Source, looks_like_json
@@ -41,7 +42,7 @@ async def read_posted(call: Call, *, as_file: bool = False) -> Posted:
     if as_file or isinstance(body, Path) or not looks_like_json(body):
         return Posted(body or None, {})
     try:
-        document = parse_json(body)
+        document = await run_sync(_parse_large, body) if len(body) > MIB else parse_json(body)
     except InvalidInput:
         if not _JSON_LINES.match(body, 0, _HEAD_BYTES):
             raise
@@ -76,6 +77,10 @@ def parse_json(body: bytes) -> Any:
             "JSON has no NaN or infinity; send null for no value.",
             code="invalid_json",
         ) from None
+
+
+def _parse_large(body: bytes) -> Any:
+    return parse_in_pieces(body) or parse_json(body)
 
 
 async def read_body(call: Call) -> bytes | Path:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
 from time import monotonic
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from fastapi import FastAPI
@@ -21,6 +21,7 @@ from starlette.types import Message, Receive, Scope, Send
 from ordinate.api.call import Answer, Call, Handler
 from ordinate.api.guard import Guard
 from ordinate.api.problems import ErrorStyle, problem
+from ordinate.api.shortcut import CYCLE, wrote_success
 from ordinate.errors import OrdinateError
 from ordinate.logs import log, request_id
 from ordinate.operations.access import STRANGER
@@ -61,7 +62,7 @@ class Gateway:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        started, services = monotonic(), self._services
+        started, services, cycle = monotonic(), self._services, scope.pop(CYCLE, None)
         path = scope["path"].removeprefix(scope.get("root_path", ""))
         match = self._match(scope["method"], path)
         call = Call(services, STRANGER, scope, receive, dict(scope["headers"]), path, match.params)
@@ -71,7 +72,7 @@ class Gateway:
                 await services.catalog.catch_up()
             call.caller = self._guard.admit(call, is_public=match.is_public)
             if match.handler:
-                status = await _send(await match.handler(call), identity, send)
+                status = await _send(await match.handler(call), identity, send, cycle)
             else:
                 status = await self._pass_on(call, identity, send)
         except ClientDisconnect:
@@ -129,11 +130,12 @@ class Gateway:
         return call.scope.get("ordinate.status") or await _send(style(call, error), identity, send)
 
 
-async def _send(answer: Answer, identity: bytes, send: Send) -> int:
+async def _send(answer: Answer, identity: bytes, send: Send, cycle: Any = None) -> int:
     status, headers, body = answer
     headers += ((b"content-length", b"%d" % len(body)), (b"x-request-id", identity))
-    await send({"type": "http.response.start", "status": status, "headers": headers})
-    await send({"type": "http.response.body", "body": body})
+    if not (cycle and status == 200 and wrote_success(cycle, headers, body)):
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        await send({"type": "http.response.body", "body": body})
     return status
 
 

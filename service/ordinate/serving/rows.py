@@ -4,9 +4,11 @@ This reads only cells whose meaning is certain: numbers, nulls and levels it has
 every error included, is left to the table reader.
 """
 
+import struct
 from collections.abc import Callable, Sequence
-from itertools import chain
-from operator import itemgetter
+from contextlib import suppress
+from functools import reduce
+from operator import iadd, itemgetter
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,7 @@ _PLAIN = {float, int, type(None)}
 _LISTS = {list}
 # Converting holds the GIL, so long tables go in pieces.
 _PIECE_CELLS = 50_000
+_FEW_CELLS = 200
 _REMEMBERED_CELLS = 1000
 _REMEMBERED_LENGTH = 100
 
@@ -93,17 +96,30 @@ class RowReader:
 
     def _matrix(self, rows: list[Any], pick: Picker | None) -> Floats:
         width = self._width
-        cells = list(chain.from_iterable(map(pick, rows) if pick else rows))
+        cells: list[Any] = reduce(iadd, map(pick, rows) if pick else rows, [])
         for position, codes in self._codes.items():
             cells[position::width] = [codes[c if type(c) is str else _key(c)] for c in cells[position::width]]
         for position, column in self._times:
             cells[position::width] = tables.read_times(cells[position::width], column).tolist()
-        if not _PLAIN.issuperset(map(type, cells)):
-            raise TypeError
-        source = np.fromiter(cells, np.float64, len(cells)).reshape(-1, width)
+        source = _numbers(cells).reshape(-1, width)
         for position, numbers in self._sentinels:
             source[np.isin(source[:, position], numbers), position] = np.nan
         return source
+
+
+def _numbers(cells: list[Any]) -> Floats:
+    """Null becomes NaN. Raises TypeError for any other cell that is not a number."""
+    if len(cells) > _FEW_CELLS:
+        with suppress(struct.error):
+            # `struct` checks and converts at once, but takes false and true for 0 and 1.
+            numbers = np.frombuffer(struct.Struct(f"{len(cells)}d").pack(*cells)).copy()
+            places = np.flatnonzero((numbers == 0) | (numbers == 1))
+            suspects = map(cells.__getitem__, places.tolist()) if len(places) < len(cells) / 4 else cells
+            if _PLAIN.issuperset(map(type, suspects)):
+                return numbers
+    if not _PLAIN.issuperset(map(type, cells)):
+        raise TypeError
+    return np.fromiter(cells, np.float64, len(cells))
 
 
 def _key(cell: Any) -> Any:
