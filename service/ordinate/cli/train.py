@@ -75,7 +75,7 @@ def train(
 
 
 def _name_for(file: Path) -> str:
-    """`sales 2024.csv.gz` trains `sales-2024`. The whole name counts, so that other files give other models."""
+    """`sales 2024.csv.gz` trains `sales-2024`. No part is dropped, lest two files share a model."""
     stem = re.sub(r"(\.[A-Za-z]+)?(\.(gz|bz2|xz|zip))?$", "", file.name, count=1)
     name = re.sub(r"[ .]+", "-", stem)
     if not re.fullmatch(r"[A-Za-z][\w-]*", name, re.ASCII) or len(name) > _LONGEST_NAME:

@@ -78,7 +78,7 @@ class Client:
         idempotency_key: str | None = None,
         **fields: Any,
     ) -> Version:
-        """Train the next version, on a table or a `dataset`. After `wait` seconds it is returned unfinished."""
+        """Train the next version, on a table or a `dataset`. After `wait` seconds it comes back as it is."""
         deadline = monotonic() + wait
         query = {"target": target, "wait": self._hold(wait, on_progress), **fields}
         body = b"" if table is None else table_body(table)
@@ -97,7 +97,7 @@ class Client:
         return parse(self._send("POST", path, repeatable=True), Version)
 
     def predict(self, ref: str, table: Table, **fields: Any) -> Prediction:
-        """Fields include `interval`, `explain` and `strict`. Warnings are also raised as `OrdinateWarning`."""
+        """Fields include `interval`, `explain` and `strict`. A warning is also an `OrdinateWarning`."""
         response = self._send(
             "POST", _path("models", ref, "predict"), fields, table_body(table), repeatable=True
         )

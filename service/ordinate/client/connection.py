@@ -60,7 +60,7 @@ class Connection:
         *,
         repeatable: bool = False,
     ) -> httpx.Response:
-        """A successful reply. Any request is tried again if it never left; a `repeatable` one, if it failed."""
+        """A successful reply. Unless `repeatable`, a request is tried again only if it never left."""
         text = _query_text(query) if query else ""
         address = self._address(f"{self.url}{path}?{text}" if text else self.url + path)
         for attempt in range(self._retries + 1):

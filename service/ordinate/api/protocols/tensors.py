@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 from ordinate.api.protocols.messages import Tensor
 from ordinate.api.protocols.requests import check_same_length, names_in_order, rows_of
 from ordinate.errors import InvalidInput
+from ordinate.estimators.base import Floats
 from ordinate.estimators.compiled import kernel
 from ordinate.serving.cache import Served
+from ordinate.serving.predict import Rows
 from ordinate.settings import Limits
 from ordinate.tables.columns import quote
 from ordinate.tables.faults import check_shape
-from ordinate.tables.source import ParsedJson, Source
+from ordinate.tables.source import ParsedJson
 
 # A tensor's values, flat.
 Cells = list[Any] | NDArray[Any] | pl.Series
@@ -29,6 +31,7 @@ _DTYPES = {
     **{f"FP{8 * size}": np.dtype(f"<f{size}") for size in (2, 4, 8)},
 }
 _PREFIX_BYTES = 4
+_NUMBERS = {float, int, type(None)}
 # Up to this many cells, lists are quicker than the fixed cost of a data frame.
 _FEW_CELLS = 5000
 
@@ -40,7 +43,7 @@ class BadTensor(InvalidInput):
         super().__init__(f"The input {quote(tensor.name)} {fault}.")
 
 
-def read_tensors(served: Served, tensors: list[Tensor], binary: memoryview, limits: Limits) -> Source:
+def read_tensors(served: Served, tensors: list[Tensor], binary: memoryview, limits: Limits) -> Rows:
     """One tensor for each column, or one matrix; `binary` is what follows the JSON."""
     if len(tensors) == 1 and _is_matrix(served, tensors[0]):
         return _from_matrix(served, tensors[0], binary, limits)
@@ -56,6 +59,10 @@ def read_tensors(served: Served, tensors: list[Tensor], binary: memoryview, limi
     if all(type(column) is list for column in cells):
         return rows_of(names, cells)
     check_same_length(cells)
+    by_name = dict(zip(names, cells, strict=True))
+    columns = [_floats(by_name.get(feature.name)) for feature in served.model.features]
+    if _takes_numbers(served) and all(column is not None for column in columns):
+        return np.column_stack(columns)  # type: ignore[arg-type]
     return _as_arrow(names, list(map(_as_series, tensors, cells)))
 
 
@@ -64,16 +71,35 @@ def _is_matrix(served: Served, tensor: Tensor) -> bool:
     return is_wide or all(feature.name != tensor.name for feature in served.model.features)
 
 
-def _from_matrix(served: Served, tensor: Tensor, binary: memoryview, limits: Limits) -> Source:
+def _from_matrix(served: Served, tensor: Tensor, binary: memoryview, limits: Limits) -> Rows:
     count = prod(tensor.shape)
     # A vector is one row, unless the model has one feature.
     width = tensor.shape[1] if len(tensor.shape) == 2 else count if len(served.model.features) > 1 else 1
     names = names_in_order(served, width)
     check_shape(count // width, width, limits)
     (cells,) = _decode([tensor], binary, as_lists=count <= _FEW_CELLS)
+    if _takes_numbers(served) and (floats := _floats(cells)) is not None:
+        return np.require(floats, requirements="CAW").reshape(-1, width)
     if isinstance(cells, list):
         return ParsedJson(names, [cells[start : start + width] for start in range(0, count, width)])
     return _as_arrow(names, [_as_series(tensor, cells[column::width]) for column in range(width)])
+
+
+def _takes_numbers(served: Served) -> bool:
+    """Whether numbers as they are sent are the model's source matrix."""
+    features = served.model.features
+    return all(
+        feature.type == "number" and not feature.column.reading.missing_numbers for feature in features
+    )
+
+
+def _floats(cells: Cells | None) -> Floats | None:
+    """None for anything but numbers and blanks: the table reader knows what to say of the rest."""
+    if isinstance(cells, list):
+        return np.fromiter(cells, np.float64, len(cells)) if _NUMBERS.issuperset(map(type, cells)) else None
+    if isinstance(cells, np.ndarray) and cells.dtype.kind != "b" and not np.isinf(cells).any():
+        return cells.astype(np.float64, copy=False)
+    return None
 
 
 def _decode(tensors: list[Tensor], binary: memoryview, *, as_lists: bool) -> Iterator[Cells]:

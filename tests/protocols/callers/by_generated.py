@@ -1,0 +1,42 @@
+import io
+import json
+import sys
+
+from generated import Client
+from generated.api.predict import predict
+from generated.api.reports import get_plot, get_summary
+from generated.api.train import train
+from generated.models import (
+    GetPlotFormat,
+    GetPlotKind,
+    LinearParams,
+    PredictBody,
+    TrainAlgorithm,
+    TrainBody,
+    TrainBodyAlgorithm,
+    TrainFilesBody,
+)
+from generated.types import File
+
+url, name = sys.argv[1:]
+client = Client(url, raise_on_unexpected_status=True)
+rows = [[x, 1 + x * x] for x in range(30)]
+csv = "\n".join(["x,y", *(f"{x},{y}" for x, y in rows)]).encode()
+body = TrainBody(
+    "y", algorithm=TrainBodyAlgorithm.LINEAR, params=LinearParams(degree=2), columns=["x", "y"], rows=rows
+)
+query = {"target": ["y"], "algorithm": TrainAlgorithm.LINEAR, "params_degree": ["2"]}
+versions = [
+    train.sync(name, client=client, body=body, wait=40, folds=3),
+    train.sync(name, client=client, body=File(io.BytesIO(csv)), **query),
+    train.sync(name, client=client, body=TrainFilesBody(File(io.BytesIO(csv), "a.csv")), **query),
+]
+asked = PredictBody(columns=["x"], rows=[[2.5]])
+results = {
+    "versions": [version.to_dict() for version in versions],
+    "prediction": predict.sync(name, client=client, body=asked, explain=True, strict=True).to_dict(),
+    "summary": type(get_summary.sync(name, client=client)).__name__,
+    "plot": get_plot.sync(name, GetPlotKind.FIT, GetPlotFormat.SVG, client=client).payload.read().decode(),
+    "absent": predict.sync("absent", client=client, body=asked).code,
+}
+print(json.dumps(results))
