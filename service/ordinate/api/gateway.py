@@ -94,7 +94,7 @@ class Gateway:
         for pattern, template, handler in self._direct if method == "POST" else ():
             if found := pattern.match(path):
                 return _Match(False, handler, template, found.groupdict())
-        return _Match(any(re.fullmatch(pattern, path) for pattern in self._site.public))
+        return _Match(any(_matches(pattern, path) for pattern in self._site.public))
 
     def _new_counter(self, method: str, route: str, status: int) -> Counter:
         return self._services.meters.requests.labels(method, route, status)
@@ -126,7 +126,7 @@ class Gateway:
             )
         call.scope["ordinate.code"] = error.code
         styles = self._site.error_styles.items()
-        style = next((style for pattern, style in styles if re.fullmatch(pattern, call.path)), problem)
+        style = next((style for pattern, style in styles if _matches(pattern, call.path)), problem)
         return call.scope.get("ordinate.status") or await _send(style(call, error), identity, send)
 
 
@@ -137,6 +137,11 @@ async def _send(answer: Answer, identity: bytes, send: Send, cycle: Any = None) 
         await send({"type": "http.response.start", "status": status, "headers": headers})
         await send({"type": "http.response.body", "body": body})
     return status
+
+
+def _matches(pattern: str, path: str) -> bool:
+    # A path may hold a newline.
+    return re.fullmatch(pattern, path, re.DOTALL) is not None
 
 
 def _direct_routes(app: FastAPI) -> Iterator[tuple[re.Pattern[str], str, Handler]]:
