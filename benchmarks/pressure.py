@@ -78,29 +78,30 @@ def serving_copies(model: str, count: int, **settings: str) -> tuple[ours.Ordina
     return server, [call.path for call in calls]
 
 
-def against_one_model(what: str, count: int, quick: bool, **settings: str) -> Row:
+def against_one_model(what: str, count: int, quick: bool, **settings: str) -> Iterator[Row]:
     (server, paths), (plain, _) = serving_copies(MODEL, count, **settings), serving_copies(MODEL, 1)
-    sides = [
-        partial(rate, server.predict("copy-0", ROW), paths=paths),
-        partial(rate, plain.predict("copy-0", ROW)),
-    ]
-    mine, baseline = medians(*sides, repeats=3 if quick else 7)
+    spreads = {what: paths[:1]} | ({f"{what}, each called in turn": paths} if count > 1 else {})
+    sides = [partial(rate, server.predict("copy-0", ROW), paths=spread) for spread in spreads.values()]
+    baseline, *mine = medians(partial(rate, plain.predict("copy-0", ROW)), *sides, repeats=3 if quick else 7)
     note = f"{server.process.resident():.0f} MiB resident against {plain.process.resident():.0f}"
     server.process.stop()
     plain.process.stop()
-    return Row(what, mine, baseline, "one model on SQLite", 0.9, "requests/s", note)
+    for name, per_second in zip(spreads, mine, strict=True):
+        yield Row(name, per_second, baseline, "one model on SQLite", 0.9, "requests/s", note)
 
 
 def run_many_models(quick: bool) -> Iterator[Row]:
     count = 200 if quick else 1000
-    yield against_one_model(f"Single rows to {count:,} models in turn", count, quick)
+    yield from against_one_model(f"Single row with {count:,} models loaded", count, quick)
 
 
 def run_postgres(quick: bool) -> Iterator[Row]:
     if not binaries():
         raise Skipped("Install Postgres.")
     with Postgres() as postgres:
-        yield against_one_model("Single row on Postgres", 1, quick, database_url=postgres.create_database())
+        yield from against_one_model(
+            "Single row on Postgres", 1, quick, database_url=postgres.create_database()
+        )
 
 
 def run_cache_bound(quick: bool) -> Iterator[Row]:

@@ -68,7 +68,7 @@ def run_single_mixed(quick: bool) -> Iterator[Row]:
 
 
 def run_v2(quick: bool) -> Iterator[Row]:
-    for algorithm, rows, target in [*((algorithm, 1, 4) for algorithm in ALGORITHMS), ("linear", 1000, None)]:
+    for algorithm, rows, target in [*((algorithm, 1, 4) for algorithm in ALGORITHMS), ("linear", 1000, 2)]:
         table = query_table("numbers", rows)
         calls = [
             ours.trained().post(f"/v2/models/numbers-{algorithm}/infer", as_tensor(table)),

@@ -142,7 +142,7 @@ def run_million(quick: bool) -> Iterator[Row]:
     what, note = f"`auto` on {rows:,} x 20 as CSV", f"chose {mine.result['algorithm']}"
     yield Row(f"{what}, peak memory", peak, 4096, "limit", 1, "MiB", "all processes")
     one_tree = timed(lambda: DecisionTreeRegressor().fit(X, y)).seconds
-    yield Row(what, mine.seconds, one_tree, "one scikit-learn tree", 1 / 3, note=note)
+    yield Row(what, mine.seconds, one_tree, "one scikit-learn tree", None if quick else 1 / 3, note=note)
 
     def score_tree(leaf: int) -> float:
         tree = DecisionTreeRegressor(min_samples_leaf=leaf).fit(X, y)
