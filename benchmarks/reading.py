@@ -29,6 +29,7 @@ import re, sys
 from pathlib import Path
 from ordinate.tables.read import Limits, ReadOptions, read_table
 peak = lambda: 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
+read_table(b"a,b\\n1,x\\n", ReadOptions(), Limits())
 before = peak()
 read_table(Path(sys.argv[1]), ReadOptions(), Limits()).dump()
 print(peak() - before)

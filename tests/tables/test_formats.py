@@ -11,6 +11,7 @@ from decimal import Decimal
 
 import polars as pl
 import pytest
+import xlwt
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
@@ -66,14 +67,19 @@ def test_a_spooled_body_is_read_from_its_path(tmp_path):
     assert cells(tmp_path / "body") == CLEAN
 
 
-def test_an_old_workbook():
-    xlwt = pytest.importorskip("xlwt")
+def test_an_old_workbook_whole_and_damaged():
     book = xlwt.Workbook()
     sheet = book.add_sheet("Data")
     for at, row in enumerate(ROWS):
         for place, cell in enumerate(row):
             sheet.write(at, place, cell)
-    assert cells(written(book.save)) == CLEAN
+    data = written(book.save)
+    assert cells(data) == CLEAN
+    assert refusal(read, data, sheet="Other").code == "unknown_sheet"
+    # The sheet's DIMENSIONS record, made to claim four billion rows of 65,535 columns.
+    dimensions = b"\x00\x02\x0e\x00" + bytes(4)
+    huge = data.replace(dimensions + b"\x04\0\0\0\0\0\x03\0", dimensions + b"\xff" * 4 + b"\0\0\xff\xff")
+    assert "damaged" in refusal(read, huge).detail
 
 
 @pytest.mark.parametrize("make", [xlsx, lambda rows: json.dumps({"columns": rows[0], "rows": rows[1:]})])

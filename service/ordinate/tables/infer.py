@@ -11,7 +11,7 @@ from ordinate.schemas.tables import ColumnType
 from ordinate.tables.cells.blanks import is_missing
 from ordinate.tables.cells.levels import MOST_TRUTH_SPELLINGS, learn_truth, near_twins
 from ordinate.tables.cells.numbers import NumberScan, matches, possible_marks, scan_numbers
-from ordinate.tables.cells.times import LAST_TWO_DIGIT_YEAR, may_be_time, read_clock, scan_times
+from ordinate.tables.cells.times import LAST_TWO_DIGIT_YEAR, looks_like_time, read_clock, scan_times
 from ordinate.tables.columns import CLOCK, Column, Reading, level_text, quote
 from ordinate.tables.convert import Scan, filled_text, holds_numbers, holds_times, scan, untyped_text
 from ordinate.tables.faults import Mask
@@ -58,7 +58,7 @@ def infer(cells: Cells, reading: Reading) -> Verdict:
     verdict = _dates(cells, reading) if reading.date_format and not all(map(possible_marks, sample)) else None
     if not verdict and (not sample or any(map(possible_marks, sample))):
         verdict = _compact_dates(cells, reading) or _numbers(cells, reading)
-    if not verdict and any(map(may_be_time, sample)):
+    if not verdict and any(map(looks_like_time, sample)):
         verdict = _dates(cells, reading) or _clock(cells, filled_text(cells, reading), reading)
     return verdict or _category(cells, reading)
 
@@ -118,7 +118,7 @@ def _are_mistakes(text: pl.Series, strays: Mask) -> bool:
 
 
 def _mixed(cells: Cells, reading: Reading, text: pl.Series, strays: Mask) -> Verdict | None:
-    if 2 * strays.sum() > text.count() or may_be_time(example := text[int(strays.argmax())]):
+    if 2 * strays.sum() > text.count() or looks_like_time(example := text[int(strays.argmax())]):
         return None
     message = (
         f"mixes numbers with text such as {quote(example)}, so it is a category. See `types` and `missing`."

@@ -30,7 +30,7 @@ def ends_with_totals(grid: Grid) -> bool:
         return any(_holds_sum(cells, cell, fewest=1) for cells, cell in numeric)
     # With no word for it, chance must be ruled out: more rows, and most columns.
     blank = all(is_missing(cell) for _, cell in labels)
-    needed = max(1 if blank else 2, (len(numeric) + 1) // 2)
+    needed = max(1 if blank else 2, len(numeric) // 2 + 1)
     sums = 0
     for checked, (cells, cell) in enumerate(numeric, 1):
         sums += _holds_sum(cells, cell, fewest=3 if needed == 1 else 2)

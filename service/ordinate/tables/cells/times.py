@@ -63,12 +63,11 @@ _DATES = (
     (f"{_MONTH} {_N} {_FULL_YEAR}", "%b %d %Y"),
     (f"{_FULL_YEAR} {_MONTH} {_N}", "%Y %b %d"),
 )
+_SECONDS = (("", ""), (f":{_NN}", ":%S"), (f":{_NN}[.][0-9]{{1,9}}", ":%S%.f"))
 _TIMES = (
-    (f"{_N}:{_NN}:{_NN}(?:[.][0-9]{{1,9}})?", "%H:%M:%S%.f"),
-    (f"{_N}:{_NN}", "%H:%M"),
+    *((f"{_N}:{_NN}{shape}", f"%H:%M{pattern}") for shape, pattern in _SECONDS),
+    *((f"{_N}:{_NN}{shape} ?[ap]m", f"%I:%M{pattern} %p") for shape, pattern in _SECONDS),
     (f"{_N}h{_NN}", "%Hh%M"),
-    (f"{_N}:{_NN}:{_NN}(?:[.][0-9]{{1,9}})? ?[ap]m", "%I:%M:%S%.f %p"),
-    (f"{_N}:{_NN} ?[ap]m", "%I:%M %p"),
 )
 _ZONES = (("", ""), ("z", "z"), (" utc", " utc"), (" gmt", " gmt"), (f" ?[+-]{_NN}(?::?{_NN})?", " %#z"))
 _WHOLE = (
@@ -87,12 +86,15 @@ def _either(shapes: tuple[tuple[str, str], ...]) -> str:
 
 
 _ANY_SHAPE = f"^(?:{_either(_DATES)}(?:[t ]{_either(_TIMES)}{_either(_ZONES)})?|{_either(_WHOLE)})$"
-_ROUGH = re.compile(rf"[0-9][-/.:h][0-9]|[0-9]t[0-9]|[0-9]{_ANY_MONTH}|\b{_ANY_MONTH}[0-9]")
+_SPELT_OUT = (
+    rf"^(?:[a-z]+[.,]? )?(?:[0-9]{{1,4}}(?:st|nd|rd|th|er| de)?)?{_ANY_MONTH}(?:de )?[0-9][^;|\t]{{0,30}}$"
+)
+_LIKE_A_TIME = re.compile(f"{_ANY_SHAPE}|{_CLOCK}|{_SPELT_OUT}")
 
 
-def may_be_time(cell: str) -> bool:
-    """A quick test that no date or time of day fails."""
-    return len(cell) <= _LONGEST_CELL and _ROUGH.search(cell.lower()) is not None
+def looks_like_time(cell: str) -> bool:
+    """Whether one stripped cell has the form of a date or of a time of day."""
+    return _LIKE_A_TIME.match(" ".join(cell[:_LONGEST_CELL].lower().replace(",", " ").split())) is not None
 
 
 def order_of(date_format: str | None) -> str | None:
@@ -193,7 +195,9 @@ def _shape_of(cell: str) -> tuple[str, str]:
 def _read(cells: pl.Series, pattern: str) -> Times:
     if "%d" not in pattern and ("%m" in pattern or "%b" in pattern.lower()) and "%e" not in pattern:
         cells, pattern = cells + "|1", pattern + "|%d"
-    times = cells.str.to_datetime(pattern, time_unit="us", strict=False).dt.replace_time_zone(None)
+    times = cells.str.to_datetime(pattern, time_unit="us", strict=False, cache=False).dt.replace_time_zone(
+        None
+    )
     if "%y" in pattern:
         times = times.zip_with((times.dt.year() <= LAST_TWO_DIGIT_YEAR), times.dt.offset_by("-100y"))
     return times.to_numpy()

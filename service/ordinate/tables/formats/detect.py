@@ -47,6 +47,9 @@ def _read(data: bytes, wanted: Wanted) -> Grid:
     if data.startswith((b"ARROW1\0\0", b"\xff\xff\xff\xff")):
         return read_arrow(data, wanted)
     text, marked = _as_utf8(data)
+    text = text.replace(b"\0", b"").removesuffix(b"\x1a")  # Padding, and the end mark of DOS.
+    if len(_CONTROLS.findall(text, 0, _HEAD)) * 50 > min(len(text), _HEAD):
+        raise Unreadable(f"The file is binary, and not in a format that Ordinate reads. {_FORMATS}")
     if looks_like_json(text[:_HEAD]):
         return read_json(parse_json(text, wanted.limits), wanted)
     if _MARKUP.match(text):
@@ -56,16 +59,15 @@ def _read(data: bytes, wanted: Wanted) -> Grid:
 
 def _as_utf8(data: bytes) -> tuple[bytes, bool]:
     """The text as UTF-8, and whether it came as anything other than bare UTF-8."""
+    if data.isascii():
+        return data, False
     # The library ranks by likeness to prose, which a table has not: every decoding counts, in this order.
     matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
     match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
     if match is None:
         raise Unreadable(f"The file is not a table, or not in UTF-8, UTF-16 or Windows-1252. {_FORMATS}")
     marked = match.bom or match.encoding != "utf_8"
-    text = (str(match).encode() if marked else data).replace(b"\0", b"")
-    if len(_CONTROLS.findall(text, 0, _HEAD)) * 50 > min(len(text), _HEAD):
-        raise Unreadable(f"The file is binary, and not in a format that Ordinate reads. {_FORMATS}")
-    return text.removesuffix(b"\x1a"), marked
+    return str(match).encode() if marked else data, marked
 
 
 def _unwrap(data: bytes, limits: Limits) -> bytes:

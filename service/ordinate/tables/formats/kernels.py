@@ -12,7 +12,7 @@ Offsets = NDArray[np.intp]
 
 PLAIN, UNSURE, NOT_PLAIN = 0, 1, 2
 _POWERS = np.array([float(10**power) for power in range(23)])
-_ZERO, _NINE, _MINUS, _PLUS, _QUOTE, _SPACE, _LINE_FEED, _POINT = b'09-+" \n.'
+_ZERO, _NINE, _MINUS, _PLUS, _QUOTE, _SPACE, _RETURN, _LINE_FEED, _POINT = b'09-+" \r\n.'
 _TEXT = "Array(u1, 1, 'C', readonly=True)"
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -26,6 +26,27 @@ def _compiled(signature: str | None = None) -> Callable[[Function], Function]:
     options = {"cache": True} if signature else {"forceinline": True, "no_cpython_wrapper": True}
     decorator = njit(signature, nogil=True, error_model="numpy", _nrt=False, **options)
     return cast(Callable[[Function], Function], decorator)
+
+
+@_compiled(f"intp({_TEXT}, b1[::1], intp[::1])")
+def find_ends(chars: Bytes, ends_cell: NDArray[np.bool_], ends: Offsets) -> int:
+    """Fill `ends` with the offset of each unquoted byte that `ends_cell` marks, and return their count.
+
+    The count is -1 if a quote neither opens a cell, closes one nor is doubled, or a line ends with CR alone.
+    """
+    count, outside = 0, True
+    for at in range(len(chars)):
+        char = chars[at]
+        if char == _QUOTE:
+            beside = chars[at - 1] if outside else chars[at + 1]
+            if not (ends_cell[beside] or beside == _QUOTE or beside == _RETURN):
+                return -1
+            outside = not outside
+        elif char == _RETURN and outside and chars[at + 1] != _LINE_FEED:
+            return -1
+        ends[np.uintp(count)] = at
+        count += ends_cell[char] & outside
+    return count if outside else -1
 
 
 @_compiled()

@@ -10,7 +10,7 @@ from itertools import pairwise
 from ordinate.schemas.common import Note
 from ordinate.tables.cells.blanks import is_missing
 from ordinate.tables.cells.numbers import is_unit, possible_marks
-from ordinate.tables.cells.times import may_be_time
+from ordinate.tables.cells.times import looks_like_time
 from ordinate.tables.columns import match_key, quote
 from ordinate.tables.grid import Wanted, tidy_names
 
@@ -39,14 +39,7 @@ class Layout:
 @lru_cache(maxsize=4096)
 def is_value(cell: str) -> bool:
     """Whether a short, stripped cell looks like a number or a time, as a name seldom does."""
-    if possible_marks(cell):
-        return not _WORD.search(cell)
-    return (
-        cell[:1].isdigit()
-        and may_be_time(cell)
-        and len(_WORD.findall(cell)) <= 1
-        and cell[-1] in "0123456789MmZC"
-    )
+    return not _WORD.search(cell) if possible_marks(cell) else looks_like_time(cell)
 
 
 def commonest_width(records: Sequence[Record]) -> int:

@@ -21,12 +21,12 @@ import polars as pl
 
 from ordinate.tables.columns import quote
 from ordinate.tables.faults import Mask, Unreadable
-from ordinate.tables.formats.kernels import Bytes, Offsets, copy_as_lines
+from ordinate.tables.formats.kernels import Bytes, Offsets, copy_as_lines, find_ends
 
 BLOCK_BYTES = 1 << 20
 _LONGEST_BLOCK = 1 << 24
 _MOST_THREADS = 4
-_LINE_FEED, _RETURN, _QUOTE = b'\n\r"'
+_LINE_FEED, _QUOTE = b'\n"'
 _NO_SEPARATOR = "\0"  # No text holds it: decoding takes it out.
 _ESCAPED_QUOTE = re.compile(rb'\\"[^,;|\t\r\n"]')
 
@@ -108,16 +108,12 @@ class Splitter:
     def _split(self, text: bytes) -> Block | None:
         """None if the text does not follow RFC 4180."""
         chars = np.frombuffer(text if text.endswith(b"\n") else text + b"\n", np.uint8)
-        separators = b" \t\r" if self.runs else (self.separator or _NO_SEPARATOR).encode()
-        ends = np.flatnonzero(_any_of(chars, separators + b"\n"))
-        returns = np.flatnonzero(chars == _RETURN) if b"\r" in text else ends[:0]
-        if b'"' in text:
-            quotes = np.flatnonzero(chars == _QUOTE)
-            if not _is_well_quoted(chars, quotes, separators):
-                return None
-            ends, returns = _outside(quotes, ends), _outside(quotes, returns)
-        if (chars[returns + 1] != _LINE_FEED).any():
+        ends_cell, ends = np.zeros(256, bool), np.empty(len(chars), np.intp)
+        ends_cell[list(b" \t\r\n" if self.runs else f"{self.separator or _NO_SEPARATOR}\n".encode())] = True
+        count = find_ends(chars, ends_cell, ends)
+        if count < 0:
             return None
+        ends = ends[:count]
         starts = np.append(0, ends[:-1] + 1)
         lasts = np.flatnonzero(chars[ends] == _LINE_FEED)
         if not self.runs:
@@ -205,25 +201,3 @@ def count_byte(data: bytes, byte: int, start: int, end: int) -> int:
     return sum(
         int(np.count_nonzero(chars[at : at + (1 << 18)] == byte)) for at in range(0, len(chars), 1 << 18)
     )
-
-
-def _any_of(chars: Bytes, wanted: bytes) -> Mask:
-    found = chars == wanted[0]
-    for byte in wanted[1:]:
-        found |= chars == byte
-    return np.asarray(found)
-
-
-def _is_well_quoted(chars: Bytes, quotes: Offsets, separators: bytes) -> bool:
-    """Whether every quote opens a cell, closes one, or is doubled."""
-    neighbours = np.append(chars[quotes[::2] - 1], chars[quotes[1::2] + 1])
-    return len(quotes) % 2 == 0 and bool(_any_of(neighbours, separators + b'\n\r"').all())
-
-
-def _outside(quotes: Offsets, offsets: Offsets) -> Offsets:
-    """The offsets that no pair of quotes encloses."""
-    places = np.searchsorted(offsets, quotes)
-    if (places[::2] == places[1::2]).all():
-        return offsets
-    stretches = np.diff(places, prepend=0, append=len(offsets))
-    return offsets[np.repeat(np.arange(len(stretches)) % 2 == 0, stretches)]
