@@ -1,35 +1,64 @@
 """The one way that this package calls numba."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime.nrt import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# For signatures: a float64 matrix in C order that a kernel only reads, so that it need not be writable.
+# For signatures: arrays in C order that a kernel only reads, so that they need not be writable.
+READ_INDICES = "Array(u4, 1, 'C', readonly=True)"
+READ_VECTOR = "Array(f8, 1, 'C', readonly=True)"
 READ_MATRIX = "Array(f8, 2, 'C', readonly=True)"
 
 # Full fastmath would assume that there is no NaN.
 _REORDERING = {"reassoc", "contract"}
 
 
-def kernel(signature: str, *, reorder: bool = False) -> Callable[[Function], Function]:
+def kernel(signature: str | tuple[Any, ...], *, reorder: bool = False) -> Callable[[Function], Function]:
     """Compile for one signature at import, through the disk cache, so that no call waits for it."""
-    return _compiler(signature, reorder=reorder, cache=True)
+
+    def compile_now(function: Function) -> Function:
+        dispatcher: Any = _compiler(reorder=reorder)(function)
+        # With no folder to write to, each start compiles afresh.
+        with suppress(RuntimeError):
+            dispatcher._cache = _LightCache(function)  # type: ignore[no-untyped-call]
+        dispatcher.compile(signature)
+        dispatcher.disable_compile()
+        return cast(Function, dispatcher)
+
+    return compile_now
 
 
 def kernel_for(*examples: object) -> Callable[[Function], Function]:
     """A `kernel` for arguments of the same types as these; named tuples have no signature as text."""
-    return _compiler(tuple(map(numba.typeof, examples)), reorder=False, cache=True)
+    return kernel(tuple(map(numba.typeof, examples)))
 
 
 def helper(*, reorder: bool = False, inline: bool = False) -> Callable[[Function], Function]:
     """Compile as a part of the kernels that call it."""
-    return _compiler(None, reorder=reorder, inline="always" if inline else "never")
+    return _compiler(reorder=reorder, inline="always" if inline else "never")
 
 
-def _compiler(signature: object, *, reorder: bool, **options: Any) -> Callable[[Function], Function]:
+def bare_helper() -> Callable[[Function], Function]:
+    """A `helper` that makes and returns no array, and so need not count references to those it is given."""
+    return _compiler(reorder=False, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+
+
+def _compiler(*, reorder: bool, **options: Any) -> Callable[[Function], Function]:
     fastmath = _REORDERING if reorder else False
-    decorator = numba.njit(signature, nogil=True, error_model="numpy", fastmath=fastmath, **options)
+    decorator = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath, **options)
     return cast(Callable[[Function], Function], decorator)
+
+
+class _LightCache(FunctionCache):
+    """Loads machine code without the compiler's tables, which import SciPy and swell a serving process."""
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, target_context)  # type: ignore[no-untyped-call]

@@ -1,6 +1,7 @@
 """scikit-learn's estimator API, around a fit that ends in a `Predictor`."""
 
 from abc import ABC, abstractmethod
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -14,8 +15,12 @@ from ordinate.estimators.base import Fit, Floats, Problem, Term
 def numeric_problem(X: Floats, y: Floats) -> Problem:
     """Plain numbers as a problem, with the columns named x0, x1, ... and the targets y0, y1, ..."""
     y = np.ascontiguousarray(y.reshape(len(y), -1), dtype=np.float64)
-    terms = [Term(f"x{index}", "number", index, f"x{index}") for index in range(X.shape[1])]
-    return Problem(X, y, terms, [f"y{index}" for index in range(y.shape[1])])
+    return Problem(X, y, _numeric_terms(X.shape[1]), [f"y{index}" for index in range(y.shape[1])])
+
+
+@lru_cache(maxsize=8)
+def _numeric_terms(count: int) -> tuple[Term, ...]:
+    return tuple(Term(f"x{index}", "number", index, f"x{index}") for index in range(count))
 
 
 def power_of_two(scale: Floats) -> Floats:

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordinate.estimators.base import Arrays, Floats, InvalidModel, Term
-from ordinate.estimators.compiled import READ_MATRIX, helper, kernel
+from ordinate.estimators.compiled import READ_INDICES, READ_MATRIX, READ_VECTOR, helper, kernel
 from ordinate.estimators.stored import stored_array
 
 Indices = NDArray[np.uint32]
 
 BEND = 0
 _MAX_POWER = 20
-_BASIS = "f8[::1], f8[::1], u4[::1], u4[::1], f8[::1]"
+_BASIS = f"{READ_VECTOR}, {READ_VECTOR}, {READ_INDICES}, {READ_INDICES}, {READ_VECTOR}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,16 +102,19 @@ class Basis:
             columns = np.flatnonzero((self.term == term) & (self.power != BEND))
             raw = self._raw_powers(term, self.anchor[columns[-1]], len(columns))
             coefficients[:, columns] = weights[:, columns] @ raw[:, 1:]
+            # One factor at a time: its power may overflow where the coefficient does not.
+            for power in range(len(columns)):
+                coefficients[:, columns[power:]] *= self.factor[term]
         at_zero = self.expand(np.zeros((1, len(self.origin))))[0]
         return offset + weights @ np.where(self.power == BEND, 0, at_zero), coefficients
 
     def _raw_powers(self, term: int, anchor: float, degree: int) -> Floats:
-        """Row `p - 1` is the column of power `p`, as coefficients of 1, x, x², ..."""
+        """Row `p - 1` is the column of power `p`, as coefficients of the powers of `x * factor`, from 0."""
         factor = self.factor[term]
         raw = np.zeros((degree, degree + 1))
-        raw[0, :2] = -self.origin[term] * factor, factor
+        raw[0, :2] = -self.origin[term] * factor, 1
         for row in range(1, degree):
-            raw[row] = np.convolve(raw[row - 1, :-1], [-anchor * factor, factor])
+            raw[row] = np.convolve(raw[row - 1, :-1], [-anchor * factor, 1])
         return raw
 
 
@@ -153,7 +156,7 @@ def _expand(
                 out[place, first_row + row] = _column(X[row, j], *shape)
 
 
-@kernel(f"void({_BASIS}, u8, f8[::1], f8[:, ::1], f8[:, ::1], {READ_MATRIX}, f8[:, ::1])")
+@kernel(f"void({_BASIS}, u8, {READ_VECTOR}, {READ_MATRIX}, {READ_MATRIX}, {READ_MATRIX}, f8[:, ::1])")
 def _weigh(
     origin: Floats,
     factor: Floats,

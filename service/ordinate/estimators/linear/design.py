@@ -5,32 +5,41 @@ from collections.abc import Sequence
 import numpy as np
 
 from ordinate.estimators.base import FitFailed, Floats, Problem, Term
+from ordinate.estimators.compiled import READ_MATRIX, kernel
 from ordinate.estimators.linear.basis import BEND, Basis
 from ordinate.estimators.regressor import power_of_two
-from ordinate.estimators.standardise import Scaling
 
 CURVABLE = ("number", "elapsed")
-MAX_COLUMNS = 5_000
+_MAX_COLUMNS = 5_000
+_ROUNDING = 1e-15
 
 _Column = tuple[int, int, float]
 
 
 def design(problem: Problem, *, fit_intercept: bool, degree: int, knots: int) -> Basis:
-    scaling = Scaling.learn(problem.X)
+    centre, unit = centres_and_units(problem.X)
     terms = _without_references(problem.terms, fit_intercept)
     columns = [(term, 1, 0.0) for term in terms]
     for term in terms:
         if (degree > 1 or knots) and problem.terms[term].kind in CURVABLE:
-            columns += _curves(term, np.sort(problem.X[:, term]), scaling.mean[term], degree, knots)
-    if len(columns) > max(len(terms), MAX_COLUMNS):
+            columns += _curves(term, np.sort(problem.X[:, term]), centre[term], degree, knots)
+    if len(columns) > max(len(terms), _MAX_COLUMNS):
         raise FitFailed(
-            f"degree={degree} and knots={knots} make {len(columns):,} terms; the most is {MAX_COLUMNS:,}. "
+            f"degree={degree} and knots={knots} make {len(columns):,} terms; the most is {_MAX_COLUMNS:,}. "
             "Lower them, or use fewer features."
         )
     term_of, power, anchor = np.array(columns, dtype=np.float64).reshape(-1, 3).T.copy()
-    origin = scaling.mean if fit_intercept else np.zeros_like(scaling.mean)
-    factor = 1 / power_of_two(scaling.scale)
-    return Basis(origin, factor, term_of.astype(np.uint32), power.astype(np.uint32), anchor)
+    return Basis(centre * fit_intercept, 1 / unit, term_of.astype(np.uint32), power.astype(np.uint32), anchor)
+
+
+def centres_and_units(X: Floats) -> tuple[Floats, Floats]:
+    """Each column's mean, and a power of two near its range, in one pass. QR finds the exact moments."""
+    shift, spread = np.zeros((2, X.shape[1]))
+    _differences(X, shift, spread)
+    centre = X[0] + shift
+    # What varies by rounding alone is measured by its size, and so comes out as constant.
+    unit = np.where(spread > _ROUNDING * np.abs(centre), spread, np.abs(centre))
+    return centre, power_of_two(np.where(unit > 0, unit, 1))
 
 
 def _without_references(terms: Sequence[Term], fit_intercept: bool) -> list[int]:
@@ -59,3 +68,14 @@ def _bends(rising: Floats, distinct: Floats, count: int) -> list[float]:
     inside = quantiles[(distinct[0] < quantiles) & (quantiles < distinct[-1])]
     _, first = np.unique(np.searchsorted(distinct, inside, side="right"), return_index=True)
     return list(inside[first])
+
+
+@kernel(f"void({READ_MATRIX}, f8[::1], f8[::1])")
+def _differences(X: Floats, mean: Floats, largest: Floats) -> None:
+    """The mean and the largest size of the rows' differences from the first."""
+    share = 1 / len(X)
+    for row in range(len(X)):
+        for j in range(X.shape[1]):
+            difference = X[row, j] - X[0, j]
+            mean[j] += difference * share
+            largest[j] = max(largest[j], abs(difference))

@@ -76,7 +76,7 @@ class LinearPredictor(Predictor):
             rows = slice(start, start + _BLOCK_ROWS)
             whitened = (self.basis.expand(X[rows]) - self.mean) @ inference.whitener.T
             variances[rows] += np.einsum("ij,ij->i", whitened, whitened)
-        return np.sqrt(variances)[:, None] * (inference.critical_t(level) * inference.residual_std)
+        return np.outer(np.sqrt(variances), inference.critical_t(level) * inference.residual_std)
 
     def contributions(self, X: Floats, terms: Sequence[Term], source_count: int) -> tuple[Floats, Floats]:
         """Each column's weight times its distance from its mean: the Shapley values of a sum."""

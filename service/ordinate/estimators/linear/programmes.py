@@ -16,6 +16,7 @@ _MAX_ROUNDS = 60
 # Residuals that span more than this are beyond the solver's tolerances.
 _LARGEST_COST = 1e6
 _ROUNDING = 1e-13
+_BAND_TOLERANCE = 1e-9
 _INFEASIBLE = 2
 
 
@@ -48,24 +49,24 @@ def least_absolute(U: Floats, y: Floats) -> Floats:
 def least_largest(U: Floats, y: Floats) -> Floats:
     """The narrowest band. Rows join the programme as they are found outside it."""
     rows, width = U.shape
-    weights, used, half_width = U.T @ y / rows, np.zeros(rows, dtype=bool), 0.0
+    weights: Floats = U.T @ y / rows
+    used = np.zeros(rows, dtype=bool)
     for _ in range(_MAX_ROUNDS):
         residuals = y - U @ weights
         scale = np.abs(residuals).max()
-        outside = ~used & (np.abs(residuals) > half_width + _noise(y, weights))
-        if not outside.any():
+        half_width = np.abs(residuals[used]).max(initial=0) * (1 + _BAND_TOLERANCE)
+        if (np.abs(residuals) <= half_width + _noise(y, weights)).all():
             return weights
         used |= _least(np.where(used, np.inf, -np.abs(residuals)), 200 + 10 * width)
         signed, costs = np.vstack([U[used], -U[used]]), np.append(residuals[used], -residuals[used]) / scale
         result = _solve(-costs, np.vstack([signed.T, np.ones(len(costs))]), np.eye(width + 1)[-1], (0, None))
         weights = weights - scale * result.eqlin.marginals[:-1]
-        half_width = -scale * result.fun
     raise _unsolved("it did not settle")
 
 
 def _rough_median_fit(U: Floats, y: Floats) -> Floats:
     """A few steps of reweighted least squares."""
-    weights = U.T @ y / len(y)
+    weights: Floats = U.T @ y / len(y)
     for _ in range(12):
         residuals = y - U @ weights
         distances = np.abs(residuals)
@@ -84,7 +85,7 @@ def _least(values: NDArray[Any], count: int) -> NDArray[np.bool_]:
 
 def _noise(y: Floats, weights: Floats) -> Floats:
     """How far rounding alone can take each residual from zero."""
-    return _ROUNDING * (np.abs(y) + np.linalg.norm(weights))
+    return _ROUNDING * (np.abs(y) + float(np.linalg.norm(weights)))
 
 
 def _typical(residuals: Floats, noise: Floats) -> float:

@@ -6,17 +6,15 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg.lapack import dgeqrt
 
 from ordinate.estimators.base import FitFailed, Floats
 from ordinate.estimators.linear.basis import Basis
-from ordinate.estimators.regressor import power_of_two
-from ordinate.estimators.standardise import Scaling
+from ordinate.estimators.linear.design import centres_and_units
+from ordinate.estimators.linear.householder import triangle
 
 # A sum of epoch seconds leaves 1e-8 of the largest singular value; a tenth-degree polynomial has 5e-4.
 _RANK_CUT = 1e-7
 _ROUNDING = 1e-14
-_BLOCK_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -40,9 +38,9 @@ class Reduction:
 
     @classmethod
     def of(cls, basis: Basis, X: Floats, y: Floats, fit_intercept: bool) -> Self:
-        scaling = Scaling.learn(y)
-        centre, unit = scaling.mean * fit_intercept, power_of_two(scaling.scale)
-        R = _triangle(basis, X, (y - centre) / unit, fit_intercept)
+        centre, unit = centres_and_units(y)
+        centre *= fit_intercept
+        R = triangle(basis, X, (y - centre) / unit, fit_intercept)
         # The column of ones has taken out of the others exactly their means.
         mean, R = (R[0, 1:] / R[0, 0], R[1:, 1:]) if fit_intercept else (np.zeros(R.shape[1]), R)
         norm = np.sqrt(np.einsum("ij,ij->j", R, R))
@@ -93,20 +91,4 @@ class Reduction:
             part, noise = np.sqrt(np.abs(1 - np.sum(Vt[:rank] ** 2, axis=0))), 1e-6
         largest_cut = singular[rank:].max(initial=1e-13)
         noises = np.clip(10 * largest_cut * np.linalg.norm(self.whitener, axis=0), noise, 1e-3)
-        return np.logical_and(self.varies, part > noises)
-
-
-def _triangle(basis: Basis, X: Floats, y: Floats, fit_intercept: bool) -> Floats:
-    """R of `[1, columns, targets]`. Each block of rows is stacked under the last R, so it fits in cache."""
-    first = int(fit_intercept)
-    width = first + len(basis) + y.shape[1]
-    block, R = max(_BLOCK_ROWS, 8 * width), np.empty((0, width))
-    for start in range(0, len(X), block):
-        rows, top = X[start : start + block], len(R)
-        stack = np.empty((width, top + len(rows)))
-        stack[:, :top] = R.T
-        stack[:first, top:] = 1
-        basis.expand_into(rows, stack, first, top)
-        stack[first + len(basis) :, top:] = y[start : start + block].T
-        R = np.triu(dgeqrt(min(32, *stack.shape), stack.T, overwrite_a=True)[0][:width])
-    return R
+        return self.varies & np.asarray(part > noises, dtype=bool)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.linear_model import enet_path
 
 from ordinate.estimators.base import Fit, FitFailed, Floats, Problem, Term
 from ordinate.estimators.linear.basis import Basis
 from ordinate.estimators.linear.design import design
 from ordinate.estimators.linear.inference import Inference
+from ordinate.estimators.linear.lasso import elastic_net
 from ordinate.estimators.linear.predictor import LinearPredictor
 from ordinate.estimators.linear.programmes import least_absolute, least_largest
 from ordinate.estimators.linear.reduction import Reduction
@@ -17,7 +17,6 @@ from ordinate.estimators.regressor import Regressor
 from ordinate.schemas.common import Note
 
 _PROGRAMMES = {"absolute": least_absolute, "max": least_largest}
-_MAX_SWEEPS = 200_000
 _MAX_NAMED = 10
 
 
@@ -70,20 +69,7 @@ class LinearRegressor(Regressor):
             return self._by_programme(problem, reduced)
         if self.alpha == 0 or self.l1_ratio == 0 or not reduced.varies.any():
             return reduced.equation(reduced.ridge(self.alpha))
-        return reduced.equation(np.array([self._elastic_net(reduced.A, target) for target in reduced.B.T]))
-
-    def _elastic_net(self, A: Floats, b: Floats) -> Floats:
-        # scikit-learn takes the mean over the rows that it is given, and here the sum is already a mean.
-        alphas = [self.alpha / len(A)]
-        _, path, _, sweeps = enet_path(
-            A, b, l1_ratio=self.l1_ratio, alphas=alphas, tol=1e-9, max_iter=_MAX_SWEEPS, return_n_iter=True
-        )
-        if sweeps[0] >= _MAX_SWEEPS:
-            raise FitFailed(
-                f"The fit did not converge with alpha={self.alpha:g}, as the columns are nearly collinear. "
-                "Raise alpha, or lower l1_ratio."
-            )
-        return np.asarray(path[:, 0])
+        return reduced.equation(elastic_net(reduced.A, reduced.B, self.alpha, self.l1_ratio))
 
     def _by_programme(self, problem: Problem, reduced: Reduction) -> tuple[Floats, Floats]:
         if self.alpha > 0:

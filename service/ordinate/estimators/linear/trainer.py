@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from math import sqrt
 
 import numpy as np
 
@@ -58,7 +59,7 @@ class LinearTrainer(Trainer):
             per_term = int(first["degree"] or 1) + int(first["knots"] or 0)
             width = term_count * per_term + 2
             rank = min(row_count, width)
-            total += 1.5e5 + row_count * width * (3 + 0.05 * rank) + 1.0 * rank**2 * width
+            total += 1e5 + row_count * width * (2 + 0.035 * rank) + 0.5 * rank**2 * width
             total += term_count * (5e4 + 8 * row_count) * (per_term > 1)
             total += sum(_solving_work(row_count, width, candidates[index]) for index in family)
         return total
@@ -74,7 +75,7 @@ def _families(candidates: Sequence[Params]) -> list[list[int]]:
 
 def _solving_work(row_count: int, width: int, params: Params) -> float:
     if params["loss"] != "squared":
-        return 3e6 + row_count * width * 60 + 2e4 * row_count**0.5 * width**1.5
+        return 3e6 + row_count * width * 60 + 3e3 * sqrt(row_count * min(row_count, width) ** 3)
     if params["alpha"] and params["l1_ratio"]:
         return 5e5 + 300 * min(row_count, width) * width
     return 2e4 + 0.2 * row_count * width

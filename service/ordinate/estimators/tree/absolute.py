@@ -33,7 +33,7 @@ def grow_absolute(X: Floats, y: Floats, weights: Floats, entries: Entries, rules
         min_samples_leaf=min(rules.min_leaf, len(X)),
         min_impurity_decrease=rules.min_gain / y.size,
         random_state=0,
-    ).fit(ranks, (y - np.median(y, axis=0)) * weights)
+    ).fit(ranks, (y - np.quantile(y, 0.5, axis=0, method="lower")) * weights)
     on_ranks, error = _renumbered(grown.tree_)
     gain = np.zeros(len(error))
     left = on_ranks.left[on_ranks.is_split]
@@ -93,7 +93,7 @@ def _replay(
             if seen[node] == (row_count[node] - 1) // 2:
                 median[node] = target[row]
             elif seen[node] == row_count[node] // 2:
-                median[node] = (median[node] + target[row]) / 2
+                median[node] = median[node] / 2 + target[row] / 2
             seen[node] += 1
             if left[node] == node:
                 break
@@ -102,4 +102,4 @@ def _replay(
                 node = left[node] + 1
             else:
                 below[node] = max(below[node], X[row, term[node]])
-                node = np.int64(left[node])
+                node = int(left[node])

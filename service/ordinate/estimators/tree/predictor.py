@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordinate.estimators.base import Arrays, Floats, InvalidModel, Predictor, Term
-from ordinate.estimators.compiled import READ_MATRIX, kernel
+from ordinate.estimators.compiled import READ_INDICES, READ_MATRIX, READ_VECTOR, kernel
 from ordinate.estimators.stored import stored_array
-from ordinate.estimators.tree.wording import blank_markers, condition, shown_threshold
+from ordinate.estimators.tree.wording import condition, filled_cells, shown_threshold
 from ordinate.schemas.summaries import Importance, TreeNode, TreeSummary
 
 Indices = NDArray[np.uint32]
 
 _LANES = 16
-_TREE = "u4[::1], f8[::1], u4[::1], f8[:, ::1]"
+_TREE = f"{READ_INDICES}, {READ_VECTOR}, {READ_INDICES}, {READ_MATRIX}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,17 +99,16 @@ class TreePredictor(Predictor):
         return self.value[0].copy(), parts
 
     def paths(self, X: Floats, terms: Sequence[Term]) -> list[list[str]]:
-        markers = blank_markers(terms)
         worded: dict[tuple[int, bool, bool], str] = {}
         paths = []
-        for row in X.tolist():
+        for row, filled in zip(X.tolist(), filled_cells(X, terms).tolist(), strict=True):
             node, path = 0, []
             while (left := self.left.item(node)) != node:
                 index, threshold = self.term.item(node), self.threshold.item(node)
-                goes_right, blank = row[index] > threshold, index in markers and row[markers[index]] == 1
-                step = (node, goes_right, blank)
+                goes_right = row[index] > threshold
+                step = (node, goes_right, filled[index])
                 if step not in worded:
-                    worded[step] = condition(terms[index], threshold, above=goes_right, blank=blank)
+                    worded[step] = condition(terms[index], threshold, above=goes_right, filled=filled[index])
                 path.append(worded[step])
                 node = left + goes_right
             paths.append(path)
@@ -177,7 +176,7 @@ def _credit_steps(
             node = child
 
 
-@kernel("void(u4[::1], u4[::1])")
+@kernel(f"void({READ_INDICES}, u4[::1])")
 def _count_depths(left: Indices, depths: Indices) -> None:
     for node in range(len(left)):
         if left[node] != node:

@@ -2,6 +2,8 @@
 
 from math import ceil
 
+import numpy as np
+
 from ordinate.estimators.base import Fit, Floats, Problem
 from ordinate.estimators.regressor import Regressor, power_of_two
 from ordinate.estimators.standardise import Scaling
@@ -67,7 +69,11 @@ def target_scales(y: Floats) -> Floats:
 
 
 def grow(criterion: str, problem: Problem, scales: Floats, entries: Entries, rules: Rules) -> GrownTree:
-    return _CRITERIA[criterion][0](problem.X, problem.y, 1 / scales, entries, rules)
+    """The grower gets the targets in units near their scales, so that its sums cannot overflow."""
+    units = power_of_two(scales)
+    grown = _CRITERIA[criterion][0](problem.X, problem.y / units, units / scales, entries, rules)
+    np.multiply(grown.tree.value, units, out=grown.tree.value)
+    return grown
 
 
 def _rows(count_or_share: float, row_count: int) -> int:

@@ -24,9 +24,12 @@ def sort_columns(X: Floats) -> Entries:
     _pack(X, columns, entries, row_mask)
     # Sorting keys that carry their row is several times faster than an argsort.
     entries.sort(axis=1)
+    values = np.empty(len(X))
     for keys, column in zip(entries, columns, strict=True):
-        if not _rank(keys, column, row_mask):
-            _finish_sorting(keys, column, row_mask)
+        if not _finish_sorting(keys, column, row_mask, values):
+            keys[:] = np.argsort(column, kind="stable")
+            values[:] = column[keys]
+        _rank(keys, values)
     return entries
 
 
@@ -35,12 +38,6 @@ def ranks_of(entries: Entries) -> NDArray[np.float32]:
     ranks = np.empty(entries.shape, np.float32)
     np.put_along_axis(ranks, entries.astype(np.uint32), entries >> ROW_BITS, axis=1)
     return ranks.T
-
-
-def _finish_sorting(entries: Entries, column: Floats, row_mask: np.uint64) -> None:
-    """Order the values that differ only in the bits that the row took."""
-    entries[:] = entries[np.argsort(column[entries.astype(np.uint32)], kind="stable")]
-    _rank(entries, column, row_mask)
 
 
 @kernel(f"void({READ_MATRIX}, f8[:, ::1], u8[:, ::1], u8)")
@@ -55,14 +52,31 @@ def _pack(X: Floats, columns: Floats, keys: Entries, row_mask: np.uint64) -> Non
                 keys[term, row] = (~bits if value < 0 else bits | _SIGN) & ~row_mask | np.uint64(row)
 
 
-@kernel("b1(u8[::1], f8[::1], u8)")
-def _rank(keys: Entries, column: Floats, row_mask: np.uint64) -> bool:
-    """Turn keys into entries in place, and say whether they were in order."""
-    rank, previous, ordered = np.uint64(0), column[keys[0] & row_mask], True
+@kernel("b1(u8[::1], f8[::1], u8, f8[::1])")
+def _finish_sorting(keys: Entries, column: Floats, row_mask: np.uint64, values: Floats) -> bool:
+    """Leave the rows in `keys` and their `values`, in order, or give up if that takes many moves.
+
+    Values that differ only in the bits that the row took are still out of order, and move by insertion.
+    """
     for position in range(len(keys)):
-        row = keys[position] & row_mask
-        rank += np.uint64(column[row] != previous)
-        ordered &= column[row] >= previous
-        previous = column[row]
-        keys[position] = rank << ROW_BITS | row
-    return ordered
+        keys[position] &= row_mask
+        values[position] = column[keys[position]]
+    moves = 0
+    for position in range(1, len(keys)):
+        place = position
+        while place and values[place] < values[place - 1]:
+            values[place], values[place - 1] = values[place - 1], values[place]
+            keys[place], keys[place - 1] = keys[place - 1], keys[place]
+            place -= 1
+        moves += position - place
+        if moves > 8 * len(keys):
+            return False
+    return True
+
+
+@kernel("void(u8[::1], f8[::1])")
+def _rank(rows: Entries, values: Floats) -> None:
+    rank = np.uint64(0)
+    for position in range(1, len(rows)):
+        rank += np.uint64(values[position] != values[position - 1])
+        rows[position] |= rank << ROW_BITS

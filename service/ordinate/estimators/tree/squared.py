@@ -12,7 +12,7 @@ from numpy import uint32, uint64
 from numpy.typing import NDArray
 
 from ordinate.estimators.base import Floats
-from ordinate.estimators.compiled import helper, kernel_for
+from ordinate.estimators.compiled import bare_helper, kernel_for
 from ordinate.estimators.tree.growth import UNLIMITED, GrownTree, Rules, midpoints
 from ordinate.estimators.tree.predictor import Indices, TreePredictor
 from ordinate.estimators.tree.sorting import ROW_BITS, Entries
@@ -65,7 +65,7 @@ def grow_squared(X: Floats, y: Floats, weights: Floats, entries: Entries, rules:
     leaves = min(max(len(y) // rules.min_leaf, 1), rules.max_leaves, 2 ** min(rules.max_depth, 31))
     nodes = _Nodes.allocate(2 * leaves - 1, y.shape[1])
     count = _grow(nodes, _Work.allocate(entries, y, weights), rules)
-    nodes = _Nodes(*(array[:count] for array in nodes))
+    nodes = _Nodes._make(array[:count] for array in nodes)
     is_split = nodes.left != np.arange(count)
     term, threshold = nodes.term * is_split, np.full(count, np.inf)
     sides = (X[rows[is_split], term[is_split]] for rows in (nodes.row_below, nodes.row_above))
@@ -74,7 +74,7 @@ def grow_squared(X: Floats, y: Floats, weights: Floats, entries: Entries, rules:
     return GrownTree(tree, nodes.gain)
 
 
-@helper()
+@bare_helper()
 def _centre(nodes: _Nodes, work: _Work, node: int, term: int) -> float:
     """Store the node's mean and its rows' deviations. Gives its error, or -1 if its targets are all equal."""
     start, count = uint64(nodes.start[node]), uint64(nodes.row_count[node])
@@ -95,12 +95,12 @@ def _centre(nodes: _Nodes, work: _Work, node: int, term: int) -> float:
     return error if varies else -1.0
 
 
-@helper()
+@bare_helper()
 def _is_constant(entries: Entries, term: int, start: uint64, count: uint64) -> bool:
     return bool(entries[term, start] >> ROW_BITS == entries[term, start + count - _ONE] >> ROW_BITS)
 
 
-@helper()
+@bare_helper()
 def _scan(work: _Work, term: int, start: uint64, cuts: uint64, slot: int) -> float:
     """Store the gain of a cut after each position, or 0 where none can be made. Gives the largest."""
     entries, gains, last = work.entries, work.gains, len(work.y) - 1
@@ -120,7 +120,7 @@ def _scan(work: _Work, term: int, start: uint64, cuts: uint64, slot: int) -> flo
     return best
 
 
-@helper()
+@bare_helper()
 def _choose_split(nodes: _Nodes, work: _Work, node: int, min_leaf: int) -> float:
     """Store the node's best split. Gives its gain, or 0 if it has none."""
     start, count = uint64(nodes.start[node]), uint64(nodes.row_count[node])
@@ -143,7 +143,7 @@ def _choose_split(nodes: _Nodes, work: _Work, node: int, min_leaf: int) -> float
     return best
 
 
-@helper()
+@bare_helper()
 def _partition(nodes: _Nodes, work: _Work, node: int) -> None:
     """A constant column is passed over: whichever rows its span holds, it reads as constant below too."""
     entries, chosen = work.entries, nodes.term[node]
@@ -164,13 +164,13 @@ def _partition(nodes: _Nodes, work: _Work, node: int) -> None:
             entries[term, left + position] = work.spare[position]
 
 
-@helper()
+@bare_helper()
 def _may_split(nodes: _Nodes, node: int, rules: Rules) -> bool:
     enough_rows = nodes.row_count[node] >= max(rules.min_split, 2 * rules.min_leaf)
     return bool(enough_rows and nodes.depth[node] < rules.max_depth)
 
 
-@helper()
+@bare_helper()
 def _open(nodes: _Nodes, work: _Work, node: int, term: int, rules: Rules) -> bool:
     """Make the node a leaf, reading its rows from `term`'s span, and say whether it has a split to make."""
     nodes.left[node] = node
@@ -182,7 +182,7 @@ def _open(nodes: _Nodes, work: _Work, node: int, term: int, rules: Rules) -> boo
     return gain > 0 and gain >= rules.min_gain * _TIE
 
 
-@helper()
+@bare_helper()
 def _split(nodes: _Nodes, work: _Work, node: int, left: int, rules: Rules) -> None:
     count = nodes.left_count[node]
     nodes.left[node] = left
@@ -203,7 +203,7 @@ def _grow(nodes: _Nodes, work: _Work, rules: Rules) -> int:
     best_first = rules.max_leaves < UNLIMITED
     nodes.row_count[0] = work.y.shape[1]
     waiting = [(0.0, 0)]
-    first, count, term = np.int64(0), np.int64(1), np.int64(0)
+    first, count, term = 0, 1, 0
     waiting.pop()
     while True:
         for child in range(first, count):
@@ -213,4 +213,4 @@ def _grow(nodes: _Nodes, work: _Work, rules: Rules) -> int:
             return count
         node = heappop(waiting)[1]
         _split(nodes, work, node, count, rules)
-        first, count, term = count, count + 2, np.int64(nodes.term[node])
+        first, count, term = count, count + 2, int(nodes.term[node])

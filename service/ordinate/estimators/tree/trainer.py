@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from math import log2
+from math import ceil, inf, log2, log10
 
 import numpy as np
 
 from ordinate.estimators.base import Fit, Floats, Problem, Trainer
+from ordinate.estimators.standardise import Scaling
 from ordinate.estimators.tree.growth import Rules
 from ordinate.estimators.tree.regressor import TreeRegressor, grow, target_scales
 from ordinate.estimators.tree.sorting import sort_columns
@@ -14,30 +15,37 @@ from ordinate.schemas.params import Params, TreeParams
 
 _DEFAULTS = TreeParams().candidates()[0]
 # Nanoseconds for one row and term at one level of the tree.
-_STEP_COST = {"squared_error": 1.5, "absolute_error": 60.0}
+_STEP_COST = {"squared_error": 1.4, "absolute_error": 100.0}
+_LARGE_TABLE = 5_000
 
 
 class TreeTrainer(Trainer):
     def fit(self, problem: Problem, params: Params) -> Fit:
-        return TreeRegressor(**params).solve(problem)  # type: ignore[arg-type]
+        return _regressor(params).solve(problem)
 
     def grid(self, problem: Problem) -> list[Params]:
-        """Pruning from a stump to nothing, at a few leaf sizes."""
-        rows, targets = problem.y.shape
-        variance = float(np.var(problem.y)) if targets == 1 else 1.0
-        shares = np.geomspace(0.03, 0.003 / rows, 14)
-        alphas = [float(f"{variance * share:.2g}") for share in shares]
-        return [
-            _DEFAULTS | {"min_samples_leaf": leaf, "ccp_alpha": alpha}
-            for alpha in [*alphas, 0.0]
-            for leaf in (20, 8, 3, 1)
+        """From hard pruning to none, at a few leaf sizes. Large tables also try stopping at small nodes."""
+        rows = len(problem.y)
+        if rows < _LARGE_TABLE:
+            leaves, splits = [leaf for leaf in (50, 20, 10, 5, 2) if 8 * leaf <= rows] + [1], []
+        else:
+            leaves, splits = [20, 5, 1], [160, 80, 40, 20, 10]
+        pruned: list[Params] = [
+            {"min_samples_leaf": leaf, "ccp_alpha": alpha} for alpha in _alphas(problem.y) for leaf in leaves
         ]
+        stopped: list[Params] = [
+            {"min_samples_leaf": leaf, "min_samples_split": split}
+            for split in [*splits, 2]
+            for leaf in leaves
+            if split == 2 or split > 2 * leaf
+        ]
+        return [_DEFAULTS | params for params in pruned + stopped]
 
     def predict_candidates(self, problem: Problem, candidates: Sequence[Params], X_test: Floats) -> Floats:
         scales, entries = target_scales(problem.y), sort_columns(problem.X)
         predictions = np.empty((len(candidates), len(X_test), len(scales)))
         for family in _families(candidates):
-            members = [TreeRegressor(**candidates[index]) for index in family]  # type: ignore[arg-type]
+            members = [_regressor(candidates[index]) for index in family]
             rules = [member.rules(len(problem.y), scales) for member in members]
             grown = grow(members[0].criterion, problem, scales, entries.copy(), _loosest(rules))
             leaves = grown.tree.leaves_of(X_test)
@@ -46,12 +54,33 @@ class TreeTrainer(Trainer):
         return predictions
 
     def work(self, row_count: int, term_count: int, candidates: Sequence[Params]) -> float:
-        levels = 0.0
-        for family in _families(candidates):
-            depth = max(float(candidates[index]["max_depth"] or np.inf) for index in family)
-            step_cost = _STEP_COST[str(candidates[family[0]]["criterion"])]
-            levels += step_cost * min(depth, log2(row_count + 1))
-        return row_count * ((term_count + 2) * (10 + levels) + 3 * len(candidates)) + 2e4 * len(candidates)
+        growing = sum(
+            max(_growing_work(row_count, term_count, candidates[index]) for index in family)
+            for family in _families(candidates)
+        )
+        return growing + 8 * row_count * term_count + len(candidates) * (1.5e4 + 4 * row_count)
+
+
+def _alphas(y: Floats) -> list[float]:
+    """Prices of a leaf, from 3% of the variance down to 1% of one row's part in it."""
+    scale = float(Scaling.learn(y).scale[0]) if y.shape[1] == 1 else 1.0
+    shares = (0.03 * 10 ** (-step / 2) for step in range(ceil(2 * log10(3 * len(y)))))
+    alphas = (float(f"{share * scale * scale:.2g}") for share in shares)
+    return [alpha for alpha in alphas if 0 < alpha < inf]
+
+
+def _growing_work(row_count: int, term_count: int, params: Params) -> float:
+    rules = _regressor(params).rules(row_count, np.ones(1))
+    leaves = min(row_count / rules.min_leaf, rules.max_leaves, 2 ** min(rules.max_depth, 31)) + 1
+    return (
+        1e5
+        + _STEP_COST[str(params["criterion"])] * row_count * (term_count + 2) * log2(leaves)
+        + 200 * leaves
+    )
+
+
+def _regressor(params: Params) -> TreeRegressor:
+    return TreeRegressor(**params)  # type: ignore[arg-type]
 
 
 def _families(candidates: Sequence[Params]) -> list[list[int]]:

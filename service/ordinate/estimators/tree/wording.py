@@ -3,31 +3,38 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ordinate.estimators.base import Term
+from ordinate.estimators.base import Floats, Term
 
 _SECONDS_PER_DAY = 86_400
 
 
-def condition(term: Term, threshold: float, *, above: bool, blank: bool = False) -> str:
-    """What holds for the rows on one side of a split. `blank` says that the row's value was filled in."""
+def condition(term: Term, threshold: float, *, above: bool, filled: bool = False) -> str:
+    """What holds for the rows on one side of a split. `filled` says that the row had no known value."""
     verb = "is" if above else "is not"
     if term.kind == "missing":
         return f"{term.source_name} {verb} blank"
     if term.kind == "level":
-        return f"{term.source_name} {verb} {term.level or 'blank'}"
+        verb = f"is unknown, taken as{verb.removeprefix('is')}" if filled else verb
+        return f"{term.source_name} {verb} {term.level}"
     comparison = _comparison(term, threshold, above)
-    return f"{term.source_name} is blank, taken as {comparison}" if blank else comparison
+    return f"{term.source_name} is blank, taken as {comparison}" if filled else comparison
 
 
 def shown_threshold(term: Term, threshold: float) -> float | None:
     return None if term.kind in ("level", "missing") else threshold
 
 
-def blank_markers(terms: Sequence[Term]) -> dict[int, int]:
-    """For each term whose column had blanks in training, the index of the term that marks them."""
+def filled_cells(X: Floats, terms: Sequence[Term]) -> NDArray[np.bool_]:
+    """Which cells stand in for a marked blank or for an unseen level."""
     markers = {term.source: index for index, term in enumerate(terms) if term.kind == "missing"}
-    return {index: markers[term.source] for index, term in enumerate(terms) if term.source in markers}
+    is_level = np.array([term.kind == "level" for term in terms], dtype=bool)
+    filled: NDArray[np.bool_] = (X > 0) & (X < 1) & is_level
+    for index, term in enumerate(terms):
+        if term.source in markers:
+            filled[:, index] = X[:, markers[term.source]] == 1
+    return filled
 
 
 def _comparison(term: Term, threshold: float, above: bool) -> str:
