@@ -22,7 +22,11 @@ Renderer = Callable[[Outcome], Answer]
 
 
 def dumps(value: Any) -> bytes:
-    return orjson.dumps(value, default=dict, option=orjson.OPT_SERIALIZE_NUMPY)
+    return orjson.dumps(value, default=_given_fields, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _given_fields(reply: Any) -> dict[str, Any]:
+    return {name: value for name, value in reply if value is not None}
 
 
 def per_row(values: Floats) -> Floats:

@@ -101,13 +101,13 @@ class RowReader:
             cells[position::width] = [codes[c if type(c) is str else _key(c)] for c in cells[position::width]]
         for position, column in self._times:
             cells[position::width] = tables.read_times(cells[position::width], column).tolist()
-        source = _numbers(cells).reshape(-1, width)
+        source = plain_numbers(cells).reshape(-1, width)
         for position, numbers in self._sentinels:
             source[np.isin(source[:, position], numbers), position] = np.nan
         return source
 
 
-def _numbers(cells: list[Any]) -> Floats:
+def plain_numbers(cells: list[Any]) -> Floats:
     """Null becomes NaN. Raises TypeError for any other cell that is not a number."""
     if len(cells) > _FEW_CELLS:
         with suppress(struct.error):
