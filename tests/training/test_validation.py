@@ -139,6 +139,8 @@ def test_rows_in_date_order_are_validated_forward(api, name, order, fields, meth
     version = train(api, name, {"day": days(order), "y": order}, **GROWN_TREE, **fields)
     assert version["metrics"]["method"] == method
     assert (validated(version)["r2"] > 0.95) == (method == "5-fold")
+    warned = "shuffled_dates" in {note["code"] for note in version["notes"]}
+    assert warned == (method == "5-fold" and not fields)
 
 
 def test_the_order_of_rows_and_columns_changes_no_score(api, name):

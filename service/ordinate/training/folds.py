@@ -10,7 +10,7 @@ import numpy as np
 from ordinate.estimators.base import Floats
 from ordinate.schemas.common import Note
 from ordinate.schemas.training import TrainSpec
-from ordinate.tables.columns import quote_all
+from ordinate.tables.columns import quote, quote_all
 from ordinate.tables.table import Table
 from ordinate.training.examples import Examples, Indices
 from ordinate.training.plan import Roles
@@ -92,10 +92,11 @@ def _plan(table: Table, examples: Examples, roles: Roles, spec: TrainSpec) -> Va
         folds, blocks = _forward(times, groups, spec.folds), times * BLOCKS // (times.max() + 1)
         return Validation(folds, lots, blocks, "forward", [_forward_note(order_by)])
     if groups is not None:
-        return replace(_dealt(_shuffle(groups, random), lots, spec.folds), kind="by group")
+        return replace(_dealt(_shuffle(groups, random), lots, spec.folds, []), kind="by group")
+    notes = [_unsorted_note(name) for name in _dates(examples)[:1] if spec.split == "auto"]
     if _has_copies(examples, contents):
-        return replace(_dealt(_shuffle(contents, random), lots, spec.folds), notes=[_copies_note(contents)])
-    return _dealt(lots, lots, spec.folds)
+        return _dealt(_shuffle(contents, random), lots, spec.folds, [*notes, _copies_note(contents)])
+    return _dealt(lots, lots, spec.folds, notes)
 
 
 def _rank(columns: Iterable[Floats]) -> Indices:
@@ -124,11 +125,14 @@ def _time_columns(table: Table, examples: Examples, roles: Roles, spec: TrainSpe
         return roles.order_by
     if spec.split == "shuffle" or (spec.split == "auto" and roles.group_by):
         return None
-    dates = sorted(feature.name for feature in examples.features if feature.type == "datetime")
-    ordered = [name for name in dates if _is_sorted(table.values(name))]
+    ordered = [name for name in _dates(examples) if _is_sorted(table.values(name))]
     if spec.split == "forward":
-        return (ordered or dates)[:1]
+        return (ordered or _dates(examples))[:1]
     return ordered[:1] or None
+
+
+def _dates(examples: Examples) -> list[str]:
+    return sorted(feature.name for feature in examples.features if feature.type == "datetime")
 
 
 def _is_sorted(times: Floats) -> bool:
@@ -158,11 +162,11 @@ def _shuffle(units: Indices, random: np.random.Generator) -> Indices:
     return random.permutation(int(units.max()) + 1)[units]
 
 
-def _dealt(units: Indices, lots: Indices, count: int) -> Validation:
+def _dealt(units: Indices, lots: Indices, count: int, notes: list[Note]) -> Validation:
     """Deal the units of rows out to the folds, like cards."""
     hands = units % count
     folds = [Fold(np.flatnonzero(hands != k), np.flatnonzero(hands == k)) for k in range(count)]
-    return Validation(folds, lots, units % BLOCKS)
+    return Validation(folds, lots, units % BLOCKS, notes=notes)
 
 
 def _forward(times: Indices, groups: Indices | None, count: int) -> list[Fold]:
@@ -190,6 +194,14 @@ def _forward_note(order_by: list[str]) -> Note:
         message=f"Validation runs forward along {along}: each period is predicted from earlier "
         "rows only. Give `split=shuffle` if new rows will not come later than these.",
     )
+
+
+def _unsorted_note(date: str) -> Note:
+    message = (
+        f"The rows are not in order of {quote(date)}, so validation shuffles them. If you will predict "
+        "later dates, give it as `order_by`: shuffled scores promise too much for that."
+    )
+    return Note(code="shuffled_dates", column=date, message=message)
 
 
 def _copies_note(contents: Indices) -> Note:

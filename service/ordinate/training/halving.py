@@ -14,7 +14,7 @@ SMALLEST_SAMPLE = 600
 # More rows seldom make up for an error that is this many times the leader's.
 HOPELESS = 1.3
 # Candidates that share the leader's sort or factorisation add at most this factor to its work.
-NEARLY_FREE = 1.3
+NEARLY_FREE = 1.1
 MOST_PREDICTIONS = 50_000_000
 
 

@@ -18,11 +18,12 @@ from ordinate.training.progress import Progress, part, parts
 from ordinate.training.race import race
 from ordinate.training.trials import Bench, Contender, Trial, candidate_count
 
-# The work of one round, per target and fold. Past BUDGET_ROWS it grows with the square root of the rows.
-BUDGET = 2e8
+# The work of one round, per target and fold. Between these it grows with the rows, a little more slowly than
+# one kernel fit does, so that the search stays a modest part of the whole.
+LEAST_BUDGET, MOST_BUDGET = 5e7, 3e9
 BUDGET_ROWS = 4000
 # Whoever lists values wants them all tried.
-GIVEN_BUDGET_FACTOR = 30
+GIVEN_BUDGET = 3e10
 HALVING_SHARE = 0.25
 
 
@@ -70,9 +71,9 @@ def _contenders(spec: TrainSpec, problem: Problem) -> list[Contender]:
 
 
 def _budget(spec: TrainSpec, validation: Validation) -> float:
-    growth = float(np.sqrt(max(len(validation.lots) / BUDGET_ROWS, 1)))
-    effort = 1 if spec.params is None else GIVEN_BUDGET_FACTOR
-    return BUDGET * growth * effort * len(spec.target)
+    grown = LEAST_BUDGET * (len(validation.lots) / BUDGET_ROWS) ** 1.5
+    least = LEAST_BUDGET if spec.params is None else GIVEN_BUDGET
+    return float(max(least, min(grown, MOST_BUDGET))) * len(spec.target)
 
 
 def _unsearched(spec: TrainSpec, contenders: list[Contender], *notes: Note) -> Outcome:

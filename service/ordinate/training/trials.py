@@ -10,6 +10,7 @@ import numpy as np
 
 from ordinate.estimators import trainer
 from ordinate.estimators.base import Fit, Floats, Problem
+from ordinate.estimators.standardise import Scaling
 from ordinate.schemas.params import Params
 from ordinate.training.examples import Examples
 from ordinate.training.folds import Fold, Validation
@@ -74,9 +75,7 @@ class Bench:
 
     def __init__(self, examples: Examples, problem: Problem) -> None:
         self.examples, self.problem = examples, problem
-        span = np.ptp(examples.y, axis=0)
-        unit = np.where(span > 0, span, 1)  # The squares of the values themselves may overflow.
-        self._scale = np.where(span > 0, unit * (examples.y / unit).std(axis=0), 1)
+        self._scale = Scaling.learn(examples.y).scale
         self._early_fit: tuple[str, Params, Fit] | None = None
 
     def work(self, contender: Contender, row_count: int) -> float:
