@@ -32,7 +32,9 @@ def shaded(api):
     return train_known(api, shaded=True)
 
 
-def test_every_kind_of_table_gives_the_same_answer(client, shaded, tmp_path):
+@pytest.mark.parametrize("json_cells", [0, 1000])
+def test_every_kind_of_table_gives_the_same_answer(client, shaded, tmp_path, monkeypatch, json_cells):
+    monkeypatch.setattr("ordinate.client.bodies._FEW_CELLS", json_cells)
     (tmp_path / "rows.csv").write_text(CSV, "utf-8")
     for table in (
         tmp_path / "rows.csv",
@@ -89,6 +91,17 @@ def test_pandas_types_and_blanks_survive_without_pyarrow(client, monkeypatch):
     ] * 3
     assert [columns[name].maximum for name in ("whole", "real", "objects", "mixed")] == [3, 0.3, 2.5, 2.5]
     assert [datetime.fromisoformat(columns[name].minimum).hour for name in ("naive", "zoned")] == [12, 11]
+
+
+def test_a_small_frame_is_read_as_a_large_one_is(client):
+    small = pd.DataFrame(
+        {"a": np.float32([0.1, np.nan]), "code": ["007", "1"], "flag": [True, False], 3: [1, 2]}
+    )
+    large = pd.concat([small] * 500)
+    assert (table_body(small)[:1], table_body(large)[:4]) == (b"{", ARROW_START)
+    for few, many in zip(client.upload(small).columns, client.upload(large).columns, strict=True):
+        assert (few.name, few.type, few.maximum) == (many.name, many.type, many.maximum)
+        assert few.missing * 500 == many.missing
 
 
 def test_the_rows_of_a_frame_mean_what_the_frame_does(client, name):

@@ -90,7 +90,7 @@ def test_several_targets_come_as_a_binary_matrix(api, name):
 
 
 A, B = tensor("a", [1]), tensor("b", [1])
-LONG = [packed("a", np.ones(3000)), packed("b", np.ones(3000))]
+LONG = packed("a", np.ones(3000))
 
 
 @pytest.mark.parametrize(
@@ -115,10 +115,10 @@ LONG = [packed("a", np.ones(3000)), packed("b", np.ones(3000))]
         ([A, tensor("b", [1, 2])], "differ in length"),
         ([A, tensor("b", [[1, 2]])], "[N] or [N, 1]"),
         ([A, B, texts("c", b"\xff")], "UTF-8"),
-        ([*LONG, texts("c", *[b"\xff"] * 3000)], "UTF-8"),
-        ([*LONG[:1], tensor("b", ["twelve"] * 3000)], "not FP64"),
+        ([LONG, texts("b", *[b"\xff"] * 3000)], "UTF-8"),
+        ([LONG, tensor("b", ["twelve"] * 3000)], "not FP64"),
         ([A, B, tensor("c", b"\xff\xff\xff\xffa", "BYTES", [1])], "4-byte length"),
-        ([A, B, tensor("c", b"\xff\xff\xff\xffaaaa", "BYTES", [2])], "4-byte length"),
+        ([tensor("x", b"\xff\xff\xff\xffaaaa", "BYTES", [1, 2])], "4-byte length"),
         ([], "inputs"),
     ],
 )

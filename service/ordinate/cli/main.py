@@ -4,6 +4,8 @@ import typer
 
 from ordinate.cli import admin, manage, predict, train
 
+_MANAGING = "Manage versions"
+
 app = typer.Typer(
     help="Post a table, get a live regression model.",
     no_args_is_help=True,
@@ -12,15 +14,15 @@ app = typer.Typer(
 )
 for command in (train.train, predict.predict, predict.evaluate, manage.metrics, manage.summary):
     app.command(rich_help_panel="Train and predict")(command)
-for name, command in {
-    "models": manage.models,
-    "versions": manage.versions,
-    "promote": manage.promote,
-    "rollback": manage.rollback,
-    "cancel": manage.cancel,
-    "delete": manage.delete,
-    "export": manage.export,
-    "import": manage.import_model,
-}.items():
-    app.command(name, rich_help_panel="Manage versions")(command)
+for managing in (
+    manage.models,
+    manage.versions,
+    manage.promote,
+    manage.rollback,
+    manage.cancel,
+    manage.delete,
+):
+    app.command(rich_help_panel=_MANAGING)(managing)
+app.command(rich_help_panel=_MANAGING)(manage.export)
+app.command("import", rich_help_panel=_MANAGING)(manage.import_model)
 admin.add_commands(app)

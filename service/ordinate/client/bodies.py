@@ -3,13 +3,15 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
-from math import isinf
+from itertools import chain
+from math import isinf, prod
 from numbers import Real
 from pathlib import Path
 from typing import IO, Any, Protocol
 
 import orjson
 
+from ordinate.client.cells import JSON_TYPES, plain_cell
 from ordinate.client.connection import Body
 from ordinate.errors import Fault, InvalidInput
 
@@ -26,6 +28,8 @@ Table = File | Frame | Mapping[str, Any] | Iterable[Mapping[str, Any]]
 
 # Past this many cells, rows go as Arrow: the server takes far more of it than of JSON.
 _JSON_CELLS = 500_000
+# Up to this many, a frame is quicker as JSON.
+_FEW_CELLS = 1000
 
 
 def file_body(file: File) -> Body:
@@ -44,24 +48,27 @@ def table_body(table: Any) -> Body:
     if isinstance(table, str | os.PathLike | bytes) or hasattr(type(table), "read"):
         return file_body(table)
     if hasattr(type(table), "columns"):
-        return _arrow(table)
+        rows = _few_plain_rows(table)
+        return _rows_body(rows) if rows else _arrow(table)
     # A pandas Series is a row.
     return _rows_body([table.to_dict()] if hasattr(table, "to_dict") else list(table))
 
 
-def plain_cell(value: Any) -> Any:
-    """A cell that JSON lacks as one that it has. pandas has two of its own for "no value"."""
-    if type(value).__name__ in ("NAType", "NaTType"):
-        return None
-    if isinstance(value, Decimal | float):
-        return float(value)
-    if isinstance(value, Mapping):
-        return dict(value)
-    return value.isoformat() if hasattr(value, "isoformat") else str(value)
-
-
 def _is_column(value: Any) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping)
+
+
+def _few_plain_rows(frame: Any) -> list[dict[str, Any]] | None:
+    """The rows of a small pandas or polars frame, if JSON can say all that it holds."""
+    if type(frame).__name__ != "DataFrame" or prod(frame.shape) > _FEW_CELLS:
+        return None
+    is_pandas = hasattr(frame, "iloc")
+    rows = frame.to_numpy(object).tolist() if is_pandas else frame.rows()
+    names = list(map(str, frame.columns))
+    if len(set(names)) < len(names) or (is_pandas and any(name is not None for name in frame.index.names)):
+        return None
+    is_plain = JSON_TYPES.issuperset(map(type, chain.from_iterable(rows)))
+    return [dict(zip(names, row, strict=True)) for row in rows] if is_plain else None
 
 
 def _rows_body(rows: Sequence[Any]) -> bytes:
@@ -94,4 +101,4 @@ def _arrow(table: Any) -> bytes:
     # polars takes longer to import than the whole client.
     from ordinate.client.frames import as_arrow
 
-    return as_arrow(table, plain_cell)
+    return as_arrow(table)

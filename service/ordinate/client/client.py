@@ -13,7 +13,6 @@ import orjson
 
 from ordinate.client.bodies import File, Table, file_body, table_body
 from ordinate.client.connection import Connection
-from ordinate.client.refusals import raise_if_lost
 from ordinate.client.replies import Parsed, PredictionFile, parse, warn
 from ordinate.errors import InvalidInput
 from ordinate.schemas.common import LIVE, Page
@@ -216,7 +215,7 @@ class Client:
             if watcher:
                 watcher(version)
             if version.status not in UNFINISHED or (left := deadline - monotonic()) <= 0:
-                raise_if_lost(version)
+                version.raise_if_lost()
                 return version
             segments = ("models", version.model, "versions", version.version)
             version = self._get(Version, *segments, wait=self._hold(left, watcher))

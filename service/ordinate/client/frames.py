@@ -1,24 +1,23 @@
 """Data frames as Arrow. polars writes it, so pandas needs no pyarrow."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from ordinate.client.cells import JSON_TYPES, plain_cell
 from ordinate.errors import InvalidInput
 
-Plain = Callable[[Any], Any]
 
-
-def as_arrow(table: Any, plain: Plain) -> bytes:
+def as_arrow(table: Any) -> bytes:
     """A polars or pandas frame, a dict of columns, or anything else that has Arrow's interface."""
     if isinstance(table, pl.LazyFrame):
         frame = table.collect()
     elif isinstance(table, Mapping):
-        frame = _from_columns(list(table.items()), plain)
+        frame = _from_columns(list(table.items()))
     elif hasattr(table, "iloc"):
-        frame = _from_columns(list(_pandas_columns(table)), plain)
+        frame = _from_columns(list(_pandas_columns(table)))
     else:
         frame = pl.DataFrame(table)
     return frame.write_ipc_stream(None).getvalue()
@@ -32,8 +31,8 @@ def _pandas_columns(frame: Any) -> Iterator[tuple[Any, Any]]:
     yield from frame.items()
 
 
-def _from_columns(columns: list[tuple[Any, Any]], plain: Plain) -> pl.DataFrame:
-    named = {str(name): _series(cells, plain) for name, cells in columns}
+def _from_columns(columns: list[tuple[Any, Any]]) -> pl.DataFrame:
+    named = {str(name): _series(cells) for name, cells in columns}
     if len(named) < len(columns):
         raise InvalidInput("Two columns of the table have the same name. Rename or drop one.")
     if len(set(map(len, named.values()))) > 1:
@@ -41,14 +40,14 @@ def _from_columns(columns: list[tuple[Any, Any]], plain: Plain) -> pl.DataFrame:
     return pl.DataFrame(named)
 
 
-def _series(cells: Any, plain: Plain) -> pl.Series:
+def _series(cells: Any) -> pl.Series:
     if hasattr(cells, "iloc"):
         cells = _from_pandas(cells)
     if isinstance(cells, pl.Series):
         return cells
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "biufMm":
         return pl.Series(_supported(cells), nan_to_null=True)
-    return _from_objects(cells.tolist() if isinstance(cells, np.ndarray) else list(cells), plain)
+    return _from_objects(cells.tolist() if isinstance(cells, np.ndarray) else list(cells))
 
 
 def _from_pandas(column: Any) -> Any:
@@ -66,10 +65,10 @@ def _supported(array: Any) -> Any:
     return array.astype(f"{array.dtype.kind}8[us]") if array.dtype.kind in "Mm" else array
 
 
-def _from_objects(cells: list[Any], plain: Plain) -> pl.Series:
+def _from_objects(cells: list[Any]) -> pl.Series:
     """Cells of several types go as text, which the server reads as it would in a CSV file."""
-    if not set(map(type, cells)) <= {str, int, float, bool, type(None)}:
-        cells = [_simple(cell, plain) for cell in cells]
+    if not JSON_TYPES.issuperset(map(type, cells)):
+        cells = [_simple(cell) for cell in cells]
     kinds = set(map(type, cells)) - {type(None)}
     if float in kinds and kinds <= {int, float}:
         return pl.Series(cells, dtype=pl.Float64).fill_nan(None)
@@ -78,6 +77,6 @@ def _from_objects(cells: list[Any], plain: Plain) -> pl.Series:
     return pl.Series(cells)
 
 
-def _simple(cell: Any, plain: Plain) -> Any:
+def _simple(cell: Any) -> Any:
     cell = cell.item() if isinstance(cell, np.number | np.bool_) else cell
-    return cell if cell is None or type(cell) in (int, bool) else plain(cell)
+    return cell if cell is None or type(cell) in (int, bool) else plain_cell(cell)

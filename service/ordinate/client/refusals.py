@@ -6,7 +6,6 @@ from pydantic import ValidationError
 from ordinate import errors
 from ordinate.errors import Fault, OrdinateError
 from ordinate.schemas.common import Problem
-from ordinate.schemas.versions import Version
 
 _KINDS: dict[int, type[OrdinateError]] = {
     401: errors.Unauthenticated,
@@ -21,21 +20,6 @@ _KINDS: dict[int, type[OrdinateError]] = {
     504: errors.Unavailable,
     507: errors.StorageFull,
 }
-_SERVER_FAULTS = {
-    "internal_error": OrdinateError,
-    "damaged": OrdinateError,
-    "storage_full": errors.StorageFull,
-}
-
-
-def raise_if_lost(version: Version) -> None:
-    """The error that a training request which waited would have got."""
-    ref = f"{version.model}@{version.version}"
-    if version.status == "cancelled":
-        raise errors.Conflict(f"The training of {ref} was cancelled.", code="cancelled")
-    if version.error:
-        kind = _SERVER_FAULTS.get(version.error.code, errors.InvalidInput)
-        raise kind(f"The training of {ref} failed. {version.error.detail}", code=version.error.code)
 
 
 def error_in(response: httpx.Response) -> OrdinateError:

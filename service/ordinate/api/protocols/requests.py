@@ -1,6 +1,7 @@
 """What the protocols share in reading a request."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from ordinate.api.body import parse_json
@@ -59,10 +60,10 @@ def names_in_order(served: Served, width: int) -> list[str]:
 
 def rows_of(columns: list[str], cells: list[Any]) -> ParsedJson:
     """A table from a list of cells for each column."""
-    check_same_length(cells)
+    check_same_length(map(len, cells))
     return ParsedJson(columns, list(map(list, zip(*cells, strict=True))))
 
 
-def check_same_length(cells: list[Any]) -> None:
-    if len(set(map(len, cells))) > 1:
+def check_same_length(lengths: Iterable[int]) -> None:
+    if len(set(lengths)) > 1:
         raise InvalidInput("The columns differ in length. Give each one value for every row.")
