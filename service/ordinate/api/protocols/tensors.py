@@ -1,5 +1,6 @@
 """V2 tensors to a table. Long binary ones stay in arrays all the way."""
 
+from contextlib import suppress
 from math import prod
 
 import numpy as np
@@ -11,10 +12,10 @@ from ordinate.errors import InvalidInput, TooLarge
 from ordinate.estimators.base import Floats
 from ordinate.serving.cache import Served
 from ordinate.serving.predict import Rows
+from ordinate.serving.rows import plain_numbers
 from ordinate.settings import Limits
 from ordinate.tables.source import ParsedJson
 
-_NUMBERS = {float, int, type(None)}
 # Up to this many cells, lists are quicker than the fixed cost of a data frame.
 _FEW_CELLS = 5000
 
@@ -80,7 +81,8 @@ def _takes_numbers(served: Served) -> bool:
 def _floats(cells: Cells | None) -> Floats | None:
     """None for anything but numbers and blanks: the table reader knows what to say of the rest."""
     if isinstance(cells, list):
-        return np.fromiter(cells, np.float64, len(cells)) if _NUMBERS.issuperset(map(type, cells)) else None
+        with suppress(TypeError):
+            return plain_numbers(cells)
     if isinstance(cells, np.ndarray) and cells.dtype.kind != "b" and not np.isinf(cells).any():
         return cells.astype(np.float64, copy=False)
     return None
