@@ -22,7 +22,8 @@ _INFEASIBLE = 2
 
 def least_absolute(U: Floats, y: Floats) -> Floats:
     """Rows far from a rough fit are held to their side of it (Portnoy and Koenker 1997)."""
-    weights, size = _rough_median_fit(U, y), round(4 * np.sqrt(U.size)) + 200
+    weights: Floats = _rough_median_fit(U, y)
+    size = round(4 * np.sqrt(U.size)) + 200
     leverage = np.sqrt(np.einsum("ij,ij->i", U, U)) + _ROUNDING
     residuals, free = y - U @ weights, np.zeros(len(y), dtype=bool)
     for _ in range(_MAX_ROUNDS):

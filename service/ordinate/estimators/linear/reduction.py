@@ -91,4 +91,5 @@ class Reduction:
             part, noise = np.sqrt(np.abs(1 - np.sum(Vt[:rank] ** 2, axis=0))), 1e-6
         largest_cut = singular[rank:].max(initial=1e-13)
         noises = np.clip(10 * largest_cut * np.linalg.norm(self.whitener, axis=0), noise, 1e-3)
-        return self.varies & np.asarray(part > noises, dtype=bool)
+        collinear: NDArray[np.bool_] = self.varies & (part > noises)
+        return collinear
