@@ -26,7 +26,7 @@ bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks $(SUITES)
 
 openapi: .venv/.installed-dev
-	$(BIN)/python -m ordinate.api.openapi
+	$(BIN)/python -m ordinate.api > openapi/openapi.json
 
 # Pins what is installed now.
 constraints: .venv/.installed-dev

@@ -64,8 +64,14 @@ def worker(
 def warm() -> None:
     """Compile the numeric code now, as when building an image, and not at the first start."""
     from importlib import import_module
+    from pkgutil import walk_packages
 
-    import_module("ordinate.jobs.fitting")
+    import ordinate
+
+    # A module compiles its kernels as it is imported.
+    for module in walk_packages(ordinate.__path__, "ordinate."):
+        if not module.name.endswith("__main__"):
+            import_module(module.name)
 
 
 @keys_app.command("create")

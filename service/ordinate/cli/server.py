@@ -14,6 +14,8 @@ from numba.core.event import install_recorder
 from ordinate.api.app import build_site
 from ordinate.api.gateway import Gateway
 from ordinate.api.guard import is_loopback
+from ordinate.api.shortcut import ShortcutProtocol
+from ordinate.cli.tuning import tune_process
 from ordinate.cli.worker import COMMAND, attached_worker
 from ordinate.console.site import install as install_console
 from ordinate.errors import Forbidden
@@ -26,15 +28,13 @@ from ordinate.serving.meters import SHARED_FOLDER_VARIABLE
 from ordinate.settings import Settings
 
 _DRAIN_SECONDS = 30
-# How long a busy thread may keep the event loop waiting for the GIL.
-_SWITCH_SECONDS = 0.001
 
 
 def create_app() -> Gateway:
     """What each serving process runs."""
     settings = Settings()
     configure_logs(settings.log_format)
-    sys.setswitchinterval(_SWITCH_SECONDS)
+    tune_process()
     return build_gateway(settings)
 
 
@@ -63,6 +63,7 @@ def run_server(host: str, port: int, workers: int, *, with_worker: bool) -> None
             port=port,
             workers=workers,
             root_path=settings.root_path.rstrip("/"),
+            http=ShortcutProtocol,
             ws="none",
             log_config=None,
             access_log=False,

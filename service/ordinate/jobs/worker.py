@@ -8,7 +8,7 @@ from queue import LifoQueue
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 
-from ordinate.errors import StorageFull, Unavailable
+from ordinate.errors import OrdinateError, StorageFull, Unavailable
 from ordinate.jobs.attempt import Attempt, Stopping, through_outages
 from ordinate.jobs.child import Child, ChildDied
 from ordinate.jobs.queue import APPLICATION_VERSION, QUEUE, WORKFLOW
@@ -19,7 +19,9 @@ from ordinate.registry.database import Database
 from ordinate.registry.paging import Row
 from ordinate.settings import Settings
 
-_POLL_SECONDS = 0.02
+# The queue's own poll is costly, so it is slow, and a cheap look at the registry wakes it for new jobs.
+_POLL_SECONDS = 0.5
+_LOOK_SECONDS = 0.015
 
 
 class Worker:
@@ -36,6 +38,7 @@ class Worker:
             self._idle.put(Child())
         self._lookout.renew()
         self._join_queue()
+        threading.Thread(target=self._wake_for_jobs, daemon=True).start()
         log("worker ready", worker=self._id)
         while not self._stopping.wait(min(1, self._settings.lease_seconds / 4)):
             self._look_out()
@@ -67,6 +70,15 @@ class Worker:
         DBOS.register_queue(
             QUEUE, worker_concurrency=self._settings.concurrent_jobs, polling_interval_sec=_POLL_SECONDS
         )
+
+    def _wake_for_jobs(self) -> None:
+        while not self._stopping.wait(_LOOK_SECONDS):
+            try:
+                with self._database.read() as connection:
+                    if not self._idle.empty() and jobs.any_queued(connection):
+                        DBOS.wake_queue(QUEUE)
+            except OrdinateError:
+                self._stopping.wait(_POLL_SECONDS)
 
     def _look_out(self) -> None:
         try:

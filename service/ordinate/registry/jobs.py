@@ -10,10 +10,15 @@ from ordinate.registry.tables import now, versions
 from ordinate.schemas.versions import UNFINISHED, Card, Failure, Promotion, Status
 
 _UNFINISHED = versions.c.status.in_(UNFINISHED)
+_ANY_QUEUED = sa.select(versions.c.number).where(versions.c.status == "queued").limit(1)
 
 
 def unfinished_ids(connection: sa.Connection) -> list[str]:
     return list(connection.scalars(sa.select(versions.c.id).where(_UNFINISHED).order_by("created_at")))
+
+
+def any_queued(connection: sa.Connection) -> bool:
+    return connection.scalar(_ANY_QUEUED) is not None
 
 
 def start(connection: sa.Connection, version_id: str) -> Row | None:

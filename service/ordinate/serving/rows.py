@@ -45,6 +45,9 @@ class RowReader:
         self._times = [
             (at, feature.column) for at, feature in enumerate(features) if feature.type == "datetime"
         ]
+        if self._times:
+            # Loads the table reader now, and not on the event loop.
+            tables.read_times([], self._times[0][1])
         self._sentinels = [
             (position, numbers)
             for position, feature in enumerate(features)
