@@ -45,17 +45,16 @@ def test_the_linear_kernel_copes_with_columns_in_very_different_units(api, name,
     assert r2_score(y, predicted(api, name, UNEQUAL_UNITS)) > 0.98
 
 
-def test_a_hard_polynomial_fit_meets_the_conditions_of_an_optimum(api, name):
-    x, y = np.random.default_rng(0).lognormal(size=(2, 200))
-    params = {"kernel": "poly", "degree": 7, "C": 100, "coef0": 1}
-    response = post_train(api, name, {"x": x, "y": y}, target="y", algorithm="svr", params=params, folds=0)
-    if response.status_code != 201:
-        assert "did not converge" in refused(response, 422, "fit_failed")["detail"]
-        return
-    # The weights add up to zero, so the rows above and below the tube differ by no more than those on it.
-    residuals = (y - predicted(api, name, {"x": x})) / y.std()
-    above, below = (residuals > 0.102).sum(), (residuals < -0.102).sum()
-    assert abs(above - below) <= (np.abs(np.abs(residuals) - 0.1) <= 0.002).sum()
+def test_a_hard_polynomial_fit_is_optimal(api, name):
+    *columns, y = np.random.default_rng(0).lognormal(size=(4, 200))
+    features, params = dict(zip("abc", columns, strict=True)), {"degree": 7, "C": 100, "coef0": 1}
+    fit(api, name, features, y, params=params | {"kernel": "poly"}, folds=0)
+    residuals = (y - predicted(api, name, features)) / y.std()
+    # At the optimum, the support vectors are just the rows on or outside the tube.
+    [summary] = succeeded(api.get(f"/models/{name}/summary"))["targets"]
+    assert (
+        (np.abs(residuals) > 0.102).sum() <= summary["support_vectors"] <= (np.abs(residuals) > 0.098).sum()
+    )
 
 
 def test_a_fit_that_cannot_converge_fails_with_the_cause(api, name):

@@ -53,12 +53,9 @@ class Dual:
         self._C = C
 
     def _check_precision(self, gap: float, goal: Goal) -> None:
-        if not (np.isfinite(gap) and self._error(Computed.rounding, self._weights) <= goal.tolerance):
+        error = self._gram.error(Computed.rounding, slice(None), self._weights)
+        if not (np.isfinite(gap) and error <= goal.tolerance):
             raise NotConverged("its kernel values are so large that rounding swamps the target")
-
-    def _error(self, rounding: float, weights: Floats) -> float:
-        """The likely rounding error in `K @ weights`."""
-        return float(rounding * self._gram.largest_value * np.sqrt(np.square(weights).sum()))
 
     def _run_round(self, is_active: NDArray[np.bool_], gap: float, goal: Goal) -> None:
         active = np.flatnonzero(is_active)
@@ -73,7 +70,7 @@ class Dual:
         """Take the part's weights. Its residuals are taken too, unless its float32 values were too coarse."""
         active, source = part.rows, part.source
         change = part.weights - self._weights[active]
-        is_precise = self._error(source.rounding, change) <= tolerance * _ROUNDING_SHARE
+        is_precise = self._gram.error(source.rounding, active, change) <= tolerance * _ROUNDING_SHARE
         stale = np.flatnonzero(~(is_active & is_precise))
         if len(stale):
             reader = source if is_precise and len(source.rows) == len(self._y) else self._gram.exact(stale)

@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 
 from ordinate.estimators.base import Floats
 from ordinate.estimators.compiled import kernel
-from ordinate.estimators.svr.kernels import LINEAR, as_panels, fill_values, kernel_sums, packed, value_cost
+from ordinate.estimators.svr.kernels import (
+    LINEAR,
+    POLY,
+    as_panels,
+    fill_values,
+    kernel_sums,
+    packed,
+    value_cost,
+)
 from ordinate.estimators.svr.lanes import WIDTH, aligned, load, padded, store
 from ordinate.estimators.svr.smo import BLOCK_ROWS, Rows
 
@@ -89,22 +97,28 @@ class Gram:
     def __init__(self, spec: Floats, X: Floats) -> None:
         self._spec, self._X, self.meter = spec, X, Meter()
         self._value_cost = value_cost(X.shape[1])
-        longest = X[np.einsum("ij,ij->i", X, X).argmax(keepdims=True)]
-        self.largest_value = abs(float(kernel_values(spec, longest, as_panels(longest))[0, 0]))
+        # Narrow rows are nearly as quick to compute as to read from fresh memory, so they get less.
+        self._capacity = _MAX_CACHED_ROWS * min(self._value_cost, 1)
+        self._lengths = _lengths(spec, X)
+        self._longest = float(self._lengths.max())
         self._whole: Cached | None = None
         self._part: Cached | None = None
+
+    def error(self, rounding: float, columns: Rows | slice, weights: Floats) -> float:
+        """The likely error of `K[:, columns] @ weights`, where each value is rounded by this share."""
+        return rounding * self._longest * float(np.sqrt(np.square(self._lengths[columns] * weights).sum()))
 
     def exact(self, rows: Rows) -> Computed:
         return Computed(self._spec, self._X, rows, self.meter)
 
     def covering(self, rows: Rows, precision: float) -> Computed:
         """The fastest source of values among `rows` that is precise enough. It may cover other rows too."""
-        if self._is_cheap(rows) or not Cached.rounding * self.largest_value < precision:
+        if self._is_cheap(rows) or not Cached.rounding * self._longest * self._longest < precision:
             return self.exact(rows)
         if self._is_worth_reading(len(self._X), rows):
             self._whole = self._whole or Cached(self._spec, self._X, np.arange(len(self._X)), self.meter)
             return self._whole
-        if not BLOCK_ROWS < len(rows) <= _MAX_CACHED_ROWS:
+        if not BLOCK_ROWS < len(rows) <= self._capacity:
             return self.exact(rows)
         if self._part is None or not self._serves(self._part, rows):
             self._part = Cached(self._spec, self._X, rows, self.meter)
@@ -116,10 +130,20 @@ class Gram:
         return is_all_blocks and self._value_cost < 2 * _GATHER_COST
 
     def _is_worth_reading(self, cached_count: int, rows: Rows) -> bool:
-        return cached_count <= min(_MAX_CACHED_ROWS, len(rows) * self._value_cost / (3 * _READ_COST))
+        return cached_count <= min(self._capacity, len(rows) * self._value_cost / (3 * _READ_COST))
 
     def _serves(self, cache: Cached, rows: Rows) -> bool:
         return self._is_worth_reading(len(cache.rows), rows) and bool(np.isin(rows, cache.rows).all())
+
+
+def _lengths(spec: Floats, X: Floats) -> Floats:
+    """No kernel value is larger than the product of its two rows' lengths."""
+    kind, gamma, coef0, degree = spec
+    if kind not in (LINEAR, POLY):
+        return np.ones(len(X))
+    squares = np.einsum("ij,ij->i", X, X)
+    lengths: Floats = np.sqrt(squares if kind == LINEAR else (gamma * squares + abs(coef0)) ** degree)
+    return lengths
 
 
 @kernel("f8[:, ::1](f8[::1], f8[:, ::1], f8[:, :, ::1])")

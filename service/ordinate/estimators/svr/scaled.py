@@ -17,7 +17,8 @@ class Scaled:
 
     def __init__(self, problem: Problem, *, scale: bool, centre: bool = False) -> None:
         inputs, outputs = Scaling.learn(problem.X), Scaling.learn(problem.y)
-        chosen = inputs.only(np.array([scale and term.kind in _SCALED_KINDS for term in problem.terms]))
+        has_unit = np.array([term.kind in _SCALED_KINDS for term in problem.terms], dtype=bool)
+        chosen = inputs.only(has_unit & scale)
         self.inputs = Scaling(inputs.mean, chosen.scale) if centre else chosen
         self.outputs = outputs if scale else Scaling(outputs.mean, np.ones_like(outputs.scale))
         self.X, self.y = self.inputs.apply(problem.X), self.outputs.apply(problem.y)

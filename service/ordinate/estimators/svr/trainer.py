@@ -18,14 +18,18 @@ _GRID: list[_Path] = [
     (0.25, 0.1, (1, 3, 10, 30)),
     (1, 0.1, (1, 3, 10)),
     (3, 0.1, (1, 3)),
+    # A wide tube suits a noisy target.
+    (0.25, 0.3, (3, 30)),
+    (1, 0.3, (1,)),
 ]
-# Few rows are cheap to fit, and then the tube matters: wide for noisy targets, narrow for exact ones.
+# On few rows the slow corner is affordable, and so is the narrow tube that suits an exact target.
 _FEW_ROWS = 2000
 _GRID_FOR_FEW_ROWS: list[_Path] = [
-    (0.25, 0.3, (30,)),
+    (0.25, 0.1, (100,)),
+    (1, 0.1, (30,)),
+    (3, 0.1, (10,)),
     (0.25, 0.02, (100,)),
-    (1, 0.02, (30,)),
-    (3, 0.02, (10,)),
+    (1, 0.02, (100,)),
 ]
 # A curve or a surface can have much finer detail than the spread of its features.
 _FEW_TERMS = 3
