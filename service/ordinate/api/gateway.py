@@ -1,5 +1,6 @@
 """The ASGI front: every request is admitted, counted and logged here, and predictions are answered here."""
 
+import asyncio
 import logging
 import re
 from collections.abc import Iterator
@@ -133,6 +134,8 @@ class Gateway:
 async def _send(answer: Answer, identity: bytes, send: Send, cycle: Any = None) -> int:
     status, headers, body = answer
     headers += ((b"content-length", b"%d" % len(body)), (b"x-request-id", identity))
+    # Waiting requests are computed first: a system call between two of them would chill the CPU's caches.
+    await asyncio.sleep(0)
     if not (cycle and status == 200 and wrote_success(cycle, headers, body)):
         await send({"type": "http.response.start", "status": status, "headers": headers})
         await send({"type": "http.response.body", "body": body})

@@ -1,4 +1,4 @@
-"""A way round ASGI for small replies: one write in place of two messages, which serves a fifth more."""
+"""A way round ASGI for small replies: one write, and so one packet, in place of two messages."""
 
 from typing import Any, cast
 
