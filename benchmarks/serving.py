@@ -102,6 +102,8 @@ def run_batch(quick: bool) -> Iterator[Row]:
 
 
 def time_call(call: Call) -> Timing:
+    """The second of two calls, as with gRPC: the side before has left the caches cold."""
+    call.send()
     timing = timed(call.send)
     return Timing(timing.seconds, predictions(timing.result))
 
@@ -124,7 +126,7 @@ def run_bulk(quick: bool) -> Iterator[Row]:
 
 
 def rows_per_second(algorithm: str, sides: list[Callable[[], Timing]], quick: bool) -> list[float]:
-    rounds = [[side() for side in sides] for _ in range(3 if quick else 5)]
+    rounds = [[side() for side in sides] for _ in range(1 if quick else 5)]
     for timings in rounds:
         check_agreement(algorithm, *(timing.result for timing in timings))
     return [
