@@ -93,6 +93,18 @@ def test_several_targets_are_split_on_their_standardised_values(criterion, param
     assert_allclose(TreeRegressor(criterion=criterion, **params).fit(X, Y).predict(X), expected)
 
 
+@seeded
+@given(
+    SEEDS, st.integers(1, 2), st.fixed_dictionaries({"min_samples_leaf": st.integers(1, 9)}, optional=LIMITS)
+)
+def test_levels_and_other_two_valued_columns_are_split_as_scikit_learn_does(seed, targets, params):
+    X, y = sample(seed, 200)
+    levels = np.eye(7)[np.arange(len(y)) % 7]
+    X = np.column_stack([levels[:, :3], X[:, 0], np.where(X[:, 1:] > 0, 5, -2), levels[:, 3:]])
+    Y = np.column_stack([y + X @ np.arange(X.shape[1]) / 9, np.sin(y)])
+    assert_as_scikit_learn(X, scale(Y[:, :targets]).squeeze(), **params)
+
+
 def test_a_split_that_gains_nothing_is_made_for_those_below_it():
     X, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [0, 1, 1, 0]
     assert_array_equal(TreeRegressor().fit(X, y).predict(X), y)

@@ -22,7 +22,7 @@ _INFEASIBLE = 2
 
 def least_absolute(U: Floats, y: Floats) -> Floats:
     """Rows far from a rough fit are held to their side of it (Portnoy and Koenker 1997)."""
-    weights: Floats = _rough_median_fit(U, y)
+    weights = _rough_median_fit(U, y)
     size = round(4 * np.sqrt(U.size)) + 200
     leverage = np.sqrt(np.einsum("ij,ij->i", U, U)) + _ROUNDING
     residuals, free = y - U @ weights, np.zeros(len(y), dtype=bool)
@@ -37,7 +37,7 @@ def least_absolute(U: Floats, y: Floats) -> Floats:
         if result.status == _INFEASIBLE:
             size *= 2
             continue
-        weights = weights - scale * result.eqlin.marginals
+        weights -= scale * result.eqlin.marginals
         residuals = y - U @ weights
         held = np.where(np.abs(costs) < _LARGEST_COST, sides, np.sign(costs))
         crossed = held * residuals < -noise
@@ -61,7 +61,7 @@ def least_largest(U: Floats, y: Floats) -> Floats:
         used |= _least(np.where(used, np.inf, -np.abs(residuals)), 200 + 10 * width)
         signed, costs = np.vstack([U[used], -U[used]]), np.append(residuals[used], -residuals[used]) / scale
         result = _solve(-costs, np.vstack([signed.T, np.ones(len(costs))]), np.eye(width + 1)[-1], (0, None))
-        weights = weights - scale * result.eqlin.marginals[:-1]
+        weights -= scale * result.eqlin.marginals[:-1]
     raise _unsolved("it did not settle")
 
 
