@@ -111,6 +111,7 @@ def test_a_json_value_that_is_no_number_is_refused(cell, others):
         ('{"rows": [[1, 1]]}', "`columns`"),
         ("x,n,x\n1,2,3\n", "more than one column 'x'"),
         ("1,2\n", "no column 'x'"),
+        ("x,n,town\n(none),,Pau\n1,2,Pau\n", "row 0"),
         ("x,n\nfoo,bar\n1,2\n", "row 0"),
         ("x,n\n1,2\nnot known,\n", "row 1"),
     ],
@@ -145,6 +146,12 @@ def test_a_totals_row_is_predicted_but_not_scored():
 def test_a_model_without_a_header_takes_one_row_without_one():
     assert rows(read("M,0.4\nF,0.5\n"), "I,0.3\n") == [("I", 0.3)]
     assert rows(read("M,0.4\nF,0.5\n"), "I,?\nM,0.1\n") == [("I", None), ("M", 0.1)]
+
+
+def test_columns_without_names_cannot_shift():
+    second = read("1.5,2,3\n4.5,5,6\n").columns[1:2]
+    assert read_batch(b",8,\n", second, ReadOptions(), LIMITS).table.frame.rows() == [(8,)]
+    assert "no header" in refusal(read_batch, b"8,9\n", second, ReadOptions(), LIMITS).detail
 
 
 def test_a_csv_reply_mirrors_the_upload():

@@ -1,5 +1,6 @@
 """Numbers, dates and levels, and the type that a column of them gets."""
 
+import random
 from datetime import datetime
 
 import pytest
@@ -103,6 +104,7 @@ def test_categories(written, expected):
         ["2011-12", "2012-13"],
         ["10-19", "20-29"],
         ["may", "june"],
+        [*(f"{n} rooms" for n in range(20)), "2 beds"],
         ["1 year", "2 years", "10+ years"],
     ],
 )
@@ -200,6 +202,16 @@ def test_a_repeated_isolated_round_extreme_is_ambiguous(sentinel):
 )
 def test_zeros_caps_and_designs_are_not(written):
     assert cells(column_of(*written))["x"] == [float(cell) for cell in written]
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_a_number_is_the_float_nearest_to_what_was_written(mark):
+    rng = random.Random(0)
+    written = [
+        f"{rng.uniform(-1, 1) * 10 ** rng.randint(-3, 12):.{rng.randint(0, 17)}f}" for _ in range(5000)
+    ]
+    text = column_of(*(cell.replace(".", mark) for cell in written))
+    assert cells(text)["x"] == list(map(float, written))
 
 
 def test_the_types_and_missing_options():

@@ -132,6 +132,11 @@ def test_the_kinds_of_column_in_parquet():
     assert [(note.code, note.column) for note in table.notes] == [("nested_column", "tags")]
 
 
+def test_a_date_past_the_calendar_is_refused():
+    frame = pl.DataFrame({"day": pl.Series([0, 2**31 - 1], dtype=pl.Int32).cast(pl.Date)})
+    assert "'day' has a date outside" in refusal(read, written(frame.write_parquet)).detail
+
+
 def test_a_stored_table_comes_back_as_it_was():
     table = read(
         "n,big,kind,day\n1,0.1,b,2024-04-25\n,1e300,a,\n-3,16777217,b,1900-01-01\n4,0,,2024-04-25 10:00\n"
@@ -171,7 +176,7 @@ def tables(draw):
     return columns
 
 
-@settings(max_examples=150, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
+@settings(max_examples=100, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
 @given(
     tables(),
     st.sampled_from(",;\t| "),

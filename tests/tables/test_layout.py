@@ -47,6 +47,7 @@ TWINS = {
     "padded footnote": TEXT + "Source: the land registry,,\n",
     "totals": TEXT + "Total,153.5,605\n",
     "totals and a mean": TEXT + "TOTAL,51.2,605\n",
+    "an average under the totals": TEXT + "Total,153.5,605\nAverage,51.2,201.7\n",
     "unlabelled totals": TEXT + ",153.5,605\n",
     "totals under another name": TEXT + "France,153.5,605\n\nSource: the land registry\n",
     "markdown": "```\n|town|area|price|\n|---|--:|--:|\n|Lyon|50|200|\n|Nice|72.5|310|\n|Pau|31|95|\n```\n",
@@ -114,6 +115,7 @@ def test_what_is_left_out_is_noted(twin, code):
     [
         (TEXT + "Metz,40,5,120\n", "Row 3 has 4 fields"),
         (HEADER + "Metz,120\n" + ROWS, "Row 0 has 2 fields"),
+        (HEADER + "50,200\n60,300\n", "Row 0 has 2 fields"),
         (TEXT + "Metz,4", "Row 3 has 2 fields"),
         ("area,price\n50,5,200\n", "Row 0 has 3 fields"),
         ('n,note\n1,"open\n2,b\n3,c\n', "quote is not closed"),

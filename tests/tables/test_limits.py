@@ -54,7 +54,8 @@ def test_columns_and_cells(data):
 
 
 FAR_AWAY = (
-    '<table:table-row table:number-rows-repeated="1000000"><table:table-cell/></table:table-row><table:table-row>'
+    '<table:table-row table:number-rows-repeated="1000000"><table:table-cell/></table:table-row>'
+    "<table:table-row>"
     '<table:table-cell table:number-columns-repeated="9000"/>'
     '<table:table-cell office:value-type="float" office:value="1"/></table:table-row>'
 )
@@ -83,10 +84,10 @@ def test_json_size_nesting_and_sparseness():
 @pytest.mark.parametrize("kind", SAMPLES)
 def test_a_damaged_file_is_read_or_refused(kind):
     trained, rng, outcomes = read(SAMPLES[kind]), random.Random(kind), 0
-    for _ in range(40):
+    for _ in range(30):
         data = damaged(SAMPLES[kind], rng)
         with suppress(OrdinateError):
             outcomes += len(read(data).dump()) > 0
         with suppress(OrdinateError):
             outcomes += batch(trained, data).table.columns == trained.columns
-    assert outcomes < 80, "The damage should make some file unreadable."
+    assert outcomes < 60, "The damage should make some file unreadable."

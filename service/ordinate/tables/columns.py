@@ -40,6 +40,8 @@ class Reading:
     """The levels for false and for true, in a column that holds nothing else."""
     repeated: bool = False
     """Whether the header gave this name to later columns too."""
+    headerless_width: int | None = None
+    """How many columns the file had, if it had no header and so only their order names them."""
 
 
 @dataclass(frozen=True)

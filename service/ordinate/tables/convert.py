@@ -1,5 +1,6 @@
 """Cells to a column of a known type. Training and predict share this, so they cannot disagree."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,13 +11,14 @@ from ordinate.schemas.tables import ReadOptions
 from ordinate.tables.cells.blanks import without_missing
 from ordinate.tables.cells.levels import read_levels, truth_of
 from ordinate.tables.cells.numbers import OTHER_MARK, NumberScan, matches, possible_marks, scan_numbers
-from ordinate.tables.cells.times import Times, TimeScan, in_range, order_of, read_clock, scan_times
+from ordinate.tables.cells.times import TimeScan, in_range, order_of, read_clock, scan_times
 from ordinate.tables.columns import CLOCK, Column, Reading, level_text
 from ordinate.tables.conventions import Conventions
 from ordinate.tables.faults import Mask, Misfits
 from ordinate.tables.grid import Cells
 
 Scan = NumberScan | TimeScan | None
+_NO_NUMBER = "is not a number"
 
 
 @dataclass(frozen=True)
@@ -98,42 +100,38 @@ def _misfits(cells: Cells, mask: Mask, complaint: str) -> Misfits | None:
 
 
 def _numbers(cells: Cells, column: Column, found: Scan, conventions: Conventions) -> Converted:
-    reading, complaint = column.reading, "is not a number"
+    reading = replace(column.reading, separator=conventions.separator, date_format=None, date_order=None)
     if isinstance(found, NumberScan):
-        mark = conventions.decimal_mark(cells.name, found, reading)
-        values = _scanned_values(cells, found, mark or ".")
-        bad = np.isinf(values) | (np.isnan(values) & found.text.is_not_null().to_numpy())
-        if mark and (bad & found.valid[OTHER_MARK[mark]]).any():
-            complaint += f" with {mark!r} as the decimal mark (`decimal`)"
+        mark = conventions.decimal_mark(cells.name, found, column.reading)
+        values, misfits = _from_scan(cells, found, mark)
         reading = replace(reading, decimal=mark, grouped=found.grouped(mark or "."), unit=found.unit)
     elif holds_numbers(cells):
-        values = _floats(cells.as_sent)
-        bad = np.isinf(values)
-        reading = replace(reading, decimal=conventions.file_mark)
+        reading, series = replace(reading, decimal=conventions.file_mark), cells.as_sent.cast(pl.Float64)
+        if not reading.missing_numbers and math.isfinite(series.sum()):
+            return Converted(replace(column, reading=reading), series)
+        values = series.to_numpy()
+        misfits = _misfits(cells, np.isinf(values), _NO_NUMBER)
     else:
         text = filled_text(cells, reading)
         values = _truth_values(text) if reading.truth else _hours(text)
-        bad = np.isnan(values) & text.is_not_null().to_numpy()
+        misfits = _misfits(cells, np.isnan(values) & text.is_not_null().to_numpy(), _NO_NUMBER)
     if reading.missing_numbers:
         values = np.where(np.isin(values, reading.missing_numbers), np.nan, values)
-    reading = replace(reading, separator=conventions.separator, date_format=None, date_order=None)
-    series = pl.Series(values, nan_to_null=True)
-    return Converted(replace(column, reading=reading), series, _misfits(cells, bad, complaint))
+    return Converted(replace(column, reading=reading), pl.Series(values, nan_to_null=True), misfits)
 
 
-def _floats(series: pl.Series) -> NDArray[np.float64]:
-    return (series if series.dtype == pl.Float64 else series.cast(pl.Float64)).to_numpy()
-
-
-def _scanned_values(cells: Cells, found: NumberScan, mark: str) -> NDArray[np.float64]:
-    values = found.read(mark)
-    if found.unit == "%":
-        # Among percentages, a bare 7 is as likely 7% as 700%.
-        values[~found.percent & (np.abs(values) > 1) & found.percent.any()] = np.nan
-    if cells.values is None or cells.text is None:
-        return values
-    typed = _floats(cells.values)
-    return np.where(np.isnan(typed), values, typed)
+def _from_scan(
+    cells: Cells, found: NumberScan, mark: str | None
+) -> tuple[NDArray[np.float64], Misfits | None]:
+    values, complaint = found.read(mark or "."), _NO_NUMBER
+    if found.percent.any() and (bare := ~found.percent & (np.abs(values) > 1)).any():
+        values[bare], complaint = np.nan, "is not a percentage like the others"  # 7 may be 7% or 700%.
+    bad = np.isnan(values) & found.text.is_not_null().to_numpy()
+    if mark and (bad & found.valid[OTHER_MARK[mark]] & ~found.valid[mark]).any():
+        complaint += f" with {mark!r} as the decimal mark (`decimal`)"
+    if cells.values is not None and cells.text is not None:
+        values = np.where(np.isnan(typed := cells.values.to_numpy()), values, typed)
+    return values, _misfits(cells, bad, complaint)
 
 
 def _truth_values(text: pl.Series) -> NDArray[np.float64]:
@@ -147,17 +145,14 @@ def _hours(text: pl.Series) -> NDArray[np.float64]:
 
 
 def _times(cells: Cells, column: Column, found: Scan, conventions: Conventions) -> Converted:
-    reading, complaint = column.reading, "is not a date"
-    times: Times
-    if isinstance(found, TimeScan):
-        order = conventions.date_order(cells.name, found, reading)
-        times, filled = found.by_order[order or "dmy"], found.text.is_not_null().to_numpy()
-        if order and (np.isnat(times) & found.dated).any():
-            complaint += f" with the {'day' if order == 'dmy' else 'month'} first (`date_format`)"
-        reading = replace(reading, date_order=order)
-    else:
-        times = cells.as_sent.cast(pl.Datetime("us"), strict=False).to_numpy()
-        filled = cells.as_sent.is_not_null().to_numpy()
-        cells = Cells(cells.name, cells.as_sent.to_physical())  # A time out of range cannot be written.
-    misfits = _misfits(cells, filled & ~in_range(times), complaint)
-    return Converted(replace(column, reading=replace(reading, missing_numbers=())), pl.Series(times), misfits)
+    column = replace(column, reading=replace(column.reading, missing_numbers=()))
+    if not isinstance(found, TimeScan):
+        return Converted(column, cells.as_sent.cast(pl.Datetime("us")))
+    order = conventions.date_order(cells.name, found, column.reading)
+    times, complaint = found.by_order[order or "dmy"], "is not a date"
+    if order and (np.isnat(times) & found.dated).any():
+        complaint += f" with the {'day' if order == 'dmy' else 'month'} first (`date_format`)"
+    misfits = _misfits(cells, found.text.is_not_null().to_numpy() & ~in_range(times), complaint)
+    return Converted(
+        replace(column, reading=replace(column.reading, date_order=order)), pl.Series(times), misfits
+    )

@@ -107,6 +107,7 @@ class Grid:
     dialect: Dialect
     notes: list[Note] = field(default_factory=list)
     marks: frozenset[str] = frozenset()
+    headerless_width: int | None = None
 
     @property
     def names(self) -> list[str]:

@@ -10,7 +10,7 @@ from ordinate.schemas.common import Note
 from ordinate.schemas.tables import ColumnType
 from ordinate.tables.cells.blanks import is_missing
 from ordinate.tables.cells.levels import MOST_TRUTH_SPELLINGS, learn_truth, near_twins
-from ordinate.tables.cells.numbers import NumberScan, matches, possible_marks, scan_numbers
+from ordinate.tables.cells.numbers import NumberScan, is_unit, matches, possible_marks, scan_numbers
 from ordinate.tables.cells.times import LAST_TWO_DIGIT_YEAR, looks_like_time, read_clock, scan_times
 from ordinate.tables.columns import CLOCK, Column, Reading, level_text, quote
 from ordinate.tables.convert import Scan, filled_text, holds_numbers, holds_times, scan, untyped_text
@@ -23,6 +23,7 @@ _FEW_LEVELS = 12
 _MANY_CODES = 20
 _SAMPLED_CELLS = 200
 _COMPARED_LEVELS = 1000
+_SERIALS = (20_000, 70_000)
 _DATE_NAME = re.compile(r"(?i)(?<![a-z])(?:date|datum|day|jour|fecha)|date$")
 
 
@@ -53,8 +54,10 @@ def infer(cells: Cells, reading: Reading) -> Verdict:
     if holds_times(cells):
         return Verdict(Column(cells.name, "datetime", reading))
     if holds_numbers(cells):
-        return _compact_dates(cells, reading) or Verdict(Column(cells.name, "number", reading))
-    sample = _sample(cells.written(), reading)
+        return _compact_dates(cells, reading) or Verdict(
+            Column(cells.name, "number", reading), note=_serial_note(cells)
+        )
+    sample = _sample(cells.written(), reading) or _sample(filled_text(cells, reading), reading)
     verdict = _dates(cells, reading) if reading.date_format and not all(map(possible_marks, sample)) else None
     if not verdict and (not sample or any(map(possible_marks, sample))):
         verdict = _compact_dates(cells, reading) or _numbers(cells, reading)
@@ -65,9 +68,9 @@ def infer(cells: Cells, reading: Reading) -> Verdict:
 
 def _sample(text: pl.Series, reading: Reading) -> set[str]:
     """Cells from all along the column. They only spare it the tests that it could not pass."""
-    cells = text.drop_nulls().gather_every(len(text) // _SAMPLED_CELLS + 1).to_list()
-    stripped = {cell.strip() for cell in cells}.difference(reading.missing)
-    return {cell for cell in stripped if not is_missing(cell)}
+    filled = text.drop_nulls()
+    stripped = {cell.strip() for cell in filled.gather_every(len(filled) // _SAMPLED_CELLS + 1).to_list()}
+    return {cell for cell in stripped.difference(reading.missing) if not is_missing(cell)}
 
 
 def _note(cells: Cells, code: str, message: str) -> Note:
@@ -89,7 +92,7 @@ def _category(cells: Cells, reading: Reading, note: Note | None = None) -> Verdi
         if twins := near_twins(filter(None, levels)):
             message = f"has both {quote(twins[0])} and {quote(twins[1])}, which are kept as two levels."
             note = _note(cells, "similar_levels", message)
-    reading = Reading(missing=reading.missing, truth=truth, repeated=reading.repeated)
+    reading = replace(reading, truth=truth, missing_numbers=(), date_format=None, date_order=None)
     return Verdict(Column(cells.name, "category", reading), note=note)
 
 
@@ -97,7 +100,9 @@ def _numbers(cells: Cells, reading: Reading) -> Verdict | None:
     found = scan_numbers(untyped_text(cells, reading))
     text = found.text if cells.values is None else filled_text(cells, reading)
     strays = found.text.is_not_null().to_numpy() & ~found.numeric
-    if strays.any() and not _are_mistakes(text, strays):
+    # 2 rooms, 3 bedrooms: with no one unit, these are levels.
+    worded = found.unit and not is_unit(found.unit) and matches(text, "^[0-9]+ [A-Za-z]")[strays].all()
+    if strays.any() and (worded or not _are_mistakes(text, strays)):
         return _mixed(cells, reading, text, strays)
     if matches(text, "^0[0-9]+$").any() and not (matches(text, "[^0-9]") & ~strays).any():
         return _codes(cells, reading)
@@ -141,9 +146,21 @@ def _unit_note(cells: Cells, found: NumberScan) -> Note | None:
     return _note(cells, "unit", f"is read as numbers of {quote(found.unit)}.") if found.unit else None
 
 
+def _serial_note(cells: Cells) -> Note | None:
+    if "date" not in cells.name.lower() or not cells.as_sent.cast(pl.Float64).is_between(*_SERIALS).all(
+        ignore_nulls=False
+    ):
+        return None
+    return _note(
+        cells, "serial_dates", "looks like a spreadsheet's day numbers, and is read as plain numbers."
+    )
+
+
 def _compact_dates(cells: Cells, reading: Reading) -> Verdict | None:
     """20240131 is a number, unless its column is named as a date or `date_format` has that form."""
     if not (_DATE_NAME.search(cells.name) or reading.date_format == "%Y%m%d"):
+        return None
+    if holds_numbers(cells) and (cells.as_sent.head(_SAMPLED_CELLS).cast(pl.Float64) < 1e7).any():
         return None
     text = filled_text(cells, reading)
     if not text.count() or not text.str.contains("^[0-9]{8}$").all():

@@ -14,6 +14,7 @@ def match_columns(grid: Grid, columns: Sequence[Column]) -> list[Cells]:
     """The cells of each column: under its exact name, or else one that no other column has claimed."""
     if not grid.columns and not grid.row_count:
         return [Cells(column.name, pl.Series()) for column in columns]
+    _check_positions(grid, columns)
     by_name = {cells.name: cells for cells in grid.columns}
     claimed = {column.name for column in columns}
     spare = defaultdict[str, list[str]](list)
@@ -23,6 +24,18 @@ def match_columns(grid: Grid, columns: Sequence[Column]) -> list[Cells]:
     if absent := [column.name for column, name in zip(columns, names, strict=True) if name is None]:
         raise _absent(absent, [name for name in by_name if name not in names] or list(by_name))
     return [_unrepeated(by_name[name], column) for column, name in zip(columns, names, strict=True) if name]
+
+
+def _check_positions(grid: Grid, columns: Sequence[Column]) -> None:
+    """Without a header, a file may only drop the columns after a model's; any other gap would shift them."""
+    trained = columns[0].reading.headerless_width if columns else None
+    sent = grid.headerless_width
+    if trained and sent and sent < trained and {column.name for column in columns} != set(grid.names):
+        raise InvalidInput(
+            f"The table has no header and {sent} columns, where training had {trained}, so it is unclear "
+            "which are absent. Send them all, blank if need be, or add a header (column_1, column_2...).",
+            code="missing_column",
+        )
 
 
 def _name_of(name: str, by_name: dict[str, Cells], spare: dict[str, list[str]]) -> str | None:

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ordinate.errors import InvalidInput
 from ordinate.schemas.common import Note
 from ordinate.schemas.tables import ReadOptions
 from ordinate.settings import Limits
@@ -27,7 +28,7 @@ from ordinate.tables.source import ParsedJson, Source
 from ordinate.tables.table import Table
 from ordinate.tables.totals import ends_with_totals, without_totals
 
-_TRAINING_FIX = "Correct the cell, add it to `missing` if it means 'no value', or make the column a category with `types`."
+_TRAINING_FIX = "Correct it, add it to `missing` if it means 'no value', or make a category with `types`."
 _PREDICT_FIX = "Correct the cell, or leave it blank if it has no value."
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[+-]\d\d:\d\d)?)?", re.ASCII)
 _FEW_TIMES = 500
@@ -90,6 +91,8 @@ def read_batch(
         if not ends_with_totals(grid):
             raise
         table, decimal = _convert_batch(grid, [_without_label(cells) for cells in found], columns, options)
+    if nested := [name for name, cells in kept.items() if cells.nested is not None]:
+        raise InvalidInput(f"{quote(nested[0])} holds lists or objects, which `keep` cannot pass through.")
     sent = pl.DataFrame({cells.name: cells.as_sent for cells in kept.values()})
     return Batch(table, sent, replace(grid.dialect, decimal=decimal))
 
@@ -128,7 +131,7 @@ def _without_nested(grid: Grid) -> Grid:
 
 def _infer_table(grid: Grid, options: ReadOptions, matters: Callable[[str], bool]) -> Table:
     types = {find_column(name, grid.names): kind for name, kind in options.types.items()}
-    given = with_options(Reading(), options)
+    given = with_options(Reading(headerless_width=grid.headerless_width), options)
     verdicts = []
     for cells in grid.columns:
         reading = replace(given, repeated=True) if cells.repeated else given

@@ -12,6 +12,8 @@ from ordinate.tables.convert import holds_numbers, untyped_text
 from ordinate.tables.grid import Cells, Grid
 
 TOTAL = re.compile(r"(?i)\b(?:(?:sub)?totals?|totaux|totale|totaal|sums?|somme|summe|gesamt\w*|ensemble)\b|Σ")
+_SUMMARY = re.compile(r"(?i)(?:average|avg|mean|moyenne|m[eé]diane?|min|max|count|nombre)\w{0,4}\b")
+_MOST_SUMMARIES = 5
 
 
 def ends_with_totals(grid: Grid) -> bool:
@@ -64,8 +66,16 @@ def _adds_up(values: NDArray[np.float64], written: str, fewest: int) -> bool:
 
 
 def without_totals(grid: Grid) -> Grid:
-    """The grid without its last row, and a note, if that row holds totals."""
-    if not ends_with_totals(grid):
-        return grid
-    rows = np.arange(grid.row_count) < grid.row_count - 1
-    return grid.take(rows).noting("totals_row", "The last row holds the columns' sums, so it was left out.")
+    """The grid without its row of totals, if it has one, or the rows such as `Average` under that."""
+    for count in range(1, _MOST_SUMMARIES + 1):
+        if ends_with_totals(grid.take(np.arange(grid.row_count) <= grid.row_count - count)):
+            message = "A last row holds the columns' sums, so it was left out" + ", with those below it" * (
+                count > 1
+            )
+            return grid.take(np.arange(grid.row_count) < grid.row_count - count).noting(
+                "totals_row", f"{message}."
+            )
+        labels = (cells.cell(grid.row_count - count) for cells in grid.columns if cells.text is not None)
+        if count >= grid.row_count or not any(_SUMMARY.match(label or "") for label in labels):
+            break
+    return grid

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ordinate.tables.faults import Ambiguous
 
+_GLANCE = 1000
 _NINES = re.compile(r"-9|-?9{2,}(\.9+)?")
 _ROUND = re.compile(r"-?[1-9]0{2,}")
 
@@ -31,6 +32,9 @@ def refuse_sentinel(name: str, series: pl.Series) -> None:
 
 
 def _is_isolated(values: NDArray[np.float64], extreme: float, nines: bool) -> bool:
+    start = values[:_GLANCE][values[:_GLANCE] != extreme]
+    if extreme > 0 and len(start) and extreme - start.max() <= 2 * np.ptp(start):
+        return False  # More values could only narrow the gap and widen the range.
     others = values[values != extreme]
     if len(values) - len(others) < 2 or len(others) < 3:
         return False

@@ -51,7 +51,7 @@ _ANY_MONTH = rf"[ ./-]*({'|'.join(sorted(_MONTH_NAMES, key=len, reverse=True))})
 
 _N, _NN, _YEAR = "[0-9]{1,2}", "[0-9]{2}", "[12][0-9]{3}"
 _FULL_YEAR = "[0-9]{4}"
-# A shape is a pattern for its cells and a strftime pattern, in which %1 and %2 are day and month in some order.
+# A shape pairs a regex with a strftime pattern, in which %1 and %2 are day and month in either order.
 _DATES = (
     *((f"{_FULL_YEAR}[{s}]{_N}[{s}]{_N}", f"%Y{s}%m{s}%d") for s in "-/."),
     *((f"{_N}{s}{_N}{s}{_FULL_YEAR}", f"%1{s}%2{s}%Y") for s in "/-"),
@@ -78,7 +78,10 @@ _WHOLE = (
     (f"{_YEAR}{_NN}{_NN}", "%Y%m%d"),
     *((f"{_YEAR}{_NN}{_NN}t[0-9]{{6}}{zone}", f"%Y%m%dt%H%M%S{zone}") for zone in ("", "z")),
 )
-_CLOCK = r"^([0-9]{1,3})(?:[:h]([0-5][0-9])(?::([0-5][0-9](?:[.][0-9]+)?))?|[.]([0-5][0-9])[.]([0-5][0-9])) ?([ap]m)?$"
+_SIXTY = "[0-5][0-9]"
+_CLOCK = (
+    f"^([0-9]{{1,3}})(?:[:h]({_SIXTY})(?::({_SIXTY}(?:[.][0-9]+)?))?|[.]({_SIXTY})[.]({_SIXTY})) ?([ap]m)?$"
+)
 
 
 def _either(shapes: tuple[tuple[str, str], ...]) -> str:
@@ -217,7 +220,7 @@ def _read_as_told(text: pl.Series, date_format: str) -> Times:
 
 def in_range(times: Times, earliest: datetime = datetime.min) -> Mask:
     """Which times have a year of at most four digits."""
-    return np.asarray((times >= np.datetime64(earliest)) & (times <= np.datetime64(datetime.max)))
+    return np.asarray((times >= np.datetime64(earliest, "s")) & (times <= np.datetime64(datetime.max, "s")))
 
 
 def read_clock(text: pl.Series) -> NDArray[np.float64]:

@@ -4,8 +4,10 @@ Columns of plain numbers, which make up most of a large file, are converted a bl
 their text is let go. Any other column is kept as text, for the one grammar of cells to read.
 """
 
+import mmap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -60,9 +62,9 @@ class Body:
 
     def read(self, may_be_plain: Mask) -> Rows:
         """Every row; as numbers in the columns that may be plain, and prove to be."""
-        values = np.empty((self.width, self._most_rows()))
+        values = _reserve(self.width, self._most_rows())
         plain, texts, counts = may_be_plain.copy(), [], [np.empty(0, np.int32)]
-        for rows, piece in self._map(lambda block: self._convert(block, plain.copy())):
+        for rows, piece in self._map(partial(self._convert, so_far=plain)):
             values[piece.columns, rows] = piece.values
             plain &= piece.plain
             texts.append(piece.texts)
@@ -114,7 +116,8 @@ class Body:
         cells = np.where(np.arange(width) < counts[:, None], firsts[:, None] + np.arange(width), -1)
         return Block(block.chars, np.append(block.starts, 0)[cells], np.append(block.ends, 0)[cells], counts)
 
-    def _convert(self, block: Block, plain: Mask) -> _Piece:
+    def _convert(self, block: Block, so_far: Mask) -> _Piece:
+        plain = so_far.copy()  # Earlier blocks are still striking columns off.
         columns = np.flatnonzero(plain)
         values = np.empty((len(columns), len(block.counts)))
         verdicts = np.empty(values.shape, np.uint8)
@@ -147,6 +150,12 @@ class Body:
             values[odd] = words.cast(pl.Float64, strict=False).to_numpy()
             odd[odd] = ~np.isfinite(values[odd]) & words.is_not_null().to_numpy()
         return values, odd
+
+
+def _reserve(width: int, rows: int) -> NDArray[np.float64]:
+    """An array in which rows that are never filled take no memory; numpy's own would use huge pages."""
+    pages = mmap.mmap(-1, 8 * width * rows + 1, access=mmap.ACCESS_COPY)
+    return np.frombuffer(pages, np.float64, width * rows).reshape(width, rows)
 
 
 def _refuse_surplus(block: Block, firsts: Offsets, counts: Offsets, width: int) -> None:

@@ -6,7 +6,9 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from ordinate.tables.faults import check_expanded, check_shape, library_errors
+from ordinate.tables.cells.times import in_range
+from ordinate.tables.columns import quote
+from ordinate.tables.faults import Unreadable, check_expanded, check_shape, library_errors
 from ordinate.tables.formats.footers import Extent, arrow_extent, parquet_extent
 from ordinate.tables.grid import Cells, Dialect, Format, Grid, Wanted, tidy_names
 
@@ -44,6 +46,8 @@ def _read(
 
 def _cells(name: str, series: pl.Series) -> Cells:
     dtype = series.dtype
+    if dtype in (pl.Date, pl.Datetime) and not _has_usual_years(series):
+        raise Unreadable(f"Column {quote(name)} has a date outside the years 1 to 9999.")
     if dtype.is_numeric() or dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Null):
         return Cells(name, series)
     if dtype == pl.Duration:
@@ -52,3 +56,8 @@ def _cells(name: str, series: pl.Series) -> Cells:
         return Cells(name, text=series.cast(pl.String))
     label = pl.Series([f"a value of type {dtype.base_type()}"]).new_from_index(0, len(series))
     return Cells(name, text=label, nested=np.ones(len(series), bool))
+
+
+def _has_usual_years(series: pl.Series) -> bool:
+    times = series.to_numpy().astype("datetime64[s]")
+    return bool((in_range(times) | series.is_null().to_numpy()).all())

@@ -31,7 +31,9 @@ def read_delimited(data: bytes, wanted: Wanted, *, marked_utf8: bool) -> Grid:
     mark = wanted.options.decimal or (min(marks) if len(marks) == 1 else None if doubted else ".")
     as_text = np.array([match_key(name) in wanted.as_text for name in number_repeats(layout.names)])
     rows = Body(data, start, head.splitter, len(layout.names), mark, wanted.limits).read(~as_text)
-    if (mark or ".") not in marks and _has_fractions(rows):
+    if (mark or ".") not in marks and _has_fractions(
+        rows, None if doubted and rows.texts else _SAMPLED_CELLS
+    ):
         marks |= {mark or "."}
     line_end = "\r\n" if data.endswith(b"\r\n", 0, head.offsets[1]) else "\n"
     dialect = Dialect("text", separator, marked_utf8=marked_utf8, line_end=line_end)
@@ -51,9 +53,9 @@ def _cells(name: str, rows: Rows, at: int) -> Cells:
     return Cells(name, pl.Series(rows.values[at], nan_to_null=True))
 
 
-def _has_fractions(rows: Rows) -> bool:
+def _has_fractions(rows: Rows, row_count: int | None) -> bool:
     """Whether a column of plain numbers shows the decimal mark that it was read with."""
-    plain = (values for at, values in enumerate(rows.values) if at not in rows.texts)
+    plain = (values[:row_count] for at, values in enumerate(rows.values) if at not in rows.texts)
     return any((np.floor(values) < values).any() for values in plain)
 
 

@@ -46,7 +46,8 @@ def _parse_lines(text: bytes, whole: orjson.JSONDecodeError) -> list[Any]:
         except orjson.JSONDecodeError as error:
             at, cause = (number, error) if rows else (whole.lineno, whole)
             detail = f"The JSON is not valid at line {at}, column {cause.colno}: {cause.msg}."
-            raise Unreadable(f"{detail} A missing value is null, not NaN.", code="invalid_json") from error
+            fix = " A missing value is null, not NaN." if b"NaN" in line else ""
+            raise Unreadable(detail + fix, code="invalid_json") from error
     return rows
 
 

@@ -23,8 +23,8 @@ def _compiled(signature: str | None = None) -> Callable[[Function], Function]:
 
     None of these loops makes an array, so none need count references to those it is given.
     """
-    options = {"cache": True} if signature else {"forceinline": True, "no_cpython_wrapper": True}
-    decorator = njit(signature, nogil=True, error_model="numpy", _nrt=False, **options)
+    options: dict[str, Any] = {"_nrt": False, "cache" if signature else "forceinline": True}
+    decorator = njit(signature, nogil=True, error_model="numpy", **options)
     return cast(Callable[[Function], Function], decorator)
 
 
@@ -39,7 +39,7 @@ def find_ends(chars: Bytes, ends_cell: NDArray[np.bool_], ends: Offsets) -> int:
         char = chars[at]
         if char == _QUOTE:
             beside = chars[at - 1] if outside else chars[at + 1]
-            if not (ends_cell[beside] or beside == _QUOTE or beside == _RETURN):
+            if not (ends_cell[beside] or beside in (_QUOTE, _RETURN)):
                 return -1
             outside = not outside
         elif char == _RETURN and outside and chars[at + 1] != _LINE_FEED:

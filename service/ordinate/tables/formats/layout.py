@@ -34,6 +34,7 @@ class Layout:
     start: int
     named: list[bool]
     notes: list[Note] = field(default_factory=list)
+    headerless_width: int | None = None
 
 
 @lru_cache(maxsize=4096)
@@ -105,8 +106,8 @@ class _Head:
         if all(_RULE.fullmatch(cell) for cell in cells):
             return any("---" in cell or "===" in cell for cell in cells)
         values, words = self.split(at)
-        units = sum(bool(_BRACKETED.fullmatch(word)) or is_unit(word) for word in words)
-        return bool(words) and not values and 2 * units >= len(words)
+        units = [cell for cell in cells if cell == "-" or is_unit(cell) or _BRACKETED.fullmatch(cell)]
+        return bool(words) and not values and 2 * len(units) > len(cells)
 
 
 def _filled(record: Record) -> list[str]:
@@ -203,7 +204,9 @@ def _skipped_above(head: _Head, start: int) -> list[Note]:
 def _without_header(head: _Head, start: int) -> Layout:
     message = "The first row holds values, not names, so the columns are column_1, column_2... See `header`."
     notes = [*_skipped_above(head, start), Note(code="no_header", message=message)]
-    return Layout([f"column_{at + 1}" for at in range(head.width)], start, [False] * head.width, notes)
+    return Layout(
+        [f"column_{at + 1}" for at in range(head.width)], start, [False] * head.width, notes, head.width
+    )
 
 
 def _with_header(head: _Head, at: int) -> Layout:
@@ -219,6 +222,8 @@ def _with_header(head: _Head, at: int) -> Layout:
     rows = [head.records[later] for later in head.used if later >= start]
     if commonest_width(rows) == len(header) + 1 and _has_row_names(rows, len(header)):
         header.insert(0, "rownames")
+        message = "The header is one field short, so each row's first field is taken as its name."
+        notes.append(Note(code="row_names", column="rownames", message=message))
     return Layout(tidy_names(header), start, [bool(name.strip()) for name in header], notes)
 
 

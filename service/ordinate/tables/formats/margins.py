@@ -1,6 +1,7 @@
 """What surrounds the rows of a file or sheet: empty rows and columns, footnotes, rows cut short."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,7 +48,7 @@ def trim(grid: Grid, layout: Layout, field_counts: NDArray[np.integer], wanted: 
     columns = [
         cells for cells, named in pairs if named or _is_asked(cells, wanted) or not cells.blank().all()
     ]
-    grid = replace(grid, columns=columns)
+    grid = replace(grid, columns=columns, headerless_width=layout.headerless_width)
     return (
         grid.noting("footnotes", f"Left out the text below the table, from {quote(footnote)}.")
         if footnote
@@ -76,12 +77,11 @@ def _end_of_rows(
 
 
 def _lone_text(grid: Grid, row: int) -> str | None:
-    """The words in a row that has nothing but its first cell."""
-    first, *others = grid.columns
-    text = first.cell(row)
-    if not others or not text or is_missing(text) or is_value(text[:64]):
+    """The words in a row that has nothing else."""
+    filled = list(islice(filter(None, (cells.cell(row) for cells in grid.columns)), 2))
+    if len(filled) != 1 or len(grid.columns) == 1 or is_missing(filled[0]) or is_value(filled[0][:64]):
         return None
-    return None if any(cells.cell(row) for cells in others) else text
+    return filled[0]
 
 
 def _refuse_short_rows(grid: Grid, field_counts: NDArray[np.integer], layout: Layout) -> None:
@@ -100,4 +100,4 @@ def _refuse_short_rows(grid: Grid, field_counts: NDArray[np.integer], layout: La
 
 def _is_optional(cells: Cells, named: bool) -> bool:
     blanks = int(cells.blank().sum())
-    return (blanks > 1 or not named) and 2 * blanks >= len(cells.as_sent)
+    return 2 * blanks >= len(cells.as_sent) and (not named or 1 < blanks < len(cells.as_sent))

@@ -126,7 +126,9 @@ class Splitter:
         stream.seek(start)
         records = self._checked_records(io.TextIOWrapper(stream, "utf-8", newline=""))
         with csv_errors():
-            while (text := _rewrite_some(records)) and (block := Splitter(",")._split(text)):
+            while text := _rewrite_some(records):
+                block = Splitter(",")._split(text)
+                assert block is not None
                 yield block
 
     def _checked_records(self, lines: Iterable[str]) -> Iterator[list[str]]:
