@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
+from zlib import crc32
 
 import numba
 from numba.core.caching import FunctionCache
@@ -58,7 +61,17 @@ def _compiler(*, reorder: bool, **options: Any) -> Callable[[Function], Function
 class _LightCache(FunctionCache):
     """Loads machine code without the compiler's tables, which import SciPy and swell a serving process."""
 
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)  # type: ignore[no-untyped-call]
+        # numba watches only a kernel's own file, but helpers and constants come from the files beside it.
+        self._cache_file._source_stamp = _folder_checksum(Path(function.__code__.co_filename).parent)
+
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, target_context)  # type: ignore[no-untyped-call]
+
+
+@cache
+def _folder_checksum(folder: Path) -> int:
+    return crc32(b"".join(path.read_bytes() for path in (Path(__file__), *sorted(folder.glob("*.py")))))
