@@ -29,7 +29,7 @@ from ordinate.estimators.svr.solvers import MAX_EXACT_ROWS
 
 # Rows, features and C.
 _LARGE = [(5_000, 10, 10.0), (8_000, 30, 1.0), (20_000, 10, 1.0), (50_000, 6, 1.0)]
-_SHAPES = [(100, 5), (1_000, 10), (60, 400), (2_000, 100), (1_000, 2_000)]
+_SHAPES = [(100, 5), (1_000, 10), (60, 400), (100, 2_000), (2_000, 100), (1_000, 2_000)]
 _PROBE_ROWS = 500
 # Both sides stop at a gap of 1e-3, in standard deviations of the target.
 _AGREEMENT = 2e-2

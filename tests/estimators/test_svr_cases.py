@@ -59,8 +59,8 @@ def test_a_hard_polynomial_fit_is_optimal(api, name):
 
 def test_a_fit_that_cannot_converge_fails_with_the_cause(api, name):
     table, params = {**UNEQUAL_UNITS, "y": STEP}, {"kernel": "poly", "gamma": 1, "scale": False}
-    response = post_train(api, name, table, target="y", algorithm="svr", params=params)
-    assert "kernel values are so large" in refused(response, 422, "fit_failed")["detail"]
+    response = post_train(api, name, table, target="y", algorithm="svr", params=params, folds=0)
+    assert "did not converge: at its work limit" in refused(response, 422, "fit_failed")["detail"]
 
 
 def test_each_target_has_its_own_fit_and_its_own_tube(api, name):

@@ -107,7 +107,7 @@ def test_a_fit_that_passes_its_work_limit_fails_with_the_gap():
 def test_candidates_that_share_work_predict_what_their_own_fits_would():
     X, y = friedman(700)
     problem = numeric_problem(X[:600] * 7 + 3, np.column_stack([y, y**2 * 100])[:600])
-    choices = SvrParams(kernel=["rbf", "linear"], C=[10, 1], epsilon=[0.05, 0.3], scale=True)
+    choices = SvrParams(kernel=["rbf", "linear"], C=[10, 1, 1e-15], epsilon=[0.05, 0.3], scale=True)
     candidates, X_test = choices.candidates(), X[600:] * 7 + 3
     shared = TRAINER.predict_candidates(problem, candidates, X_test)
     alone = np.array([TRAINER.fit(problem, params).predictor.predict(X_test) for params in candidates])

@@ -48,7 +48,8 @@ class Subproblem:
         moved, change = block[change != 0], change[change != 0]
         self.weights[block] = improved
         self.residuals -= self.source.product(self.rows[moved], change)[places]
-        return moved.take(np.argsort(-np.abs(change), kind="stable"))
+        farthest_first: Rows = moved[np.argsort(-np.abs(change), kind="stable")]
+        return farthest_first
 
     def _solve(self, rows: Rows, weights: Floats, residuals: Floats, goal: float, steps_per_row: int) -> None:
         K = self.source.block(rows)

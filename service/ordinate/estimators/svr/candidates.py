@@ -74,7 +74,7 @@ def _solve_path(scaled: Scaled, solver: Solver, path: dict[int, SvrRegressor]) -
 
 
 def estimate_work(row_count: int, term_count: int, candidates: Candidates) -> float:
-    """Fitted to the solvers' own counts on several real tables, where it is right within a factor of 3."""
+    """Fitted to the solvers' own counts on several real tables. Hard problems take a few times more."""
     paths = [[candidates[i] for i in path] for path in _paths(candidates)]
     return sum(_path_work(row_count, term_count, path) for path in paths)
 

@@ -18,6 +18,8 @@ _ROUND_NARROWING = 0.15
 _FEW_ROWS = 128
 # The share of the tolerance that one round's rounding errors may take.
 _ROUNDING_SHARE = 0.02
+# A warm start multiplies the rounding errors too, so a larger jump in C starts afresh.
+_MAX_WARM_RATIO = 50
 
 
 class Dual:
@@ -47,9 +49,11 @@ class Dual:
 
     def _warm_start(self, C: float) -> None:
         """Scale the weights with `C`, so that those at a bound stay there (DeCoste and Wagstaff 2000)."""
-        if self._C:
+        if self._C * _MAX_WARM_RATIO >= C:
             self._weights = self._weights / self._C * C
             self._residuals = self._y - (self._y - self._residuals) * (C / self._C)
+        else:
+            self._weights, self._residuals = np.zeros(len(self._y)), self._y.copy()
         self._C = C
 
     def _check_precision(self, gap: float, goal: Goal) -> None:

@@ -47,20 +47,23 @@ class Computed:
 
     def __init__(self, spec: Floats, X: Floats, rows: Rows, meter: Meter) -> None:
         self.rows, self.meter, self._spec, self._X = rows, meter, spec, X
-        self._points = X if len(rows) == len(X) else X.take(rows, axis=0)
+        self._points = self._take(rows)
         self._value_cost = value_cost(X.shape[1])
 
     def block(self, rows: Rows) -> Floats:
         """`K[rows, rows]`, with padded columns."""
         self.meter.work += len(rows) ** 2 * self._value_cost
-        points = self._X.take(rows, axis=0)
+        points = self._take(rows)
         return kernel_values(self._spec, points, as_panels(points))
 
     def product(self, columns: Rows, weights: Floats) -> Floats:
         """`K[self.rows, columns] @ weights`."""
-        panels, weights = packed(self._spec, self._X.take(columns, axis=0), weights[np.newaxis])
+        panels, weights = packed(self._spec, self._take(columns), weights[np.newaxis])
         self.meter.work += len(self.rows) * weights.size * self._value_cost
         return kernel_sums(self._spec, self._points, panels, weights)[:, 0]
+
+    def _take(self, rows: Rows) -> Floats:
+        return self._X if len(rows) == len(self._X) else self._X.take(rows, axis=0)
 
 
 class Cached(Computed):
@@ -84,7 +87,7 @@ class Cached(Computed):
 
     def _fetch(self, rows: Rows) -> Rows:
         if len(absent := rows[self._slots[rows] < 0]):
-            _fill_singles(self._spec, self._X.take(absent, axis=0), self._panels, self._values[self._used :])
+            _fill_singles(self._spec, self._take(absent), self._panels, self._values[self._used :])
             self._slots[absent] = np.arange(self._used, self._used + len(absent))
             self._used += len(absent)
             self.meter.work += len(absent) * len(self.rows) * (self._value_cost + 2 * _READ_COST)

@@ -134,9 +134,11 @@ def as_panels(vectors: Floats) -> Floats:
     """The last panel is filled up with copies of the last vector."""
     count, term_count = padded(len(vectors)), vectors.shape[1]
     panels = aligned(count * term_count).reshape(count // WIDTH, term_count, WIDTH)
-    for i in range(count):
+    last = np.uintp(len(vectors) - 1)
+    for panel in range(len(panels)):
         for term in range(term_count):
-            panels[i // WIDTH, term, i % WIDTH] = vectors[min(i, len(vectors) - 1), term]
+            for lane in range(WIDTH):
+                panels[panel, term, lane] = vectors[min(np.uintp(panel * WIDTH + lane), last), term]
     return panels
 
 

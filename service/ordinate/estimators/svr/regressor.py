@@ -6,11 +6,11 @@ import numpy as np
 
 from ordinate.estimators.base import Fit, FitFailed, Floats, Problem
 from ordinate.estimators.regressor import Regressor
-from ordinate.estimators.svr.goal import Goal, Solution
+from ordinate.estimators.svr.goal import Goal
 from ordinate.estimators.svr.kernels import describe_kernel, value_cost
 from ordinate.estimators.svr.predictor import Expansion, SvrPredictor
 from ordinate.estimators.svr.scaled import Scaled
-from ordinate.estimators.svr.solvers import MAX_EXACT_ROWS, LandmarkSolver, Solver, solver_for
+from ordinate.estimators.svr.solvers import MAX_EXACT_ROWS, solver_for, uses_landmarks
 from ordinate.schemas.common import Note
 
 # A fit may take a few seconds, plus the work of computing its kernel matrix this many times.
@@ -44,14 +44,9 @@ class SvrRegressor(Regressor):
 
     @np.errstate(all="ignore")
     def solve(self, problem: Problem) -> Fit:
-        scaled, spec = self.prepare(problem)
-        solver = solver_for(spec, scaled.X, scaled.y, problem.seed)
-        solutions = [
-            solver.solve(target, self.goal(scaled, target)) for target in range(len(problem.targets))
-        ]
-        expansion = self._expansion(scaled, spec, solver, solutions)
+        expansion = self._expansion(problem)
         notes = _tube_notes(problem.targets, expansion.epsilons) if self.scale else []
-        if isinstance(solver, LandmarkSolver):
+        if uses_landmarks(expansion.spec, len(problem.X)):
             notes.append(_landmark_note(len(expansion.vectors)))
         return Fit(SvrPredictor(expansion), notes)
 
@@ -67,9 +62,10 @@ class SvrRegressor(Regressor):
         max_work = _LEAST_WORK_LIMIT + _MATRICES_IN_WORK_LIMIT * row_count**2 * value_cost(term_count)
         return Goal(float(self.C), float(self.epsilon), scaled.tolerance(self.tol, target), share * max_work)
 
-    def _expansion(
-        self, scaled: Scaled, spec: Floats, solver: Solver, solutions: list[Solution]
-    ) -> Expansion:
+    def _expansion(self, problem: Problem) -> Expansion:
+        scaled, spec = self.prepare(problem)
+        solver = solver_for(spec, scaled.X, scaled.y, problem.seed)
+        solutions = [solver.solve(target, self.goal(scaled, target)) for target in range(scaled.y.shape[1])]
         vectors, weights = solver.expansion(solutions)
         _, intercepts, support_counts = zip(*solutions, strict=True)
         epsilons = self.epsilon * scaled.outputs.scale

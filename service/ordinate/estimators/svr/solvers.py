@@ -29,7 +29,7 @@ class Solver(ABC):
         """The vectors that these solutions use, and their weights, `(solutions, vectors)`."""
         weights = np.array([solution.weights for solution in solutions])
         used = weights.any(axis=0)
-        return self.vectors[used], weights[:, used]
+        return self.vectors if used.all() else self.vectors[used], weights[:, used]
 
 
 class ExactSolver(Solver):
@@ -74,10 +74,12 @@ class LandmarkSolver(Solver):
         return self._landmarks.solve(self._targets[target], goal)
 
 
+def uses_landmarks(spec: Floats, row_count: int) -> bool:
+    return bool(spec[0] != LINEAR) and row_count > MAX_EXACT_ROWS
+
+
 def solver_for(spec: Floats, X: Floats, y: Floats, seed: int) -> Solver:
     targets = np.ascontiguousarray(y.T)
-    if spec[0] == LINEAR:
-        return LinearSolver(spec, X, targets)
-    return (
-        ExactSolver(spec, X, targets) if len(X) <= MAX_EXACT_ROWS else LandmarkSolver(spec, X, targets, seed)
-    )
+    if uses_landmarks(spec, len(X)):
+        return LandmarkSolver(spec, X, targets, seed)
+    return (LinearSolver if spec[0] == LINEAR else ExactSolver)(spec, X, targets)
