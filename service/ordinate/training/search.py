@@ -14,14 +14,14 @@ from ordinate.schemas.training import AUTO, TrainSpec
 from ordinate.training.choice import Entrant, Jury
 from ordinate.training.folds import Validation
 from ordinate.training.halving import Halving
-from ordinate.training.progress import Progress, part, parts
+from ordinate.training.progress import Progress, part
 from ordinate.training.race import race
 from ordinate.training.trials import Bench, Contender, Trial, candidate_count
 
 # The work of one round, per target and fold. Between these it grows with the rows, a little more slowly than
 # one kernel fit does, so that the search stays a modest part of the whole.
-LEAST_BUDGET, MOST_BUDGET = 5e7, 3e9
-BUDGET_ROWS = 4000
+LEAST_BUDGET, MOST_BUDGET = 1.5e8, 2e9
+BUDGET_ROWS = 8000
 # Whoever lists values wants them all tried.
 GIVEN_BUDGET = 3e10
 HALVING_SHARE = 0.25
@@ -43,8 +43,7 @@ def search(spec: TrainSpec, bench: Bench, validation: Validation, progress: Prog
     if not validation.folds:
         return _unsearched(spec, contenders)
     halving = Halving(bench, validation, _budget(spec, validation))
-    stages = parts(part(progress, 0, HALVING_SHARE), len(contenders))
-    finalists = [halving.thin(one, stage) for one, stage in zip(contenders, stages, strict=True)]
+    finalists = halving.finalists(contenders, part(progress, 0, HALVING_SHARE))
     finished, stopped = race(bench, finalists, validation, part(progress, HALVING_SHARE, 1))
     sound = [trial for trial in finished if trial.is_sound]
     if not sound:
