@@ -20,8 +20,8 @@ function response(status, headers, body)
 end
 
 function done(summary, latency)
-  local errors = summary.errors
-  io.write(string.format('{"rate": %f, "p99": %f, "worst": %f, "failures": %d}\n',
-    summary.requests / summary.duration * 1e6, latency:percentile(99) / 1e6, latency.max / 1e6,
-    worker:get("wrong") + errors.connect + errors.read + errors.write + errors.timeout))
+  local failures = {string.format('"wrong": %d', worker:get("wrong"))}
+  for kind, count in pairs(summary.errors) do table.insert(failures, string.format('"%s": %d', kind, count)) end
+  io.write(string.format('{"rate": %f, "worst": %f, "failures": {%s}}\n',
+    summary.requests / summary.duration * 1e6, latency.max / 1e6, table.concat(failures, ", ")))
 end

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import time
 from collections.abc import Callable, Sequence
@@ -60,12 +61,11 @@ def predictions(reply: bytes) -> Floats:
 
 @dataclass(frozen=True)
 class Reading:
-    """Requests per second, and latencies in seconds."""
+    """Requests per second, and the longest wait in seconds."""
 
     rate: float
-    p99: float
     worst: float
-    failures: int
+    failures: dict[str, int]
 
 
 def under_load(
@@ -86,7 +86,7 @@ def under_load(
             finally:
                 wrk.send_signal(signal.SIGINT)
             reading = Reading(**json.loads(wrk.communicate()[0].splitlines()[-1]))
-    assert reading.failures == 0, f"{reading.failures} wrong or failed replies from {call.path}"
+    assert not any(reading.failures.values()), f"{call.path}: {reading.failures}"
     call.send()  # Waits out the requests that wrk left behind, which would slow the next side.
     return reading
 
@@ -95,6 +95,20 @@ def _wrk(call: Call, connections: int) -> list[str]:
     headers = [f"-H{name}: {value}" for name, value in call.headers.items()]
     options = ["-t1", f"-c{connections}", "-d600", "--timeout=10", f"-s{Path(__file__).with_suffix('.lua')}"]
     return ["wrk", *options, *headers, f"http://{HOST}:{call.port}", "--"]
+
+
+def latencies(call: Call, seconds: float) -> Floats:
+    """Of small calls sent back to back. wrk's percentiles include samples that it makes up for stalls."""
+    headers = {"Host": HOST, "Content-Length": len(call.body), **call.headers}
+    lines = [f"POST {call.path} HTTP/1.1", *(f"{name}: {value}" for name, value in headers.items()), "", ""]
+    request, expected = "\r\n".join(lines).encode() + call.body, call.send()
+    with socket.create_connection((HOST, call.port)) as connection:
+        moments = [time.perf_counter()]
+        while moments[-1] < moments[0] + seconds:
+            connection.sendall(request)
+            assert connection.recv(4096).endswith(expected)
+            moments.append(time.perf_counter())
+    return np.diff(moments)
 
 
 def rate(call: Call, *, seconds: float = 0.4, connections: int = 16, paths: Sequence[str] = ()) -> float:

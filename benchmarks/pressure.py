@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import numpy as np
+
 from benchmarks import ours
 from benchmarks.harness import Row, Skipped, alternate, friedman, medians
-from benchmarks.load import ARROW, JSON, Call, predictions, rate, rates, under_load
+from benchmarks.load import ARROW, JSON, Call, latencies, predictions, rate, rates, under_load
 from benchmarks.processes import CLIENT_CORE, MIB, SERVER_CORE, scratch
 from benchmarks.serving import check_agreement
 from benchmarks.workloads import as_arrow, as_csv, as_frame, as_matrix, as_records, query_table
@@ -20,7 +22,7 @@ ROW = as_records(query_table("numbers", 1))
 
 
 def p99(call: Call) -> float:
-    return under_load(call, partial(time.sleep, 1), connections=1).p99
+    return float(np.percentile(latencies(call, seconds=1), 99))
 
 
 def p99_beside_a_fit(server: ours.Ordinate, csv: bytes) -> float:
@@ -36,7 +38,7 @@ def p99_beside_a_fit(server: ours.Ordinate, csv: bytes) -> float:
 
 
 def run_beside_a_fit(quick: bool) -> Iterator[Row]:
-    """There is no third core for wrk. On the fit's core, its own waits for the CPU count too."""
+    """There is no third core for the caller. On the fit's core, its own waits for the CPU count too."""
     server, csv = ours.trained(), as_csv(as_frame(*friedman(20_000)))
     sides = partial(p99_beside_a_fit, server, csv), partial(p99, server.predict(MODEL, ROW))
     worker = server.start_worker(CLIENT_CORE)
