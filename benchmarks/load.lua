@@ -6,8 +6,9 @@ wrong = 0
 function setup(thread) worker = thread end
 
 function init(files)
+  local body = read(files[1])
   expected = read(files[2])
-  for path in io.lines(files[3]) do table.insert(requests, wrk.format("POST", path, nil, read(files[1]))) end
+  for path in io.lines(files[3]) do table.insert(requests, wrk.format("POST", path, nil, body)) end
 end
 
 function request()
