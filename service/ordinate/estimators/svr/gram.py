@@ -101,7 +101,7 @@ class Gram:
         self._spec, self._X, self.meter = spec, X, Meter()
         self._value_cost = value_cost(X.shape[1])
         # Narrow rows are nearly as quick to compute as to read from fresh memory, so they get less.
-        self._capacity = _MAX_CACHED_ROWS * min(self._value_cost, 1)
+        self._capacity = _MAX_CACHED_ROWS * min(0.45 + self._value_cost / 10, 1)
         self._lengths = _lengths(spec, X)
         self._longest = float(self._lengths.max())
         self._whole: Cached | None = None
