@@ -214,6 +214,10 @@ def test_a_number_is_the_float_nearest_to_what_was_written(mark):
     assert cells(text)["x"] == list(map(float, written))
 
 
+def test_money_with_three_places_is_not_taken_for_decimals():
+    assert "`decimal`" in refusal(read, "x,y\n1.250 €,1\n980 €,2\n").detail
+
+
 def test_the_types_and_missing_options():
     text = "zip,code,ok,n,kind\n75001.0,007,yes,tbd,tbd\n69002,012,no,-1,a\n"
     types = {"ZIP": "category", "code": "number", "ok": "number"}

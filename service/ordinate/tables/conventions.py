@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from ordinate.schemas.tables import ReadOptions
-from ordinate.tables.cells.numbers import OTHER_MARK, NumberScan, matches
+from ordinate.tables.cells.numbers import OTHER_MARK, NumberScan, is_currency, matches
 from ordinate.tables.cells.times import ORDERS, TimeScan
 from ordinate.tables.columns import Reading
 from ordinate.tables.faults import Ambiguous
@@ -76,6 +76,8 @@ class Conventions:
         """The decimal mark of a file that has only cells like 1.250, or only cells like 1,250."""
         if scan.dollars:
             return "."
+        if is_currency(scan.unit) and not trained.decimal:
+            return None  # Money seldom has three decimals.
         if self.separator is None and trained.decimal:
             return trained.decimal if written == trained.decimal or trained.grouped else None
         if self.separator == trained.separator and trained.decimal:

@@ -77,9 +77,13 @@ class _Head:
     def split(self, at: int) -> tuple[list[str], list[str]]:
         """A record's cells in the valued columns: the values, and the words."""
         record = self.records[at]
-        cells = [record[column].strip()[:64] for column in self.valued if column < len(record)]
-        cells = [cell for cell in cells if not is_missing(cell)]
-        return [cell for cell in cells if is_value(cell)], [cell for cell in cells if not is_value(cell)]
+        values, words = list[str](), list[str]()
+        for column in self.valued:
+            if column < len(record) and not is_missing(cell := record[column].strip()[:64]):
+                # Above a column of numbers, a month is a name.
+                alike = bool(possible_marks(cell)) or not all(map(possible_marks, self.below(column)))
+                (values if alike and is_value(cell) else words).append(cell)
+        return values, words
 
     def is_full(self, at: int) -> bool:
         """Whether a record has about as many cells as a row, which a title has not."""
