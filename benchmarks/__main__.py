@@ -67,7 +67,7 @@ def in_new_process(suite: str, functions: list[str], quick: bool, cores: int) ->
     pin = partial(os.sched_setaffinity, 0, sorted(os.sched_getaffinity(0))[:cores])
     timing = timed(lambda: subprocess.call([sys.executable, "-c", code], cwd=ROOT, preexec_fn=pin))
     print(f"\nThe suite took {timing.seconds:.0f} s.\n", flush=True)
-    return timing.result == 0
+    return not timing.result
 
 
 def parse_arguments(names: list[str]) -> argparse.Namespace:

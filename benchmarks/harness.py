@@ -123,7 +123,7 @@ def plane(rows: int, features: int = 10, *, noise: float = 1.0, seed: int = 0) -
 
 
 def standardised(values: Floats) -> Floats:
-    return (values - values.mean(axis=0)) / values.std(axis=0)
+    return np.asarray((values - values.mean(axis=0)) / values.std(axis=0))
 
 
 def reference_file(name: str) -> Path:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +69,7 @@ def run_behind_a_batch(quick: bool) -> Iterator[Row]:
         yield Row(f"Slowest single row behind 100,000 SVR rows as {name}", worst, 0.05, "limit", 1)
 
 
-def serving_copies(model: str, count: int, **settings: str) -> tuple[ours.Ordinate, list[str]]:
+def serving_copies(model: str, count: int, **settings: Any) -> tuple[ours.Ordinate, list[str]]:
     """A new server that has answered for each of `count` copies of a model, and their paths."""
     server, exported = ours.Ordinate(scratch(), **settings).ready(), ours.trained().export(model)
     names = [f"copy-{number}" for number in range(count)]

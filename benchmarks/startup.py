@@ -43,7 +43,7 @@ def seconds_and_memory(start: Callable[[], Started]) -> tuple[float, float]:
 def run(quick: bool) -> Iterator[Row]:
     ours.trained().process.stop()
     rivals.mlserver_repository()
-    sides = {
+    sides: dict[str, Callable[[], Started]] = {
         "`serve`": partial(start_ours, worker=True),
         "`serve --no-worker`": partial(start_ours, worker=False),
         "MLServer": start_mlserver,
