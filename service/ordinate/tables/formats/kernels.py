@@ -11,6 +11,7 @@ Bytes = NDArray[np.uint8]
 Offsets = NDArray[np.intp]
 
 PLAIN, UNSURE, NOT_PLAIN = 0, 1, 2
+_TOO_LONG = 9 * 10**17
 _POWERS = np.array([float(10**power) for power in range(23)])
 _ZERO, _NINE, _MINUS, _PLUS, _QUOTE, _SPACE, _RETURN, _LINE_FEED, _POINT = b'09-+" \r\n.'
 _TEXT = "Array(u1, 1, 'C', readonly=True)"
@@ -62,14 +63,38 @@ def _stripped(chars: Bytes, start: int, end: int) -> tuple[int, int]:
 def _digits(chars: Bytes, at: int, number: int) -> tuple[int, int]:
     """Append a run of digits to a number. Every block ends with a line feed, which stops the run."""
     while _ZERO <= chars[np.uintp(at)] <= _NINE:
-        number = 10 * number + (chars[np.uintp(at)] - _ZERO)
+        number = min(10 * number + (chars[np.uintp(at)] - _ZERO), _TOO_LONG)
         at += 1
     return at, number
 
 
 @_compiled()
+def _halves(value: float) -> tuple[float, float]:
+    scaled = value * (2.0**27 + 1)
+    high = scaled - (scaled - value)
+    return high, value - high
+
+
+@_compiled()
+def _divide(number: int, power: float) -> float:
+    """The float nearest to the quotient, or NaN if it is too close to a tie to tell.
+
+    A number that a float holds exactly needs one division. A longer one is corrected by the
+    remainder, which Dekker's product gives exactly.
+    """
+    rounded = float(number)
+    quotient = rounded / power
+    if number <= 2**53:
+        return quotient
+    (a, b), (c, d), product = _halves(quotient), _halves(power), quotient * power
+    lost = ((a * c - product) + a * d + b * c) + b * d
+    step = (((rounded - product) - lost) + (number - int(rounded))) / power
+    return quotient + step if quotient + step * (1 - 1e-9) == quotient + step * (1 + 1e-9) else np.nan
+
+
+@_compiled()
 def _parse(chars: Bytes, start: int, end: int, mark: int, doubt_thousands: bool) -> tuple[float, int]:
-    """A cell's value and verdict. Up to 15 digits, one division is correctly rounded (Clinger, 1990)."""
+    """A cell's value and verdict."""
     start, end = _stripped(chars, start, end)
     if start < end and chars[np.uintp(start)] == _QUOTE:
         start, end = _stripped(chars, start + 1, end - 1)
@@ -88,9 +113,10 @@ def _parse(chars: Bytes, start: int, end: int, mark: int, doubt_thousands: bool)
         return np.nan, NOT_PLAIN  # A code, such as 01234.
     if doubt_thousands and places == 3 and 0 < whole <= 3 and chars[np.uintp(first)] != _ZERO:
         return np.nan, NOT_PLAIN
-    if at != end or not 0 < whole + places <= 15:
+    if at != end or whole + places == 0 or number == _TOO_LONG or places >= len(_POWERS):
         return np.nan, UNSURE
-    return (number / _POWERS[places]) * (1 - 2 * int(lead == _MINUS)), PLAIN
+    value = _divide(number, _POWERS[places]) * (1 - 2 * int(lead == _MINUS))
+    return value, UNSURE if np.isnan(value) else PLAIN
 
 
 @_compiled(f"void({_TEXT}, intp[:, ::1], intp[:, ::1], intp[::1], intp, b1, f8[:, ::1], u1[:, ::1])")
