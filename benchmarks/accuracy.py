@@ -8,7 +8,7 @@ from statistics import mean
 import numpy as np
 from sklearn.metrics import r2_score
 
-from benchmarks.accuracy_peer import ESTIMATORS, FILES, File, peer_result, split_rows
+from benchmarks.accuracy_peer import ESTIMATORS, FILES, File, Result, peer_result, split_rows
 from benchmarks.harness import Row, reference_file
 from ordinate.model.features import source_matrix
 from ordinate.model.model import Model
@@ -40,8 +40,8 @@ def run_held_out(quick: bool) -> Iterator[Row]:
     """On each file of over 300 rows, within 0.02 of the peer's best; over all, ahead of what it picks."""
     ours, picked = [], []
     for file in files(quick):
-        outcome = measure(file, quick)
-        peers = [{name: peer_result(file, seed, name) for name in ESTIMATORS} for seed in seeds(file, quick)]
+        outcome = measure(file)
+        peers = [{name: peer_result(file, seed, name) for name in ESTIMATORS} for seed in range(file.splits)]
         scores = {name: mean(split[name].held_out for split in peers) for name in ESTIMATORS}
         best = max(scores, key=scores.__getitem__)
         target = 1 - 0.02 / scores[best] if read(file.name).row_count > 300 else None
@@ -75,7 +75,7 @@ def score_row(what: str, ours: float, peer: float, against: str, target: float |
     return Row(what, ours, peer, against, target, "", note, higher_is_better=True)
 
 
-def peers_pick(results: list) -> float:
+def peers_pick(results: list[Result]) -> float:
     """The held-out R² of the search's winner. A sample would handicap SVR there, so then hindsight picks."""
     if any(result.sampled for result in results):
         return max(result.held_out for result in results)
@@ -86,12 +86,8 @@ def files(quick: bool) -> list[File]:
     return [file for file in FILES if not quick or read(file.name).row_count < QUICK_ROWS]
 
 
-def seeds(file: File, quick: bool) -> range:
-    return range(2 if quick else file.splits)
-
-
 def large_outcomes(quick: bool) -> Iterator[tuple[File, Outcome]]:
-    return ((file, measure(file, quick)) for file in files(quick) if read(file.name).row_count > 1000)
+    return ((file, measure(file)) for file in files(quick) if read(file.name).row_count > 1000)
 
 
 @cache
@@ -100,11 +96,11 @@ def read(name: str) -> Table:
 
 
 @cache
-def measure(file: File, quick: bool) -> Outcome:
+def measure(file: File) -> Outcome:
     table = read(file.name)
     targets = [table.columns[position].name for position in file.targets]
     table = keep_labelled(table, targets)
-    splits = [measure_split(table, targets, seed) for seed in seeds(file, quick)]
+    splits = [measure_split(table, targets, seed) for seed in range(file.splits)]
     held_out, reported, coverage, winners = zip(*splits, strict=True)
     tally = ", ".join(f"{name} x{winners.count(name)}" for name in sorted(set(winners)))
     return Outcome(mean(held_out), mean(reported), mean(coverage), tally)

@@ -56,7 +56,7 @@ class Jury:
 
     def choose(self) -> Entrant:
         """The best candidate, or the simplest that ties with it."""
-        return self._entrants[self._choose(np.ones((1, len(self._sizes))))[0]]
+        return self._entrants[int(self._choose(np.ones((1, len(self._sizes))))[0])]
 
     def unbiased_predictions(self, seed: int) -> Floats:
         """Each block, as predicted by the candidate that wins on a bootstrap sample of the other blocks.
