@@ -99,6 +99,7 @@ def upgrade() -> None:
         sa.Column("interruptions", sa.Integer(), nullable=False),
         sa.Column("request", sa.JSON(), nullable=False),
         sa.Column("card", sa.JSON(), nullable=False),
+        sa.Column("interface", sa.JSON(), nullable=True),
         sa.Column("promotion", sa.JSON(), nullable=True),
         sa.Column("error", sa.JSON(), nullable=True),
         sa.Column("dataset_id", sa.Text(), nullable=True),

@@ -2,6 +2,7 @@
 
 import json
 import random
+import subprocess
 
 import pytest
 
@@ -18,7 +19,11 @@ def random_body(rng):
         rows = [rng.choices(CELLS, k=2) for _ in range(rng.randint(0, 8))]
         return f'"{rng.choice(["rows", "rows", "other"])}": {json.dumps(rows)}'
 
-    text = "{" + ",".join(member() for _ in range(rng.randint(1, 3))) + "}"
+    def members(depth):
+        inner = (f'"frame": {members(1)}' if depth > 1 and rng.random() < 0.3 else member() for _ in "abc")
+        return "{" + ",".join(list(inner)[: rng.randint(1, 3)]) + "}"
+
+    text = members(2) if rng.random() < 0.8 else member().partition(": ")[2]
     if rng.random() < 1 / 3:
         at = rng.randrange(len(text))
         text = text[:at] + rng.choice(["", "]", "[", ",", '"']) + text[at + 1 :]
@@ -61,3 +66,29 @@ def test_a_reply_is_the_same_whether_or_not_the_connection_stays_open(api, path)
     assert closed.headers.pop("connection") == "close"
     assert kept.content == closed.content
     assert {**kept.headers, "date": closed.headers["date"]} == dict(closed.headers)
+
+
+def test_a_column_name_with_accents_may_be_typed_into_a_url(server_url, name, tmp_path):
+    (tmp_path / "table.csv").write_text("x,größe\n1,2\n2,4\n3,6\n4,8\n", encoding="utf-8")
+    url = f"{server_url}/models/{name}/train?target=größe&algorithm=linear"
+    reply = subprocess.run(
+        ["curl", "-sS", "--data-binary", "@table.csv", url], cwd=tmp_path, capture_output=True
+    )
+    assert json.loads(reply.stdout)["targets"] == ["größe"]
+
+
+def test_nan_in_a_long_mlflow_body_is_a_missing_value_but_not_inside_text(api, name):
+    train(
+        api,
+        name,
+        {"x": range(40), "kind": ["a, NaN]", "b"] * 20, "y": range(40)},
+        target="y",
+        algorithm="linear",
+    )
+    rows = [[float("nan"), "a, NaN]"], [3, "b"]] * 50_000
+    body = json.dumps({"dataframe_split": {"columns": ["x", "kind"], "data": rows}, "params": {}})
+    reply = succeeded(api.post(f"/models/{name}/invocations", content=body))
+    assert [(warning["code"], warning["count"]) for warning in reply["warnings"]] == [
+        ("missing_value", 50_000)
+    ]
+    assert reply["predictions"][1::2] == pytest.approx([3] * 50_000)

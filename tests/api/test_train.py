@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import httpx
 import numpy as np
@@ -144,14 +145,8 @@ def test_a_job_does_not_override_a_later_decision(each_api, name):
     assert "after this training was accepted" in version["promotion"]["reason"]
 
 
-def test_a_retraining_keeps_the_order_of_the_features(api, name):
-    x = np.arange(30.0)
-    first = train(api, name, {"b": x, "a": x % 7, "y": x}, target="y", algorithm="linear")
-    for fields in ({}, {"features": ["a", "b"]}):
-        again = train(api, name, {"y": x, "a": x % 7, "b": x}, target="y", algorithm="linear", **fields)
-        assert (again["features"], again["aliases"]) == (first["features"], ["live"])
-    train(api, f"{name}b", {"a": x % 7, "b": x, "y": x}, target="y", algorithm="linear")
-    imported = succeeded(
-        api.post(f"/models/{name}/import", content=api.get(f"/models/{name}b/export").content), 201
+def test_an_empty_idempotency_key_is_none(each_api, name):
+    post = partial(
+        each_api.post, f"/models/{name}/train?target=sales&algorithm=linear", content=SUNGLASSES.read_bytes()
     )
-    assert "another order" in imported["promotion"]["reason"]
+    assert [succeeded(post(headers={"Idempotency-Key": ""}), 201)["version"] for _ in range(2)] == [1, 2]

@@ -156,11 +156,15 @@ def test_models_predict_while_postgres_is_down(postgres_site, name):
     site = postgres_site
     train(site.api, name, **line())
     location = running_job(site, f"{name}b", slow(1500))
-    site.postgres.stop()
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(post_train, site.server.client(), f"{name}c", wait=2, **slow())
+        eventually(lambda: site.api.get(f"/models/{name}c").is_success)
+        site.postgres.stop()
     try:
+        assert waiting.result().status_code == 202
         for _ in range(10):
             assert slope(site.api, name) == 2
-            time.sleep(0.25)
+            time.sleep(0.05)
         reply = post_train(site.api, name, **line(3))
         assert refused(reply, 503, "database_unavailable")
         assert int(reply.headers["retry-after"]) > 0
@@ -168,6 +172,7 @@ def test_models_predict_while_postgres_is_down(postgres_site, name):
         assert "ordinate_database_up 0" in site.api.get("/metrics").text
     finally:
         site.postgres.start()
+    succeeded(site.api.post(f"{waiting.result().headers['location']}/cancel"))
     assert train(site.api, name, **line(3))["version"] == 2
     assert version_at(site, location, 60)["status"] == "ready"
     assert succeeded(site.api.get(f"/models/{name}@1/drift"))["row_count"] == 20
@@ -201,3 +206,19 @@ def test_a_full_disk_under_postgres_gives_a_clear_error_and_no_damage(postgres_s
         refused(post_train(site.api, name, large_table(), target="y"), 507, "storage_full")
         assert slope(site.api, name) == 2
     assert train(site.api, name, **line(3))["version"] == 2
+
+
+def test_a_running_server_follows_a_restored_backup(sqlite_site, name):
+    site = sqlite_site
+    train(site.api, name, **line(1))
+    path = site.database_url.removeprefix("sqlite:///")
+    with (
+        closing(sqlite3.connect(path, timeout=30)) as database,
+        closing(sqlite3.connect(":memory:")) as backup,
+    ):
+        database.backup(backup)
+        train(site.api, name, **line(2))
+        train(site.api, f"{name}b", **line(3))
+        backup.backup(database)
+    eventually(lambda: slope(site.api, name) == 1, 2)
+    refused(post_table(site.api, f"/models/{name}b/predict", []), 404)

@@ -20,6 +20,8 @@ from ordinate.errors import InvalidInput, StorageFull, TooLarge
 from ordinate.settings import MIB, Limits
 from ordinate.tables.source import ParsedJson, Source, looks_like_json
 
+# A longer JSON body is parsed off the event loop.
+LOOP_BYTES = MIB
 _IN_MEMORY_BYTES = 32 * MIB
 _HEAD_BYTES = MIB
 _JSON_LINES = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{[^\n]*\}[ \t\r]*+\n\s*+\{")
@@ -42,7 +44,7 @@ async def read_posted(call: Call, *, as_file: bool = False) -> Posted:
     if as_file or isinstance(body, Path) or not looks_like_json(body):
         return Posted(body or None, {})
     try:
-        document = await run_sync(_parse_large, body) if len(body) > MIB else parse_json(body)
+        document = await run_sync(parse_json, body) if len(body) > LOOP_BYTES else parse_json(body)
     except InvalidInput:
         if not _JSON_LINES.match(body, 0, _HEAD_BYTES):
             raise
@@ -52,7 +54,7 @@ async def read_posted(call: Call, *, as_file: bool = False) -> Posted:
     if "rows" in document:
         return Posted(_json_table(document.pop("columns", None), document.pop("rows")), document)
     # JSON Lines with one line is also a JSON object.
-    return Posted(None, document) if _holds_fields(document, content_type) else Posted(body, {})
+    return Posted(None, document) if _holds_fields(document, call) else Posted(body, {})
 
 
 async def read_json(call: Call) -> Any:
@@ -69,6 +71,8 @@ async def read_bytes(call: Call, limit: int) -> bytes:
 
 
 def parse_json(body: bytes) -> Any:
+    if len(body) > LOOP_BYTES and (document := parse_in_pieces(body)):
+        return document
     try:
         return orjson.loads(body.removeprefix(codecs.BOM_UTF8))
     except orjson.JSONDecodeError as error:
@@ -77,10 +81,6 @@ def parse_json(body: bytes) -> Any:
             "JSON has no NaN or infinity; send null for no value.",
             code="invalid_json",
         ) from None
-
-
-def _parse_large(body: bytes) -> Any:
-    return parse_in_pieces(body) or parse_json(body)
 
 
 async def read_body(call: Call) -> bytes | Path:
@@ -167,9 +167,11 @@ async def _file_chunks(file: UploadFile) -> AsyncGenerator[bytes]:
         yield chunk
 
 
-def _holds_fields(document: dict[str, Any], content_type: bytes) -> bool:
+def _holds_fields(document: dict[str, Any], call: Call) -> bool:
     nested = any(isinstance(value, list | dict) for value in document.values())
-    return nested or not document or "dataset" in document or content_type.startswith(b"application/json")
+    names_dataset = "dataset" in document or b"&dataset=" in b"&" + call.scope["query_string"]
+    is_labelled = call.headers.get(b"content-type", b"").startswith(b"application/json")
+    return nested or not document or names_dataset or is_labelled
 
 
 def _json_table(columns: Any, rows: Any) -> ParsedJson:

@@ -20,9 +20,9 @@ from starlette.routing import compile_path
 from starlette.types import Message, Receive, Scope, Send
 
 from ordinate.api.call import Answer, Call, Handler
+from ordinate.api.connection import CYCLE, wrote_success
 from ordinate.api.guard import Guard
 from ordinate.api.problems import ErrorStyle, problem
-from ordinate.api.shortcut import CYCLE, wrote_success
 from ordinate.errors import OrdinateError
 from ordinate.logs import log, request_id
 from ordinate.operations.access import STRANGER

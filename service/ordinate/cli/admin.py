@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ordinate.errors import InvalidInput, OrdinateError
+from ordinate.errors import InvalidInput, NotFound, OrdinateError
 
 if TYPE_CHECKING:
     import sqlalchemy as sa
@@ -84,7 +84,7 @@ def create_key(
     from ordinate.registry import keys
     from ordinate.schemas.common import NAME_PATTERN
 
-    with _changing_keys() as connection:
+    with _changing_keys(may_start_registry=True) as connection:
         if not all(re.fullmatch(NAME_PATTERN, text) for text in (name, *(model or ()))):
             raise InvalidInput(f"The names of keys and models match {NAME_PATTERN}.")
         secret = keys.create(connection, name, scope.value, model or None)
@@ -127,16 +127,24 @@ def copy_database(source: str, destination: str) -> None:
 
 
 @contextmanager
-def _changing_keys() -> Iterator["sa.Connection"]:
+def _changing_keys(*, may_start_registry: bool = False) -> Iterator["sa.Connection"]:
     """Ends once every running server knows of the change."""
     import time
 
     from ordinate.jobs.queue import open_registry
     from ordinate.registry.changes import FRESH_SECONDS
+    from ordinate.registry.database import Database
     from ordinate.settings import Settings
 
-    with _explained(), open_registry(Settings().database_url.get_secret_value()).write() as connection:
-        yield connection
+    with _explained():
+        url = Settings().database_url.get_secret_value()
+        if absent := Database(url).absent_file:
+            advice = "For a server's keys, run this in its folder or set ORDINATE_DATABASE_URL."
+            if not may_start_registry:
+                raise NotFound(f"There is no registry at {absent}. {advice}")
+            typer.echo(f"Starting a new registry at {absent}. {advice}", err=True)
+        with open_registry(url).write() as connection:
+            yield connection
     time.sleep(FRESH_SECONDS)
 
 

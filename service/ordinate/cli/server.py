@@ -12,9 +12,9 @@ import uvicorn
 from numba.core.event import install_recorder
 
 from ordinate.api.app import build_site
+from ordinate.api.connection import Connection
 from ordinate.api.gateway import Gateway
 from ordinate.api.guard import is_loopback
-from ordinate.api.shortcut import ShortcutProtocol
 from ordinate.cli.tuning import tune_process
 from ordinate.cli.worker import COMMAND, attached_worker
 from ordinate.console.site import install as install_console
@@ -63,7 +63,7 @@ def run_server(host: str, port: int, workers: int, *, with_worker: bool) -> None
             port=port,
             workers=workers,
             root_path=settings.root_path.rstrip("/"),
-            http=ShortcutProtocol,
+            http=Connection,
             ws="none",
             log_config=None,
             access_log=False,

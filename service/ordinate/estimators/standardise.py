@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ordinate.compiled import READ_MATRIX, helper, kernel
 from ordinate.estimators.base import Floats
-from ordinate.estimators.compiled import READ_MATRIX, helper, kernel
 
 # A column that varies by no more than this share of its size holds rounding noise alone.
 _ROUNDING = 4 * float(np.finfo(np.float64).eps)

@@ -11,12 +11,12 @@ import sqlalchemy as sa
 from ordinate.errors import OrdinateError, StorageFull, Unavailable
 from ordinate.jobs.child import Child
 from ordinate.jobs.messages import Report, Task
-from ordinate.jobs.promotion import VerdictNeeded, live_features, promote
+from ordinate.jobs.promotion import VerdictNeeded, live_interface, promote
 from ordinate.logs import log
 from ordinate.registry import blobs, datasets, jobs, versions
 from ordinate.registry.database import Database
 from ordinate.registry.paging import Row
-from ordinate.schemas.versions import Card, Failure, Promotion
+from ordinate.schemas.versions import Failure, Promotion
 from ordinate.settings import MIB, Settings
 
 Result = TypeVar("Result")
@@ -66,35 +66,36 @@ class Attempt:
             failure = Failure(code=error.code, detail=error.detail)
             through_outages(lambda: self._fail(failure), self._stopping, StorageFull)
 
-    def _fit(self) -> tuple[Card, blobs.Blob]:
+    def _fit(self) -> tuple[Report, blobs.Blob]:
         if self._job.interruptions >= MAX_INTERRUPTIONS:
             raise OrdinateError(
                 f"The process that ran this fit died {MAX_INTERRUPTIONS} times, as when a machine runs out "
                 "of memory. Give the worker more, or train on fewer rows or columns.",
                 code="interrupted",
             )
-        task = Task(request=self._job.request, feature_order=self._read(live_features, self._job.model))
+        task = Task(request=self._job.request, live=self._read(live_interface, self._job.model))
         report, data = self._child.run(task, self._read(datasets.content, self._job.dataset_id), self._watch)
-        card = _checked(report).card
-        assert card is not None
+        if report.failure:
+            raise OrdinateError(report.failure.detail, code=report.failure.code)
         self._check_time()
-        return card, blobs.Blob.of(data)
+        return report, blobs.Blob.of(data)
 
-    def _succeed(self, card: Card, blob: blobs.Blob) -> None:
+    def _succeed(self, fit: Report, blob: blobs.Blob) -> None:
         verdicts: dict[int, Promotion] = {}
         while True:
             try:
-                return through_outages(lambda: self._commit(card, blob, verdicts), self._stopping)
+                return through_outages(lambda: self._commit(fit, blob, verdicts), self._stopping)
             except VerdictNeeded as need:
                 verdicts[need.incumbent_version] = self._judge(need.incumbent_version)
 
-    def _commit(self, card: Card, blob: blobs.Blob, verdicts: dict[int, Promotion]) -> None:
+    def _commit(self, fit: Report, blob: blobs.Blob, verdicts: dict[int, Promotion]) -> None:
+        assert fit.card is not None
         with self._database.write(locked=False) as connection:
             blob_id = blobs.put(connection, blob)
             self._database.lock(connection)
-            if not jobs.succeed(connection, self._job.id, self._job.attempt, card, blob_id):
+            if not jobs.succeed(connection, self._job.id, self._job.attempt, fit.card, blob_id):
                 raise _Superseded
-            promote(connection, self._job, card, verdicts)
+            promote(connection, self._job, fit.interface, verdicts)
         self._log("training ready")
 
     def _judge(self, incumbent: int) -> Promotion:
@@ -161,12 +162,6 @@ class Attempt:
     def _log(self, event: str, **fields: Any) -> None:
         seconds = round(time.monotonic() - self._started, 3)
         log(event, model=self._job.model, version=self._job.number, seconds=seconds, **fields)
-
-
-def _checked(report: Report) -> Report:
-    if report.failure:
-        raise OrdinateError(report.failure.detail, code=report.failure.code)
-    return report
 
 
 def _no_verdict(cause: str) -> Promotion:

@@ -1,7 +1,5 @@
 """Copies a registry, and queues its unfinished jobs again in the copy."""
 
-from pathlib import Path
-
 from ordinate.errors import NotFound
 from ordinate.jobs.queue import Queue, open_registry
 from ordinate.registry import jobs
@@ -11,9 +9,8 @@ from ordinate.registry.database import Database
 
 def copy_registry(source_url: str, destination_url: str) -> dict[str, int]:
     """One consistent view in one transaction, so the source may stay in use. Gives the rows by table."""
-    unopened = Database(source_url)
-    if unopened.is_sqlite and not Path(unopened.url.database or "").is_file():
-        raise NotFound(f"There is no file {unopened.url.database}. Check the first URL.")
+    if absent := Database(source_url).absent_file:
+        raise NotFound(f"There is no file {absent}. Check the first URL.")
     source, destination = open_registry(source_url), open_registry(destination_url)
     queue = Queue(destination)
     with source.read() as reading, destination.write() as writing:

@@ -6,20 +6,20 @@ import signal
 import threading
 import warnings
 from contextlib import suppress
-from dataclasses import replace
 from multiprocessing.connection import Connection
 
 import polars as pl
 
 from ordinate.errors import OrdinateError
+from ordinate.jobs.interface import Interface
 from ordinate.jobs.messages import Report, Task
+from ordinate.jobs.succession import continuing
 from ordinate.logs import describe_error
 from ordinate.model import storage
 from ordinate.model.model import Model
 from ordinate.schemas.training import TrainRequest
 from ordinate.schemas.versions import Failure
 from ordinate.settings import Limits
-from ordinate.tables.columns import match_key
 from ordinate.tables.table import Table
 from ordinate.training.gate import judge
 from ordinate.training.train import train, warm
@@ -73,9 +73,8 @@ class _Bench:
             self._send(Report(failure=_failure(error)))
 
     def _fit(self, task: Task) -> None:
-        self._table = _with_order(Table.load(self._pipe.recv_bytes()), task.feature_order)
-        request = TrainRequest.model_validate(task.request)
-        request.features = request.features and _following(task.feature_order, request.features)
+        table, request = Table.load(self._pipe.recv_bytes()), TrainRequest.model_validate(task.request)
+        self._table, request = continuing(task.live, table, request)
         self._model = train(
             self._table,
             request,
@@ -84,30 +83,12 @@ class _Bench:
             progress=lambda share: self._send(Report(progress=share)),
         )
         blob = storage.dump(self._model)
-        self._send(Report(card=self._model.card))
+        self._send(Report(card=self._model.card, interface=Interface.of(self._model)))
         self._pipe.send_bytes(blob)
 
     def _send(self, report: Report) -> None:
         with self._sending:
             self._pipe.send_bytes(report.model_dump_json().encode())
-
-
-def _following(order: list[str], names: list[str]) -> list[str]:
-    """`names`, with those that `order` has in its order.
-
-    Callers of V2 and MLflow may send a bare matrix, so a retraining must not shuffle the features.
-    """
-    rank = {match_key(name): position for position, name in enumerate(order)}
-    ranked = iter(
-        sorted((name for name in names if match_key(name) in rank), key=lambda n: rank[match_key(n)])
-    )
-    return [next(ranked) if match_key(name) in rank else name for name in names]
-
-
-def _with_order(table: Table, order: list[str]) -> Table:
-    names = _following(order, table.frame.columns)
-    frame = pl.DataFrame([table.frame.get_column(name) for name in names])
-    return replace(table, frame=frame, columns=[table.column(name) for name in names])
 
 
 def _failure(error: Exception) -> Failure:

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from ordinate.jobs.interface import Interface
 from ordinate.schemas.versions import Card, Failure, Promotion
 
 
@@ -9,8 +10,7 @@ class Task(BaseModel):
     """Fit the dataset that follows; or judge that fit against the incumbent model that follows."""
 
     request: dict[str, object] = {}
-    # The live version's features, whose order the new one keeps.
-    feature_order: list[str] = []
+    live: Interface = Interface()
     incumbent_version: int | None = None
 
 
@@ -19,5 +19,6 @@ class Report(BaseModel):
 
     progress: float | None = None
     card: Card | None = None
+    interface: Interface = Interface()
     verdict: Promotion | None = None
     failure: Failure | None = None

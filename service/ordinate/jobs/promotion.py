@@ -2,11 +2,11 @@
 
 import sqlalchemy as sa
 
+from ordinate.jobs.interface import Interface
 from ordinate.registry import aliases, jobs, models, versions
 from ordinate.registry.paging import Row
 from ordinate.schemas.common import LIVE
-from ordinate.schemas.versions import Card, Promotion
-from ordinate.tables.columns import match_key, quote_all
+from ordinate.schemas.versions import Promotion
 
 
 class VerdictNeeded(Exception):
@@ -16,10 +16,13 @@ class VerdictNeeded(Exception):
         self.incumbent_version = incumbent_version
 
 
-def promote(connection: sa.Connection, job: Row, card: Card, verdicts: dict[int, Promotion]) -> None:
+def promote(
+    connection: sa.Connection, job: Row, interface: Interface, verdicts: dict[int, Promotion]
+) -> None:
     """Decide, record the decision and act on it. `verdicts` holds the gate's answers, by incumbent."""
-    decision = _decide(connection, job, card, verdicts)
-    jobs.record_promotion(connection, job.id, decision)
+    before = live_interface(connection, job.model)
+    decision = _decide(connection, job, next(interface.breakages(before), None), verdicts)
+    jobs.record_promotion(connection, job.id, decision, interface.after(before).model_dump(mode="json"))
     if decision.promoted:
         aliases.move(
             connection,
@@ -32,13 +35,15 @@ def promote(connection: sa.Connection, job: Row, card: Card, verdicts: dict[int,
         )
 
 
-def live_features(connection: sa.Connection, name: str) -> list[str]:
-    return [
-        feature["name"] for row in versions.live_rows(connection, [name]) for feature in row.card["features"]
-    ]
+def live_interface(connection: sa.Connection, name: str) -> Interface:
+    """Empty if no version is live."""
+    rows = versions.live_rows(connection, [name])
+    return Interface.model_validate(rows[0].interface if rows else {})
 
 
-def _decide(connection: sa.Connection, job: Row, card: Card, verdicts: dict[int, Promotion]) -> Promotion:
+def _decide(
+    connection: sa.Connection, job: Row, breakage: str | None, verdicts: dict[int, Promotion]
+) -> Promotion:
     rule = job.request.get("promote", "if_compatible")
     live = aliases.of_model(connection, job.model).get(LIVE)
     if rule == "never":
@@ -51,26 +56,13 @@ def _decide(connection: sa.Connection, job: Row, card: Card, verdicts: dict[int,
         return Promotion(promoted=False, reason=f"The newer version {live} is live.")
     if rule == "always":
         return Promotion(promoted=True, reason="The request said `promote=always`.")
-    if cause := _breakage(Card.model_validate(versions.row_of(connection, job.model, live).card), card):
+    if breakage:
         way_out = f"PUT /models/{job.model}/aliases/live once they are ready."
-        return Promotion(promoted=False, reason=f"Callers of version {live} would break: {cause}. {way_out}")
+        return Promotion(
+            promoted=False, reason=f"Callers of version {live} would break: {breakage}. {way_out}"
+        )
     if rule == "if_compatible":
         return Promotion(promoted=True, reason=f"Callers of version {live} keep working.")
     if live not in verdicts:
         raise VerdictNeeded(live)
     return verdicts[live]
-
-
-def _breakage(live: Card, new: Card) -> str | None:
-    if [*map(match_key, new.targets)] != [*map(match_key, live.targets)]:
-        return f"this one predicts {quote_all(new.targets)}, not {quote_all(live.targets)}"
-    sent = [(match_key(feature.name), feature.type) for feature in live.features]
-    needed = [(match_key(feature.name), feature.type) for feature in new.features]
-    known = set(sent)
-    if changed := [
-        feature.name for feature, key in zip(new.features, needed, strict=True) if key not in known
-    ]:
-        return f"this one has the new or retyped features {quote_all(changed)}"
-    if len(needed) == len(sent) and needed != sent:
-        return "this one has its features in another order, which matters to callers who send a bare matrix"
-    return None

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ordinate.compiled import helper, kernel
 from ordinate.estimators.base import Floats
-from ordinate.estimators.compiled import helper, kernel
 from ordinate.model.encodings import CategoryEncoding, DateEncoding, Encoding, NumberEncoding, Operation
 from ordinate.model.features import Feature
 from ordinate.model.sampling import spread_rows

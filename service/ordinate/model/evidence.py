@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ordinate.compiled import kernel
 from ordinate.estimators.base import Arrays, Floats, InvalidModel
-from ordinate.estimators.compiled import kernel
 from ordinate.estimators.stored import stored_array
 from ordinate.model.sampling import spread_rows
 

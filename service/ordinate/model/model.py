@@ -8,9 +8,9 @@ from math import isfinite
 
 import numpy as np
 
+from ordinate.compiled import kernel
 from ordinate.errors import Fault, InvalidInput
 from ordinate.estimators.base import Arrays, Floats, Predictor
-from ordinate.estimators.compiled import kernel
 from ordinate.model.baseline import Baseline
 from ordinate.model.encoder import Encoder
 from ordinate.model.evidence import Evidence

@@ -10,8 +10,8 @@ from math import isnan
 import numpy as np
 from numpy.typing import NDArray
 
+from ordinate.compiled import helper, kernel
 from ordinate.estimators.base import Floats
-from ordinate.estimators.compiled import helper, kernel
 
 Counts = NDArray[np.int64]
 

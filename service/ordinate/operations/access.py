@@ -51,15 +51,15 @@ class Keyring:
         self._catalog = catalog
         self._master = settings.api_key and keys.digest(settings.api_key.get_secret_value().encode())
         self._known: dict[bytes, Caller] = {}
-        self._revision = catalog.revision
+        self._generation = catalog.generation
 
     @property
     def is_closed(self) -> bool:
         return self._catalog.closed or self._master is not None
 
     def identify(self, secret: bytes) -> Caller:
-        if self._revision != self._catalog.revision:
-            self._known, self._revision = {}, self._catalog.revision
+        if self._generation != self._catalog.generation:
+            self._known, self._generation = {}, self._catalog.generation
         # Python's hash of bytes is keyed, so the time that this takes tells nothing of a secret.
         caller = self._known.get(secret)
         if caller is None:

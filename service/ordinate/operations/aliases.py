@@ -15,7 +15,7 @@ async def put(session: Session, name: str, alias: str, number: int, reason: str 
     session.caller.require("admin", name)
     if alias == LATEST:
         raise InvalidInput("`latest` always means the newest ready version. Choose another alias.")
-    await session.services.catalog.served(f"{name}@{number}")
+    await _load(session, name, number)
 
     def point(connection: sa.Connection) -> ModelInfo:
         versions.row_of(connection, name, number)
@@ -38,7 +38,7 @@ async def remove(session: Session, name: str, alias: str) -> None:
 
 async def rollback(session: Session, name: str, reason: str | None) -> ModelInfo:
     session.caller.require("admin", name)
-    await session.services.catalog.served(f"{name}@{await session.read(_rollback_target, name)}")
+    await _load(session, name, await session.read(_rollback_target, name))
 
     def go_back(connection: sa.Connection) -> ModelInfo:
         return _move(connection, session, name, LIVE, _rollback_target(connection, name), "rollback", reason)
@@ -50,6 +50,12 @@ async def history(session: Session, name: str, window: Window) -> Page[AliasMove
     session.caller.require("read", name)
     await session.read(models.get, name)
     return await session.settled(name, await session.read(aliases.history, name, window))
+
+
+async def _load(session: Session, name: str, number: int) -> None:
+    await session.services.catalog.served(f"{name}@{number}")
+    # This process may hold a good copy from before the damage; others will read the stored one.
+    await session.read(versions.stored_model, name, number)
 
 
 def _rollback_target(connection: sa.Connection, name: str) -> int:

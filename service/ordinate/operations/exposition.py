@@ -77,7 +77,7 @@ async def _add_registry(page: _Page, session: Session) -> None:
         page.add("versions", by_status.get(status, 0), status=status)
     live = await session.read(versions.live_rows, session.caller.models)
     await run_sync(_add_quality, page, live, await session.read(evaluations.latest_by_version))
-    await session.services.traffic.store()
+    await session.services.traffic.store_if_quick()
     counted = await session.read(traffic.recent, [row.id for row in live], DEFAULT_HOURS)
     for row in (row for row in live if row.id in counted):
         # One damaged or just-deleted version must not take the page down.

@@ -40,7 +40,7 @@ async def list_evaluations(session: Session, ref: str, window: Window) -> Page[E
 async def drift(session: Session, ref: str, hours: int = DEFAULT_HOURS) -> TrafficDrift:
     session.caller.require("read", ref)
     served = await session.services.catalog.served(ref)
-    await session.services.traffic.store()
+    await session.services.traffic.store_if_quick()
     counted = await session.read(traffic.recent, [served.version.id], hours)
     return await run_sync(drift_of, served, counted.get(served.version.id), hours)
 

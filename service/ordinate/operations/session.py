@@ -30,7 +30,7 @@ class Session:
             with self.services.database.read() as connection:
                 return query(connection, *args, **kwargs)
 
-        return await run_sync(run)
+        return await self._run(run)
 
     async def write(
         self, query: Query[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -39,7 +39,7 @@ class Session:
             with self.services.database.write() as connection:
                 return query(connection, *args, **kwargs)
 
-        return await run_sync(run)
+        return await self._run(run)
 
     async def write_with(self, blob: blobs.Blob, query: Query[[str], Result]) -> Result:
         """Store the blob before taking the write lock, then give `query` its id."""
@@ -50,9 +50,13 @@ class Session:
                 self.services.database.lock(connection)
                 return query(connection, blob_id)
 
-        return await run_sync(run)
+        return await self._run(run)
 
     async def settled(self, name: str | None, reply: Result) -> Result:
         """The reply, once every server would agree with what it says of one model, or of any."""
         await self.services.catalog.settle(name)
         return reply
+
+    async def _run(self, transaction: Callable[[], Result]) -> Result:
+        await self.services.catalog.require_database()
+        return await run_sync(transaction)

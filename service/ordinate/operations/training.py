@@ -9,7 +9,7 @@ import orjson
 import sqlalchemy as sa
 from anyio.to_thread import run_sync
 
-from ordinate.errors import Busy, Conflict, InvalidInput
+from ordinate.errors import Busy, Conflict, InvalidInput, Unavailable
 from ordinate.operations.datasets import prepare
 from ordinate.operations.session import Session
 from ordinate.registry import blobs, datasets, jobs, versions
@@ -29,8 +29,8 @@ async def submit(
     request: TrainRequest,
     source: Source | None,
     idempotency_key: str | None = None,
-) -> int:
-    """Store the table, a queued version and its job together. Gives the version's number."""
+) -> Version:
+    """Store the table, a queued version and its job together."""
     session.caller.require("admin", name)
     settings = session.services.settings
     _check_fields(request, source, settings)
@@ -56,6 +56,14 @@ async def wait(session: Session, name: str, number: int, seconds: float) -> Vers
         await asyncio.sleep(min(left, _LONGEST_PAUSE, _FIRST_PAUSE + (monotonic() - started) / 50))
     found = await session.read(versions.get, name, number)
     return found if found.status in UNFINISHED else await session.settled(name, found)
+
+
+async def follow(session: Session, accepted: Version, seconds: float) -> Version:
+    """`wait`, for the request that started the training: an outage must not hide that it was accepted."""
+    try:
+        return await wait(session, accepted.model, accepted.version, seconds)
+    except Unavailable:
+        return accepted
 
 
 async def cancel(session: Session, name: str, number: int) -> Version:
@@ -100,7 +108,9 @@ class _Order:
     ) -> "_Order":
         targets = check_request(request, dataset.columns, dataset.row_count, session.services.settings)
         fields = request.model_dump(mode="json", exclude_unset=True, include=set(TrainRequest.model_fields))
-        return cls(session, name, Card(algorithm=request.algorithm, targets=targets), fields, dataset, key)
+        return cls(
+            session, name, Card(algorithm=request.algorithm, targets=targets), fields, dataset, key or None
+        )
 
     @property
     def fingerprint(self) -> str:
@@ -108,11 +118,11 @@ class _Order:
             orjson.dumps([self.dataset.id, self.fields], option=orjson.OPT_SORT_KEYS)
         ).hexdigest()
 
-    def place(self, connection: sa.Connection, blob_id: str | None) -> int:
+    def place(self, connection: sa.Connection, blob_id: str | None) -> Version:
         if (number := self._rejoined(connection)) is not None:
             if blob_id:
                 blobs.delete(connection, blob_id)
-            return number
+            return versions.get(connection, self.name, number)
         self._check_room(connection)
         if blob_id:
             datasets.add(connection, self.dataset, blob_id)
@@ -129,7 +139,7 @@ class _Order:
             fingerprint=self.fingerprint,
         )
         self.session.services.queue.add(connection, version.id)
-        return version.number
+        return versions.get(connection, self.name, version.number)
 
     def _rejoined(self, connection: sa.Connection) -> int | None:
         first = self.idempotency_key and versions.by_idempotency_key(

@@ -5,6 +5,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from anyio.to_thread import run_sync
 
+from ordinate.jobs.interface import Interface
 from ordinate.jobs.promotion import promote
 from ordinate.model import storage
 from ordinate.operations.session import Session
@@ -24,19 +25,20 @@ async def export(session: Session, ref: str) -> tuple[VersionEntry, bytes]:
 
 async def import_model(session: Session, name: str, file: bytes | Path, request: ImportRequest) -> Version:
     session.caller.require("admin", name)
-    card, blob = await run_sync(_validated, file)
+    card, interface, blob = await run_sync(_validated, file)
 
     def store(connection: sa.Connection, blob_id: str) -> Version:
         fields = request.model_dump(mode="json")
         number = versions.add(connection, name, card, fields, key_name=session.caller.key_name).number
         job = versions.row_of(connection, name, number)
         jobs.succeed(connection, job.id, job.attempt, card, blob_id)
-        promote(connection, job, card, verdicts={})
+        promote(connection, job, interface, verdicts={})
         return versions.get(connection, name, number)
 
     return await session.settled(name, await session.write_with(blob, store))
 
 
-def _validated(file: bytes | Path) -> tuple[Card, Blob]:
+def _validated(file: bytes | Path) -> tuple[Card, Interface, Blob]:
     data = file.read_bytes() if isinstance(file, Path) else file
-    return storage.load(data).card, Blob.of(data)
+    model = storage.load(data)
+    return model.card, Interface.of(model), Blob.of(data)

@@ -37,6 +37,8 @@ class Changes:
     keys_by_digest: dict[str, Key]
     # None for a model that was deleted.
     models: dict[str, ModelEntry | None]
+    # Whether `models` has them all, and not only those that changed.
+    is_whole: bool
 
 
 def announce(connection: sa.Connection, model: str | None = None) -> None:
@@ -47,12 +49,14 @@ def announce(connection: sa.Connection, model: str | None = None) -> None:
 
 
 def since(connection: sa.Connection, revision: int) -> Changes | None:
+    """What changed after `revision`; everything if that is -1, or the registry was restored to before it."""
     state = connection.execute(_STATE).one()
     if state.revision == revision:
         return None
     keys = connection.execute(api_keys.select().where(api_keys.c.revoked_at.is_(None)))
     by_digest = {row.sha256: Key.model_validate(row, from_attributes=True) for row in keys}
-    return Changes(state.revision, state.closed, by_digest, _models_since(connection, revision))
+    start = revision if revision < state.revision else -1
+    return Changes(state.revision, state.closed, by_digest, _models_since(connection, start), start == -1)
 
 
 def _models_since(connection: sa.Connection, revision: int) -> dict[str, ModelEntry | None]:

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -27,6 +28,12 @@ class Database:
         self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgres_engine(self.url)
         # Waiting here is fairer than SQLite's busy loop, and keeps connections free for readers.
         self._writers = threading.Semaphore(1 if self.is_sqlite else 4)
+
+    @property
+    def absent_file(self) -> Path | None:
+        """The SQLite file that connecting would create."""
+        path = Path(self.url.database or "").absolute()
+        return path if self.is_sqlite and not path.is_file() else None
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:

@@ -60,9 +60,11 @@ def cancel(connection: sa.Connection, version_id: str) -> bool:
     return _finish(connection, version_id, None, "cancelled", {})
 
 
-def record_promotion(connection: sa.Connection, version_id: str, promotion: Promotion) -> None:
+def record_promotion(
+    connection: sa.Connection, version_id: str, promotion: Promotion, interface: Any
+) -> None:
     update = versions.update().where(versions.c.id == version_id)
-    connection.execute(update.values(promotion=promotion.model_dump(mode="json")))
+    connection.execute(update.values(promotion=promotion.model_dump(mode="json"), interface=interface))
 
 
 def _open(version_id: str, attempt: int | None) -> sa.Update:

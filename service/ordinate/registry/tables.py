@@ -108,6 +108,8 @@ versions = sa.Table(
     _required("interruptions", sa.Integer),
     _required("request", _Json),
     _required("card", _Json),
+    # What its callers rely on, once it is ready.
+    sa.Column("interface", _Json),
     sa.Column("promotion", _Json),
     sa.Column("error", _Json),
     sa.Column("dataset_id", sa.Text, sa.ForeignKey("datasets.id"), index=True),

@@ -19,8 +19,10 @@ from ordinate.serving.rows import RowReader
 class Served:
     """A loaded version, with all that a request would otherwise work out again."""
 
-    def __init__(self, version: VersionEntry, model: Model, meters: Meters) -> None:
+    def __init__(self, version: VersionEntry, model: Model, wider: list[list[str]], meters: Meters) -> None:
         self.version, self.model, self._meters = version, model, meters
+        # The columns of a bare matrix, by its width: the features, or those of an earlier live version.
+        self.layouts = {len(names): names for names in (*wider, [feature.name for feature in model.features])}
         self.reader = RowReader(model.features)
         self.used_at = 0.0
         self.version_header = (b"ordinate-version", b"%d" % version.number)
@@ -83,4 +85,5 @@ class Cache:
     def _read(self, version: VersionEntry) -> Served:
         with self._database.read() as connection:
             blob = versions.stored_model(connection, version.model, version.number)
-        return Served(version, storage.load(blob, evidence=False), self._meters)
+            wider = versions.row_of(connection, version.model, version.number).interface["wider"]
+        return Served(version, storage.load(blob, evidence=False), wider, self._meters)

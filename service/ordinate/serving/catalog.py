@@ -28,7 +28,7 @@ Result = TypeVar("Result")
 
 _POLL_SECONDS = 0.1
 _PRELOAD_SECONDS = 0.1
-_PATIENCE_SECONDS = 1.0
+_PATIENCE_SECONDS = 2.0
 
 
 class Catalog:
@@ -39,7 +39,9 @@ class Catalog:
         self.models: dict[str, ModelEntry] = {}
         self.keys_by_digest: dict[str, Key] = {}
         self.closed = True
-        self.revision = -1
+        # Goes up whenever this view changes.
+        self.generation = 0
+        self._revision = -1
         self.fresh_until = -inf
         self._database, self._cache = database, cache
         self._changed_at: dict[str, float] = {}
@@ -57,14 +59,14 @@ class Catalog:
         try:
             return resolve(self.models, ref)
         except (NotFound, Conflict):
-            await self.refresh()
+            await self.refresh_promptly()
             return resolve(self.models, ref)
 
     async def served(self, ref: str) -> Served:
         version = await self.version(ref)
-        revision = self.revision
+        generation = self.generation
         served = await self._cache.load(version)
-        if revision == self.revision and self._cache.loaded(version):
+        if generation == self.generation and self._cache.loaded(version):
             self._cache.by_ref[ref] = served
         return served
 
@@ -77,17 +79,27 @@ class Catalog:
             if not await asyncio.shield(self._reading):
                 raise DatabaseUnavailable
 
-    async def catch_up(self) -> None:
-        """Refresh, or go on with the present view if the database does not answer."""
+    async def refresh_promptly(self) -> None:
+        """A database that hangs counts as down."""
         try:
             await asyncio.wait_for(self.refresh(), _PATIENCE_SECONDS)
-        except (TimeoutError, Unavailable):
+        except TimeoutError:
             self.fresh_until = inf
+            raise DatabaseUnavailable from None
+
+    async def catch_up(self) -> None:
+        """Refresh, or go on with the present view if the database does not answer."""
+        with suppress(Unavailable):
+            await self.refresh_promptly()
+
+    async def require_database(self) -> None:
+        if not self.is_connected:
+            await self.refresh_promptly()
 
     async def settle(self, name: str | None) -> None:
         """Return once every server knows what the caller has just read of one model, or of any."""
         with suppress(Unavailable):
-            await self.refresh()
+            await self.refresh_promptly()
             times = self._changed_at.values() if name is None else [self._changed_at.get(name, -inf)]
             known_at = max(times, default=-inf) + FRESH_SECONDS
             if known_at > monotonic() and await self._in_thread(self._has_peers):
@@ -115,8 +127,9 @@ class Catalog:
         return True
 
     def _news(self) -> Changes | None:
+        # After an outage it may be another copy of the database that answers.
         with self._database.read() as connection:
-            return changes.since(connection, self.revision)
+            return changes.since(connection, self._revision if self.is_connected else -1)
 
     def _has_peers(self) -> bool:
         with self._database.read() as connection:
@@ -150,12 +163,14 @@ class Catalog:
                 return
 
     def _apply(self, news: Changes) -> None:
-        for name, model in news.models.items():
+        vanished = dict.fromkeys(self.models if news.is_whole else ())
+        for name, model in (vanished | news.models).items():
             for version in self.models.pop(name, ModelEntry()).versions.values():
-                if model is None or version.number not in model.versions:
+                if model is None or model.versions.get(version.number) != version:
                     self._cache.drop(version.id)
             if model:
                 self.models[name] = model
             self._changed_at[name] = monotonic()
-        self.revision, self.closed, self.keys_by_digest = news.revision, news.closed, news.keys_by_digest
+        self.generation += 1
+        self._revision, self.closed, self.keys_by_digest = news.revision, news.closed, news.keys_by_digest
         self._cache.by_ref.clear()

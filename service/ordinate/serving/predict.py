@@ -87,9 +87,9 @@ def predict(
     if request.explain:
         _check_explainable(len(source) * len(model.features) * len(model.targets), limits)
     predictions = model.predict(source)
+    if request.strict and (doubts := model.screen(source, predictions, model.baseline.new_counts())):
+        raise RefusedByStrict(doubts)
     outcome = Outcome(served, predictions, model.screen(source, predictions, counts))
-    if request.strict and outcome.warnings:
-        raise RefusedByStrict(outcome.warnings)
     if request.interval:
         outcome.bounds = model.interval(source, predictions, request.interval)
     if request.explain:

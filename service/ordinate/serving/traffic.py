@@ -8,6 +8,8 @@ from ordinate.registry.database import Database
 from ordinate.registry.traffic import Counts
 from ordinate.serving.cache import Served
 
+_PATIENCE_SECONDS = 1.0
+
 
 class Traffic:
     """Used from the event loop only."""
@@ -16,6 +18,7 @@ class Traffic:
         self._database = database
         self._pending: dict[str, Counts] = {}
         self._storing = asyncio.Lock()
+        self._hurried: asyncio.Task[None] | None = None
 
     def counts(self, served: Served) -> Counts:
         """The array to add this version's rows to, before the next `await`."""
@@ -23,6 +26,12 @@ class Traffic:
         if counts is None:
             counts = self._pending[served.version.id] = served.model.baseline.new_counts()
         return counts
+
+    async def store_if_quick(self) -> None:
+        """For a reader, who should not wait long for the write lock."""
+        if self._hurried is None or self._hurried.done():
+            self._hurried = asyncio.create_task(self.store())
+        await asyncio.wait([self._hurried], timeout=_PATIENCE_SECONDS)
 
     async def store(self) -> None:
         """Counts that the database cannot take are kept for the next time."""

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordinate.api.protocols.messages import Tensor
+from ordinate.compiled import kernel
 from ordinate.errors import InvalidInput
-from ordinate.estimators.compiled import kernel
 from ordinate.tables.columns import quote
 
 _DTYPES = {

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from ordinate.api.call import Answer
-from ordinate.api.protocols.requests import names_in_order, rows_of
+from ordinate.api.protocols.requests import names_in_order, rows_of, vector_width
 from ordinate.api.rendering import dumps, outcome_headers, per_row
 from ordinate.errors import InvalidInput
 from ordinate.serving.cache import Served
@@ -31,7 +31,7 @@ def read_instances(served: Served, instances: Any) -> ParsedJson:
     if type(first) is list:
         return ParsedJson(names_in_order(served, len(first)), instances)
     if type(first) is not dict:
-        rows = [[cell] for cell in instances] if len(served.model.features) == 1 else [instances]
+        rows = [[cell] for cell in instances] if vector_width(served, len(instances)) == 1 else [instances]
         return read_instances(served, rows)
     if first and all(type(cell) is list for cell in first.values()):
         # KServe's callers wrap each value in a list.

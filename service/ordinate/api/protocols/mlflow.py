@@ -1,5 +1,6 @@
 """MLflow's scoring protocol. Its client adds `/invocations` to a prefix, which here names the version."""
 
+from functools import partial
 from pathlib import Path
 
 from fastapi import APIRouter
@@ -17,10 +18,11 @@ from ordinate.api.protocols.messages import (
     SplitFrame,
 )
 from ordinate.api.protocols.refusals import refusing_with
-from ordinate.api.protocols.requests import find_served, predict_request, read_message
+from ordinate.api.protocols.requests import decoded, find_served, predict_request, read_message
 from ordinate.api.protocols.v2 import v2_model_ready
 from ordinate.errors import InvalidInput
 from ordinate.operations import predictions
+from ordinate.schemas.predictions import PredictRequest
 from ordinate.serving.cache import Served
 from ordinate.tables.source import ParsedJson, looks_like_json
 
@@ -45,10 +47,16 @@ async def mlflow_invoke(call: Call) -> Answer:
         raise NoTable
     if isinstance(body, Path) or not looks_like_json(body):
         return await predictions.predict(call, served, body, predict_request(None), as_predictions)
+    return await predictions.predict(
+        call, served, *await decoded(body, partial(_decode, served)), as_predictions
+    )
+
+
+def _decode(served: Served, body: bytes) -> tuple[ParsedJson, PredictRequest]:
     request = read_message(body, Invocation)
     rows = only_field(request, "dataframe_split", "dataframe_records", "instances", "inputs")
     table = _read_split(served, rows) if isinstance(rows, SplitFrame) else read_instances(served, rows)
-    return await predictions.predict(call, served, table, predict_request(request.params), as_predictions)
+    return table, predict_request(request.params)
 
 
 def _read_split(served: Served, frame: SplitFrame) -> ParsedJson:

@@ -1,8 +1,9 @@
 """What the protocols share in reading a request."""
 
+import asyncio
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 from ordinate.api.body import parse_json
 from ordinate.api.call import Call
@@ -15,9 +16,12 @@ from ordinate.serving.cache import Served
 from ordinate.tables.columns import quote_all
 from ordinate.tables.source import ParsedJson
 
+Decoded = TypeVar("Decoded")
+
+_LOOP_BYTES = 1 << 18
 _LENIENT, _STRICT = PredictRequest(), PredictRequest(strict=True)
-# Strings are matched only to be passed over.
-_STRING_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|\bNaN\b')
+# Up to the next NaN outside a string, or a bounded stretch, so that no one match holds the GIL for long.
+_UP_TO_NAN = re.compile(rb'((?:[^"N]{1,4096}+|"(?:[^"\\]++|\\.)*+"?|N(?!aN)){0,256}+)(NaN)?')
 
 
 async def find_served(call: Call) -> Served:
@@ -30,6 +34,11 @@ async def find_served(call: Call) -> Served:
     return served
 
 
+async def decoded(body: bytes, decode: Callable[[bytes], Decoded]) -> Decoded:
+    """A long body is decoded off the event loop."""
+    return decode(body) if len(body) <= _LOOP_BYTES else await asyncio.to_thread(decode, body)
+
+
 def read_message(text: bytes, schema: type[Fields]) -> Fields:
     """The Python clients write a missing value as NaN, which JSON does not have."""
     try:
@@ -37,7 +46,9 @@ def read_message(text: bytes, schema: type[Fields]) -> Fields:
     except InvalidInput:
         if b"NaN" not in text:
             raise
-        document = parse_json(_STRING_OR_NAN.sub(lambda match: match[1] or b"null", text))
+        document = parse_json(
+            _UP_TO_NAN.sub(lambda match: match[1] + b"null" if match[2] else match[1], text)
+        )
     if type(document) is not dict:
         raise InvalidInput("The body must be a JSON object.")
     return validated(schema, document)
@@ -49,13 +60,26 @@ def predict_request(options: ProtocolOptions | None) -> PredictRequest:
 
 def names_in_order(served: Served, width: int) -> list[str]:
     """The names of `width` columns that came without any."""
-    names = [feature.name for feature in served.model.features]
-    if width != len(names):
+    if width not in served.layouts:
+        names = [feature.name for feature in served.model.features]
         raise InvalidInput(
             f"A row has {width} values, but the model takes {len(names)}, in this order: {quote_all(names)}.",
             code="wrong_width",
         )
-    return names
+    return served.layouts[width]
+
+
+def vector_width(served: Served, length: int) -> int:
+    """A bare vector is one row, unless the model has one feature."""
+    if len(served.model.features) > 1:
+        return length
+    if length > 1 and length in served.layouts:
+        raise InvalidInput(
+            f"These {length} values could be {length} rows, or one row for an earlier version that took "
+            f"{quote_all(served.layouts[length])}. Send a list of rows.",
+            code="wrong_width",
+        )
+    return 1
 
 
 def rows_of(columns: list[str], cells: list[Any]) -> ParsedJson:

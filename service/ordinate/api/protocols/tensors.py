@@ -7,7 +7,7 @@ import numpy as np
 
 from ordinate.api.protocols.decoding import BadTensor, Cells, as_list, decode
 from ordinate.api.protocols.messages import Tensor
-from ordinate.api.protocols.requests import check_same_length, names_in_order, rows_of
+from ordinate.api.protocols.requests import check_same_length, names_in_order, rows_of, vector_width
 from ordinate.errors import InvalidInput, TooLarge
 from ordinate.estimators.base import Floats
 from ordinate.serving.cache import Served
@@ -36,11 +36,14 @@ def _is_matrix(served: Served, tensor: Tensor) -> bool:
 
 
 def _from_matrix(served: Served, tensor: Tensor, binary: memoryview, count: int) -> Rows:
-    # A vector is one row, unless the model has one feature.
-    width = tensor.shape[1] if len(tensor.shape) == 2 else count if len(served.model.features) > 1 else 1
+    width = tensor.shape[1] if len(tensor.shape) == 2 else vector_width(served, count)
     names = names_in_order(served, width)
     (cells,) = decode([tensor], binary)
-    if _takes_numbers(served) and (floats := _floats(cells)) is not None:
+    if (
+        width == len(served.model.features)
+        and _takes_numbers(served)
+        and (floats := _floats(cells)) is not None
+    ):
         return np.require(floats, requirements=["C", "ALIGNED", "WRITEABLE"]).reshape(-1, width)
     if (count <= _FEW_CELLS or not binary) and (values := as_list(tensor, cells)) is not None:
         return ParsedJson(names, [values[start : start + width] for start in range(0, count, width)])

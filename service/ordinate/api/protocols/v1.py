@@ -1,5 +1,6 @@
 """KServe's V1 protocol, which is also TensorFlow Serving's row format."""
 
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter
@@ -10,9 +11,12 @@ from ordinate.api.openapi import takes
 from ordinate.api.protocols.instances import as_predictions, only_field, read_instances
 from ordinate.api.protocols.messages import InferError, ModelReadiness, Predictions, V1Request
 from ordinate.api.protocols.refusals import refusing_with
-from ordinate.api.protocols.requests import find_served, predict_request, read_message
+from ordinate.api.protocols.requests import decoded, find_served, predict_request, read_message
 from ordinate.api.protocols.v2 import v2_model_ready
 from ordinate.operations import predictions
+from ordinate.schemas.predictions import PredictRequest
+from ordinate.serving.cache import Served
+from ordinate.tables.source import ParsedJson
 
 router = APIRouter(tags=["kserve"], responses=refusing_with(InferError))
 
@@ -31,6 +35,13 @@ async def v1_model_ready(call: ThisCall) -> ModelReadiness:
 async def v1_predict(call: Call) -> Answer:
     """V1: predict for `instances`."""
     served = await find_served(call)
-    request = read_message(await read_bytes(call, call.services.settings.max_json_bytes), V1Request)
+    body = await read_bytes(call, call.services.settings.max_json_bytes)
+    return await predictions.predict(
+        call, served, *await decoded(body, partial(_decode, served)), as_predictions
+    )
+
+
+def _decode(served: Served, body: bytes) -> tuple[ParsedJson, PredictRequest]:
+    request = read_message(body, V1Request)
     table = read_instances(served, only_field(request, "instances", "inputs"))
-    return await predictions.predict(call, served, table, predict_request(request.parameters), as_predictions)
+    return table, predict_request(request.parameters)

@@ -24,13 +24,13 @@ from ordinate.api.protocols.messages import (
     TensorMetadata,
 )
 from ordinate.api.protocols.refusals import refusing_with
-from ordinate.api.protocols.requests import find_served, predict_request, read_message
+from ordinate.api.protocols.requests import decoded, find_served, predict_request, read_message
 from ordinate.api.protocols.tensors import read_tensors
 from ordinate.api.rendering import dumps, outcome_headers
 from ordinate.api.routes.health import ready
 from ordinate.errors import InvalidInput, TooLarge
 from ordinate.operations import predictions
-from ordinate.serving.predict import Outcome
+from ordinate.serving.predict import Outcome, Rows
 
 router = APIRouter(tags=["open inference"], responses=refusing_with(InferError))
 
@@ -39,8 +39,6 @@ _OUTPUT = "predict"
 _JSON_LENGTH = b"inference-header-content-length"
 _BINARY = (b"content-type", b"application/octet-stream")
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
-# A longer body is decoded off the event loop.
-_LOOP_BYTES = 1 << 18
 _INFER: dict[str, Any] = {"response_model": InferReply, "openapi_extra": takes(None, InferRequest)}
 
 
@@ -102,9 +100,12 @@ async def v2_infer(call: Call) -> Answer:
     if call.headers.get(b"content-encoding") in (b"gzip", b"deflate"):
         body = await asyncio.to_thread(_inflate, body, limits.max_json_bytes)
     length = _json_length(call, body)
-    request = read_message(body[:length], InferRequest)
-    read = partial(read_tensors, served, request.inputs, memoryview(body)[length:], limits)
-    table = read() if len(body) <= _LOOP_BYTES else await asyncio.to_thread(read)
+
+    def decode(body: bytes) -> tuple[InferRequest, Rows]:
+        request = read_message(body[:length], InferRequest)
+        return request, read_tensors(served, request.inputs, memoryview(body)[length:], limits)
+
+    request, table = await decoded(body, decode)
     options = predict_request(request.parameters)
     return await predictions.predict(call, served, table, options, partial(_render, request))
 

@@ -43,12 +43,12 @@ async def train(
     call.caller.require("admin", name)
     posted = await read_posted(call)
     request = fields_of(WaitingTrainRequest, call.scope["query_string"], posted)
-    number = await training.submit(call, name, request, posted.table, idempotency_key)
+    accepted = await training.submit(call, name, request, posted.table, idempotency_key)
     del posted
-    version = await training.wait(call, name, number, request.wait)
+    version = await training.follow(call, accepted, request.wait)
     version.raise_if_lost()
     response.status_code = 201 if version.status == "ready" else 202
-    response.headers["Location"] = call.url(f"/models/{name}/versions/{number}")
+    response.headers["Location"] = call.url(f"/models/{name}/versions/{version.version}")
     return version
 
 

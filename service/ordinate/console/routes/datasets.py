@@ -56,7 +56,7 @@ async def show_table(id: DatasetId, call: ThisCall) -> Response:
 @router.post("/{id}/train")
 async def train_on_table(id: DatasetId, call: ThisCall) -> Response:
     name, request = await _read_training(call, id)
-    number = await training.submit(call, name, request, None)
+    number = (await training.submit(call, name, request, None)).version
     return go_to(call, f"/console/models/{name}/versions/{number}")
 
 

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ordinate.compiled import READ_INDICES, READ_MATRIX, READ_VECTOR, helper, kernel
 from ordinate.estimators.base import Arrays, Floats, InvalidModel, Term
-from ordinate.estimators.compiled import READ_INDICES, READ_MATRIX, READ_VECTOR, helper, kernel
 from ordinate.estimators.stored import stored_array
 
 Indices = NDArray[np.uint32]

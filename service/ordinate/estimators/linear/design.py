@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ordinate.compiled import READ_MATRIX, kernel
 from ordinate.estimators.base import FitFailed, Floats, Problem, Term
-from ordinate.estimators.compiled import READ_MATRIX, kernel
 from ordinate.estimators.linear.basis import BEND, Basis
 from ordinate.estimators.regressor import power_of_two
 

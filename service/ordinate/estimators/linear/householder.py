@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.linalg.lapack import dgeqrt
 
+from ordinate.compiled import kernel
 from ordinate.estimators.base import Floats
-from ordinate.estimators.compiled import kernel
 from ordinate.estimators.linear.basis import Basis
 
 _BLOCK_ROWS = 2048

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ordinate.compiled import kernel
 from ordinate.estimators.base import Floats
-from ordinate.estimators.compiled import kernel
 from ordinate.estimators.svr.kernels import (
     LINEAR,
     POLY,

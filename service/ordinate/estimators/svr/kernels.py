@@ -7,8 +7,8 @@ A kernel is the array `[index in KERNELS, gamma, coef0, degree]`. Vectors are he
 import numpy as np
 from numpy.typing import NDArray
 
+from ordinate.compiled import helper, kernel
 from ordinate.estimators.base import Floats
-from ordinate.estimators.compiled import helper, kernel
 from ordinate.estimators.svr.lanes import (
     WIDTH,
     Lanes,

@@ -13,8 +13,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
+from ordinate.compiled import helper, kernel
 from ordinate.estimators.base import Floats
-from ordinate.estimators.compiled import helper, kernel
 
 Lanes: TypeAlias = Any
 

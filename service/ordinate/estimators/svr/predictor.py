@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ordinate.compiled import READ_MATRIX, kernel
 from ordinate.estimators.base import Arrays, Floats, InvalidModel, Predictor, Term
-from ordinate.estimators.compiled import READ_MATRIX, kernel
 from ordinate.estimators.standardise import standardised
 from ordinate.estimators.stored import stored_array
 from ordinate.estimators.svr.kernels import KERNELS, kernel_sums, packed, value_cost, vectors_of

@@ -12,8 +12,8 @@ from math import factorial
 import numpy as np
 from numpy.typing import NDArray
 
+from ordinate.compiled import helper, kernel
 from ordinate.estimators.base import Floats
-from ordinate.estimators.compiled import helper, kernel
 from ordinate.estimators.svr.kernels import RBF, accumulate, compare_one, finish
 from ordinate.estimators.svr.lanes import WIDTH, Lanes, aligned, filled, larger, load, store, total
 

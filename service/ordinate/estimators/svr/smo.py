@@ -9,8 +9,8 @@ chosen by second-order gain (Fan, Chen and Lin 2005).
 import numpy as np
 from numpy.typing import NDArray
 
+from ordinate.compiled import helper, kernel
 from ordinate.estimators.base import Floats
-from ordinate.estimators.compiled import helper, kernel
 from ordinate.estimators.svr.lanes import (
     WIDTH,
     aligned,

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeRegressor
 
+from ordinate.compiled import READ_MATRIX, kernel
 from ordinate.estimators.base import FitFailed, Floats
-from ordinate.estimators.compiled import READ_MATRIX, kernel
 from ordinate.estimators.tree.growth import UNLIMITED, GrownTree, Rules, midpoints
 from ordinate.estimators.tree.predictor import Indices, TreePredictor
 from ordinate.estimators.tree.sorting import Entries, ranks_of

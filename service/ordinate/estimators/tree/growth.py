@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ordinate.compiled import kernel
 from ordinate.estimators.base import Floats
-from ordinate.estimators.compiled import kernel
 from ordinate.estimators.tree.predictor import Indices, TreePredictor
 
 Flags = NDArray[np.bool_]

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ordinate.compiled import READ_INDICES, READ_MATRIX, READ_VECTOR, kernel
 from ordinate.estimators.base import Arrays, Floats, InvalidModel, Predictor, Term
-from ordinate.estimators.compiled import READ_INDICES, READ_MATRIX, READ_VECTOR, kernel
 from ordinate.estimators.stored import stored_array
 from ordinate.estimators.tree.wording import condition, filled_cells, shown_threshold
 from ordinate.schemas.summaries import Importance, TreeNode, TreeSummary

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ordinate.compiled import READ_MATRIX, kernel
 from ordinate.estimators.base import Floats
-from ordinate.estimators.compiled import READ_MATRIX, kernel
 
 # An entry holds a row in its low half, and the rank of that row's value in its high half.
 Entries = NDArray[np.uint64]

@@ -9,8 +9,8 @@ from heapq import heappop, heappush
 import numpy as np
 from numpy import uint32, uint64
 
+from ordinate.compiled import bare_helper, kernel_for
 from ordinate.estimators.base import Floats
-from ordinate.estimators.compiled import bare_helper, kernel_for
 from ordinate.estimators.tree.growth import UNLIMITED, GrownTree, Rules, midpoints
 from ordinate.estimators.tree.predictor import TreePredictor
 from ordinate.estimators.tree.sorting import ROW_BITS, Entries

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ordinate.compiled import kernel
 from ordinate.estimators.base import Floats
-from ordinate.estimators.compiled import kernel
 from ordinate.estimators.tree.growth import Flags
 from ordinate.estimators.tree.predictor import Indices
 from ordinate.estimators.tree.sorting import ROW_BITS, Entries

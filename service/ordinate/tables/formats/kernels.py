@@ -1,11 +1,9 @@
 """The compiled loops of the text reader. A cell is the bytes from its start up to its end."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from ordinate.compiled import bare_helper, kernel
 
 Bytes = NDArray[np.uint8]
 Offsets = NDArray[np.intp]
@@ -16,20 +14,8 @@ _POWERS = np.array([float(10**power) for power in range(23)])
 _ZERO, _NINE, _MINUS, _PLUS, _QUOTE, _SPACE, _RETURN, _LINE_FEED, _POINT = b'09-+" \r\n.'
 _TEXT = "Array(u1, 1, 'C', readonly=True)"
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def _compiled(signature: str | None = None) -> Callable[[Function], Function]:
-    """With a signature, compile at import through the disk cache; without, into the caller.
-
-    None of these loops makes an array, so none need count references to those it is given.
-    """
-    options: dict[str, Any] = {"_nrt": False, "cache" if signature else "forceinline": True}
-    decorator = njit(signature, nogil=True, error_model="numpy", **options)
-    return cast(Callable[[Function], Function], decorator)
-
-
-@_compiled(f"intp({_TEXT}, b1[::1], intp[::1])")
+@kernel(f"intp({_TEXT}, b1[::1], intp[::1])", bare=True)
 def find_ends(chars: Bytes, ends_cell: NDArray[np.bool_], ends: Offsets) -> int:
     """Fill `ends` with the offset of each unquoted byte that `ends_cell` marks, and return their count.
 
@@ -50,7 +36,7 @@ def find_ends(chars: Bytes, ends_cell: NDArray[np.bool_], ends: Offsets) -> int:
     return count if outside else -1
 
 
-@_compiled()
+@bare_helper()
 def _stripped(chars: Bytes, start: int, end: int) -> tuple[int, int]:
     while start < end and chars[np.uintp(start)] <= _SPACE:
         start += 1
@@ -59,7 +45,7 @@ def _stripped(chars: Bytes, start: int, end: int) -> tuple[int, int]:
     return start, end
 
 
-@_compiled()
+@bare_helper()
 def _digits(chars: Bytes, at: int, number: int) -> tuple[int, int]:
     """Append a run of digits to a number. Every block ends with a line feed, which stops the run."""
     while _ZERO <= chars[np.uintp(at)] <= _NINE:
@@ -68,14 +54,14 @@ def _digits(chars: Bytes, at: int, number: int) -> tuple[int, int]:
     return at, number
 
 
-@_compiled()
+@bare_helper()
 def _halves(value: float) -> tuple[float, float]:
     scaled = value * (2.0**27 + 1)
     high = scaled - (scaled - value)
     return high, value - high
 
 
-@_compiled()
+@bare_helper()
 def _divide(number: int, power: float) -> float:
     """The float nearest to the quotient, or NaN if it is too close to a tie to tell.
 
@@ -92,7 +78,7 @@ def _divide(number: int, power: float) -> float:
     return quotient + step if quotient + step * (1 - 1e-9) == quotient + step * (1 + 1e-9) else np.nan
 
 
-@_compiled()
+@bare_helper()
 def _parse(chars: Bytes, start: int, end: int, mark: int, doubt_thousands: bool) -> tuple[float, int]:
     """A cell's value and verdict."""
     start, end = _stripped(chars, start, end)
@@ -119,7 +105,7 @@ def _parse(chars: Bytes, start: int, end: int, mark: int, doubt_thousands: bool)
     return value, UNSURE if np.isnan(value) else PLAIN
 
 
-@_compiled(f"void({_TEXT}, intp[:, ::1], intp[:, ::1], intp[::1], intp, b1, f8[:, ::1], u1[:, ::1])")
+@kernel(f"void({_TEXT}, intp[:, ::1], intp[:, ::1], intp[::1], intp, b1, f8[:, ::1], u1[:, ::1])", bare=True)
 def parse_plain(
     chars: Bytes,
     starts: Offsets,
@@ -142,7 +128,7 @@ def parse_plain(
             values[place, row], verdicts[place, row] = _parse(chars, start, end, mark, doubt_thousands)
 
 
-@_compiled(f"void({_TEXT}, intp[::1], intp[::1], u1[::1])")
+@kernel(f"void({_TEXT}, intp[::1], intp[::1], u1[::1])", bare=True)
 def copy_as_lines(chars: Bytes, starts: Offsets, ends: Offsets, out: Bytes) -> None:
     """Copy the cells to `out`, each followed by a line feed."""
     at = np.uintp(0)

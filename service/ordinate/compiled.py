@@ -22,14 +22,19 @@ READ_MATRIX = "Array(f8, 2, 'C', readonly=True)"
 _REORDERING = {"reassoc", "contract"}
 
 
-def kernel(signature: str | tuple[Any, ...], *, reorder: bool = False) -> Callable[[Function], Function]:
-    """Compile for one signature at import, through the disk cache, so that no call waits for it."""
+def kernel(
+    signature: str | tuple[Any, ...], *, reorder: bool = False, bare: bool = False
+) -> Callable[[Function], Function]:
+    """Compile for one signature at import, through the disk cache, so that no call waits for it.
+
+    A `bare` one is like a `bare_helper`.
+    """
 
     def compile_now(function: Function) -> Function:
-        dispatcher: Any = _compiler(reorder=reorder)(function)
+        dispatcher: Any = _compiler(reorder=reorder, _nrt=not bare)(function)
         # With no folder to write to, each start compiles afresh.
         with suppress(RuntimeError):
-            dispatcher._cache = _LightCache(function)  # type: ignore[no-untyped-call]
+            dispatcher._cache = _LightCache(function)
         dispatcher.compile(signature)
         dispatcher.disable_compile()
         return cast(Function, dispatcher)
@@ -63,7 +68,7 @@ class _LightCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)  # type: ignore[no-untyped-call]
-        # numba watches only a kernel's own file, but helpers and constants come from the files beside it.
+        # numba watches only a kernel's own file, but helpers and constants come from the files around it.
         self._cache_file._source_stamp = _folder_checksum(Path(function.__code__.co_filename).parent)
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
@@ -74,4 +79,5 @@ class _LightCache(FunctionCache):
 
 @cache
 def _folder_checksum(folder: Path) -> int:
-    return crc32(b"".join(path.read_bytes() for path in (Path(__file__), *sorted(folder.glob("*.py")))))
+    sources = sorted({*folder.glob("*.py"), *folder.parent.glob("*.py"), Path(__file__)})
+    return crc32(b"".join(path.read_bytes() for path in sources))
