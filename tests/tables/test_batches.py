@@ -173,3 +173,18 @@ def test_an_arrow_reply_keeps_the_types_that_were_sent():
     sent = pl.DataFrame({"y": [2**60], "x": [1.5], "n": [1]}).write_ipc_stream(None).getvalue()
     reply = write_arrow(batch(ENGLISH, sent, keep=["y"]), {"y": np.array([2.5])})
     assert pl.read_ipc_stream(io.BytesIO(reply)).to_dicts() == [{"y_2": 2**60, "y": 2.5}]
+
+
+def test_one_aligned_row_is_split_as_its_file_was():
+    lines = [f'{at}.5   8   307.0      130.0      3504.      12.0   70  1\t"buick {at}"\n' for at in range(3)]
+    assert rows(read("".join(lines)), lines[0]) == [(0.5, 8, 307, 130, 3504, 12, 70, 1, "buick 0")]
+
+
+def test_without_a_header_one_more_column_is_refused():
+    trained = read("3,0.4\n7,0.5\n")
+    assert "which are new" in refusal(batch, trained, "1,3,0.4\n").detail
+    assert rows(trained, "3,0.4,\n") == [(3, 0.4)]
+
+
+def test_padded_footnotes_after_a_gap_get_no_prediction():
+    assert rows(ENGLISH, "x,n\n1,2\n,\nData from the bank,\nLast updated in June,\n") == [(1, 2)]

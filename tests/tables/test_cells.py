@@ -237,3 +237,12 @@ def test_the_types_and_missing_options():
 def test_a_column_that_is_not_used_cannot_cause_a_refusal(written, unused):
     table = read_table(column_of(*written).encode(), ReadOptions(), LIMITS, **unused)
     assert table.frame["x"].to_list() == written
+
+
+@pytest.mark.parametrize("cell", ["2024Q2", "2024-T2", "Q2 2024", "2024M04", "Apr-1-2024"])
+def test_a_period_is_read_as_its_first_day(cell):
+    assert [str(time) for time in cells(column_of(cell, cell))["x"]] == ["2024-04-01 00:00:00"] * 2
+
+
+def test_the_blanks_of_french_official_statistics_are_missing():
+    assert cells(column_of("1,5", "N/A - secret statistique"))["x"] == [1.5, None]

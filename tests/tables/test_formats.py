@@ -52,6 +52,9 @@ FILES = {
     "json objects": json.dumps({"rows": FRAME.to_dicts()}),
     "json lists": json.dumps({"columns": ROWS[0], "rows": ROWS[1:]}, indent=2),
     "json bare list": json.dumps(FRAME.to_dicts()).encode("utf-16"),
+    "json columns": json.dumps(FRAME.to_dict(as_series=False)),
+    "json labelled columns": json.dumps({column.name: dict(enumerate(column)) for column in FRAME}),
+    "json labelled rows": json.dumps(dict(enumerate(FRAME.to_dicts()))),
     "json lines": gzip.compress(FRAME.write_ndjson().encode()),
 }
 
@@ -195,3 +198,7 @@ def test_a_random_table_in_a_random_dialect_reads_back(columns, separator, mark,
         csv.writer(line, delimiter=separator, quoting=quoting).writerow(map(spelt, row))
         lines.append(line.getvalue().removesuffix("\r\n") + line_end)
     assert cells("".join(lines).encode(encoding), missing=[]) == columns
+
+
+def test_json_columns_of_two_lengths_are_refused():
+    assert "'b' has 1 values, and 'a' has 2" in refusal(read, '{"a": [1, 2], "b": [3]}').detail

@@ -9,6 +9,7 @@ CLEAN = {"town": ["Lyon", "Nice", "Pau"], "area": [50.0, 72.5, 31.0], "price": [
 HEADER = "town,area,price\n"
 ROWS = "Lyon,50,200\nNice,72.5,310\nPau,31,95\n"
 TEXT = HEADER + ROWS
+GROUPS = "shop,n,sales\nN,1,10\nN,2,25\nN Total,3,35\nS,4,70\nS,8,15\nS Total,12,85\n"
 
 TWINS = {
     "semicolons": TEXT.replace(",", ";"),
@@ -38,6 +39,9 @@ TWINS = {
     "group names": "Where,Flat,\n" + TEXT,
     "repeated group names": "Where,Flat,Flat\n" + TEXT,
     "units": HEADER + ",m²,(k€)\n" + ROWS,
+    "units in words": HEADER + ",m2/flat,dollars\n" + ROWS,
+    "names in single quotes": "'town','area','price'\n" + ROWS,
+    "one row of details": "lat,lon,zone\n48.1,2.3,GMT\n\n" + TEXT,
     "blank line under the header": HEADER + "\n" + ROWS,
     "empty rows": HEADER + ROWS.replace("200\n", "200\n,,\n\n  \n") + ",,\n,,\n\n",
     "rows end with a separator": HEADER + ROWS.replace("\n", ",\n"),
@@ -70,6 +74,15 @@ def test_a_file_reads_as_its_clean_twin(text):
         ("land,2019,2020\nFR,1.5,2\nDE,3,4\n", {"land": ["FR", "DE"], "2019": [1.5, 3], "2020": [2, 4]}),
         ("shop,2024-01,févr-24\nA,1,2\nB,3,4\n", {"shop": ["A", "B"], "2024-01": [1, 3], "févr-24": [2, 4]}),
         ("y,900,902\n85,1.5,2\n86,3,4\n", {"y": [85, 86], "900": [1.5, 3], "902": [2, 4]}),
+        ("s,400.5,401.5\nA,1,2\nB,3,4\n", {"s": ["A", "B"], "400.5": [1, 3], "401.5": [2, 4]}),
+        ("1,2\n3,4\n5,6\n", {"column_1": [1, 3, 5], "column_2": [2, 4, 6]}),
+        ("size(m,2) y\n34 5,2\n40 6,5\n", {"size(m,2)": [34, 40], "y": [5.2, 6.5]}),
+        ("Shop id,n\nS 12,3\nS 14,5\n", {"Shop id": ["S 12", "S 14"], "n": [3, 5]}),
+        ("T,T\nK,°C\n274,1\n275,2\n", {"T": [274, 275], "T_2": [1, 2]}),
+        (
+            "dep,n\n01,1\n2A,2\n75,3\n13,4\n69,5\n",
+            {"dep": ["01", "2A", "75", "13", "69"], "n": [1, 2, 3, 4, 5]},
+        ),
         ("0,1\n0.5,1.5\n2.5,3.5\n", {"0": [0.5, 2.5], "1": [1.5, 3.5]}),
         (",x\n0,5\n1,6\n", {"unnamed_1": [0, 1], "x": [5, 6]}),
         ('"x" "y"\n"a" 1 2\n"b" 3 4\n', {"rownames": ["a", "b"], "x": [1, 3], "y": [2, 4]}),
@@ -98,6 +111,34 @@ def test_layouts(text, expected):
     assert cells(text) == expected
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        GROUPS,
+        GROUPS + "Grand Total,15,120\nAverage,3.75,30\n",
+        GROUPS.replace("N Total", "").replace("S Total", ""),
+        GROUPS.replace(",", ";").replace("5\n", "5,00 €\n"),
+        "shop,n,sales\nTotal N,3,35\nN,1,10\nN,2,25\nTotal S,12,85\nS,4,70\nS,8,15\n",
+        "shop,n,sales\nEnsemble,15,120\nN,1,10\nN,2,25\nS,4,70\nS,8,15\n",
+    ],
+)
+def test_subtotals_are_left_out(text):
+    assert cells(text) == {"shop": list("NNSS"), "n": [1, 2, 4, 8], "sales": [10, 25, 70, 15]}
+    assert "subtotal_rows" in [note.code for note in read(text).notes]
+
+
+def test_a_firm_named_total_is_no_subtotal():
+    rows = (f"{firm},{2000 + at // 2},{at % 3}\n" for at, firm in enumerate(["Shell", "Total"] * 20))
+    assert read("firm,year,n\n" + "".join(rows)).row_count == 40
+
+
+@pytest.mark.parametrize("names", [[*range(900, 1020, 2), "octane"], range(900, 920, 2)])
+def test_wavelengths_are_names(names):
+    rows = [names, *([(37 * row + 11 * at**2) % 2000 for at in range(len(names))] for row in range(9))]
+    table = read("".join(",".join(map(str, row)) + "\n" for row in rows))
+    assert (table.frame.columns, table.row_count) == (list(map(str, names)), 9)
+
+
 def test_the_header_option_overrides_the_guess():
     assert cells("10,20\n1,2\n", header=True) == {"10": [1], "20": [2]}
     assert cells("a,b\nc,d\n", header=False) == {"column_1": ["a", "c"], "column_2": ["b", "d"]}
@@ -120,7 +161,13 @@ def test_what_is_left_out_is_noted(twin, code):
         (TEXT + "Metz,4", "Row 3 has 2 fields"),
         ("area,price\n50,5,200\n", "Row 0 has 3 fields"),
         ('n,note\n1,"open\n2,b\n3,c\n', "quote is not closed"),
-        (HEADER + ROWS * 4 + TEXT, "'area' is not a number"),
+        (HEADER + ROWS * 4 + TEXT, "second table"),
+        (HEADER + ROWS * 40 + TEXT, "second table"),
+        (TEXT + "\nland,a,b,c\n" + "FR,1,2,3\n" * 40, "second table"),
+        (HEADER + ROWS * 9 + "\nRates\nname,rate,\na,2,\nb,6,\n", "second table"),
+        (HEADER + ROWS * 4 + "\ntown,2019,2020\n" + ROWS, "second table"),
+        (HEADER + "Metz,40,120\n\n" + HEADER + ROWS * 4, "second table"),
+        (GROUPS + "A,1,2\nA,3,4\nTotal,9,9\n", "Row 8 is labelled like the subtotals"),
         (HEADER + "Metz,big,dear\n" + ROWS * 4, "'big' is not a number"),
         (HEADER, "no rows"),
         ("", "empty"),

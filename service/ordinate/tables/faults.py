@@ -56,6 +56,9 @@ class BadCells(InvalidInput):
         count = sum(int(found.mask.sum()) for found in misfits)
         total = f" In all, {count} cells cannot be read." if count > 1 else ""
         first = f"Column {quote(earliest[0].column)}, row {faults[0].row}: {faults[0].message}"
+        row = faults[0].row or 0
+        if sum(bool(found.mask[row]) and not str(found.text[row])[:1].isdigit() for found in earliest) > 1:
+            fix += " If that row holds units or starts a second table, delete it or split the file there."
         super().__init__(f"{first}{total} {fix}", faults)
 
 

@@ -23,6 +23,7 @@ _FEW_LEVELS = 12
 _MANY_CODES = 20
 _SAMPLED_CELLS = 200
 _COMPARED_LEVELS = 1000
+_LETTERED_CODE = "^[0-9]+[A-Z]+[0-9]*$"  # 2A004, among 01001 and 75056
 _SERIALS = (20_000, 70_000)
 _DATE_NAME = re.compile(r"(?i)(?<![a-z])(?:date|datum|day|jour|fecha)|date$")
 
@@ -102,9 +103,12 @@ def _numbers(cells: Cells, reading: Reading) -> Verdict | None:
     strays = found.text.is_not_null().to_numpy() & ~found.numeric
     # 2 rooms, 3 bedrooms: with no one unit, these are levels.
     worded = found.unit and not is_unit(found.unit) and matches(text, "^[0-9]+ [A-Za-z]")[strays].all()
+    padded = matches(text, "^0[0-9]+$").any()
+    if padded and not (matches(text, "[^0-9]") & ~matches(text, _LETTERED_CODE)).any():
+        return _codes(cells, reading)
     if strays.any() and (worded or not _are_mistakes(text, strays)):
         return _mixed(cells, reading, text, strays)
-    if matches(text, "^0[0-9]+$").any() and not (matches(text, "[^0-9]") & ~strays).any():
+    if padded and not (matches(text, "[^0-9]") & ~strays).any():
         return _codes(cells, reading)
     return Verdict(Column(cells.name, "number", reading), found, _unit_note(cells, found))
 
@@ -147,7 +151,7 @@ def _unit_note(cells: Cells, found: NumberScan) -> Note | None:
 
 
 def _serial_note(cells: Cells) -> Note | None:
-    if "date" not in cells.name.lower() or not cells.as_sent.cast(pl.Float64).is_between(*_SERIALS).all(
+    if not _DATE_NAME.search(cells.name) or not cells.as_sent.cast(pl.Float64).is_between(*_SERIALS).all(
         ignore_nulls=False
     ):
         return None

@@ -27,10 +27,18 @@ def match_columns(grid: Grid, columns: Sequence[Column]) -> list[Cells]:
 
 
 def _check_positions(grid: Grid, columns: Sequence[Column]) -> None:
-    """Without a header, a file may only drop the columns after a model's; any other gap would shift them."""
+    """Without a header, a file may only drop the columns after a model's; any other change may shift them."""
     trained = columns[0].reading.headerless_width if columns else None
     sent = grid.headerless_width
-    if trained and sent and sent < trained and {column.name for column in columns} != set(grid.names):
+    if not (trained and sent and grid.columns):
+        return
+    if int(grid.names[-1].removeprefix("column_")) > trained:
+        raise InvalidInput(
+            f"The table has no header and {sent} columns, where training had {trained}, so it is unclear "
+            "which are new. Remove them, or add a header (column_1, column_2...).",
+            code="ambiguous_column",
+        )
+    if sent < trained and {column.name for column in columns} != set(grid.names):
         raise InvalidInput(
             f"The table has no header and {sent} columns, where training had {trained}, so it is unclear "
             "which are absent. Send them all, blank if need be, or add a header (column_1, column_2...).",

@@ -25,8 +25,9 @@ from ordinate.tables.grid import Cells, Dialect, Grid, Wanted
 from ordinate.tables.infer import Verdict, declare, infer
 from ordinate.tables.matching import match_columns
 from ordinate.tables.source import ParsedJson, Source
+from ordinate.tables.subtotals import without_totals
 from ordinate.tables.table import Table
-from ordinate.tables.totals import ends_with_totals, without_totals
+from ordinate.tables.totals import ends_with_totals
 
 _TRAINING_FIX = "Correct it, add it to `missing` if it means 'no value', or make a category with `types`."
 _PREDICT_FIX = "Correct the cell, or leave it blank if it has no value."
@@ -76,7 +77,7 @@ def read_batch(
 ) -> Batch:
     """Read exactly `columns`, under their names and as training did, with one row for each row sent.
 
-    `labelled` rows are for scoring a model, so a last row of totals is left out.
+    `labelled` rows are for scoring a model, so rows of totals are left out.
     """
     as_text = _keys([*keep, *(column.name for column in columns if column.type != "number")])
     names = as_text | _keys(column.name for column in columns)

@@ -12,8 +12,8 @@ from ordinate.tables.convert import holds_numbers, untyped_text
 from ordinate.tables.grid import Cells, Grid
 
 TOTAL = re.compile(r"(?i)\b(?:(?:sub)?totals?|totaux|totale|totaal|sums?|somme|summe|gesamt\w*|ensemble)\b|Σ")
-_SUMMARY = re.compile(r"(?i)(?:average|avg|mean|moyenne|m[eé]diane?|min|max|count|nombre)\w{0,4}\b")
-_MOST_SUMMARIES = 5
+SUMMARY = re.compile(r"(?i)^(?:average|avg|mean|moyenne|m[eé]diane?|min|max|count|nombre)\w{0,4}\b")
+MOST_SUMMARIES = 5
 
 
 def ends_with_totals(grid: Grid) -> bool:
@@ -46,12 +46,16 @@ def _stands_out(cells: Cells, label: str) -> bool:
 
 
 def _holds_sum(cells: Cells, cell: str, fewest: int) -> bool:
+    return any(_adds_up(values, cell, fewest) for values in readings(cells, cell))
+
+
+def readings(cells: Cells, cell: str) -> list[NDArray[np.float64]]:
+    """A column's numbers, under each decimal mark that one of its cells allows."""
     if holds_numbers(cells):
-        return _adds_up(cells.as_sent.cast(float).to_numpy(), cell, fewest)
+        return [cells.as_sent.cast(float).to_numpy()]
     found = scan_numbers(untyped_text(cells, Reading()))
     typed = np.full(len(found.text), np.nan) if cells.values is None else cells.values.to_numpy()
-    readings = (np.where(np.isnan(typed), found.read(mark), typed) for mark in possible_marks(cell))
-    return any(_adds_up(values, cell, fewest) for values in readings)
+    return [np.where(np.isnan(typed), found.read(mark), typed) for mark in possible_marks(cell)]
 
 
 def _adds_up(values: NDArray[np.float64], written: str, fewest: int) -> bool:
@@ -65,9 +69,9 @@ def _adds_up(values: NDArray[np.float64], written: str, fewest: int) -> bool:
     return bool(close and total != 0 and np.count_nonzero(np.nan_to_num(parts)) >= fewest)
 
 
-def without_totals(grid: Grid) -> Grid:
+def without_last_totals(grid: Grid) -> Grid:
     """The grid without its row of totals, if it has one, or the rows such as `Average` under that."""
-    for count in range(1, _MOST_SUMMARIES + 1):
+    for count in range(1, MOST_SUMMARIES + 1):
         if ends_with_totals(grid.take(np.arange(grid.row_count) <= grid.row_count - count)):
             message = "A last row holds the columns' sums, so it was left out" + ", with those below it" * (
                 count > 1
@@ -76,6 +80,6 @@ def without_totals(grid: Grid) -> Grid:
                 "totals_row", f"{message}."
             )
         labels = (cells.cell(grid.row_count - count) for cells in grid.columns if cells.text is not None)
-        if count >= grid.row_count or not any(_SUMMARY.match(label or "") for label in labels):
+        if count >= grid.row_count or not any(SUMMARY.match(label or "") for label in labels):
             break
     return grid

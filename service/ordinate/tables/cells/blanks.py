@@ -12,6 +12,7 @@ USUALLY_MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat", "null", "none", "nil", "missing", "undefined"}
     | {"?", "-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "\u2026", ":"}
     | {"nd", "n/d", "n.d.", "nc", "n/c", "n.c.", "s/o", "k.a.", "0000-00-00", "0000-00-00 00:00:00"}
+    | {"n/a - secret statistique", "n/a - résultat non disponible", "n/a - division par 0"}
     | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#na", "#n/d", "#nv"}
     | {"#valeur!", "#nom?", "#nombre!", "#nul!", "#wert!"}
     | {spelling.lower() for spelling in ALWAYS_MISSING}

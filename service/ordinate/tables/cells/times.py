@@ -39,11 +39,16 @@ _MONTHS = (
 _MONTH_NAMES = {name: names[:3] for names in _MONTHS for name in names.split()}
 _MONTH = f"(?:{'|'.join(names[:3] for names in _MONTHS)})"
 _WEEKDAY = r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?:lun|mar|mercre|jeu|vendre|same)di|dimanche)[.,]? "
+_RECENT_YEAR = "((?:19|20)[0-9]{2})"
+_QUARTER = f"^(?:{_RECENT_YEAR}[ -]?[qt]#|[qt]#[ -]{_RECENT_YEAR})$"
+_NUMBERED_MONTH = f"^{_RECENT_YEAR}-?m([01][0-9])$"
 
 # Applied in turn to lower-case cells that have words; then the month names are replaced.
 _REWRITES = (
     (r"\s+", " "),
     (_WEEKDAY, ""),
+    *((_QUARTER.replace("#", str(at + 1)), f"${{1}}${{2}}-{3 * at + 1:02}") for at in range(4)),
+    (_NUMBERED_MONTH, "${1}-${2}"),
     (r"([0-9])(?:st|nd|rd|th|er)\b", "${1}"),
     (r",|\b(?:at|à|de) ", ""),
 )
@@ -60,7 +65,7 @@ _DATES = (
     (f"{_NN}[.]{_NN}[.]{_NN}", "%d.%m.%y"),
     (f"{_N} {_MONTH} {_FULL_YEAR}", "%d %b %Y"),
     (f"{_N} {_MONTH} {_NN}", "%d %b %y"),
-    (f"{_MONTH} {_N} {_FULL_YEAR}", "%b %d %Y"),
+    *((f"{_MONTH} {_N}{s}{_FULL_YEAR}", f"%b %d{s}%Y") for s in " -/"),
     (f"{_FULL_YEAR} {_MONTH} {_N}", "%Y %b %d"),
 )
 _SECONDS = (("", ""), (f":{_NN}", ":%S"), (f":{_NN}[.][0-9]{{1,9}}", ":%S%.f"))
@@ -92,7 +97,9 @@ _ANY_SHAPE = f"^(?:{_either(_DATES)}(?:[t ]{_either(_TIMES)}{_either(_ZONES)})?|
 _SPELT_OUT = (
     rf"^(?:[a-z]+[.,]? )?(?:[0-9]{{1,4}}(?:st|nd|rd|th|er| de)?)?{_ANY_MONTH}(?:de )?[0-9][^;|\t]{{0,30}}$"
 )
-_LIKE_A_TIME = re.compile(f"{_ANY_SHAPE}|{_CLOCK}|{_SPELT_OUT}")
+_LIKE_A_TIME = re.compile(
+    f"{_ANY_SHAPE}|{_CLOCK}|{_SPELT_OUT}|{_QUARTER.replace('#', '[1-4]')}|{_NUMBERED_MONTH}"
+)
 
 
 def looks_like_time(cell: str) -> bool:

@@ -14,7 +14,7 @@ from ordinate.settings import Limits
 from ordinate.tables.columns import level_text, match_key, quote
 from ordinate.tables.faults import BadCells, Misfits, Unreadable, check_shape
 from ordinate.tables.grid import Cells, Dialect, Grid, Wanted, tidy_names
-from ordinate.tables.source import ParsedJson
+from ordinate.tables.source import ParsedJson, holds_columns
 
 _SHAPES = 'Send {"rows": [{"a": 1}]}, {"columns": ["a"], "rows": [[1]]}, a list of objects, or JSON Lines.'
 _CELL_DEPTH = 3
@@ -32,10 +32,36 @@ def parse_json(text: bytes, limits: Limits) -> ParsedJson:
         return ParsedJson(None, _parse_lines(text, error))
     if isinstance(document, list):
         return ParsedJson(None, document)
+    if holds_columns(document):
+        return _from_columns(document, limits)
     rows = document.get("rows", document.get("data"))
     return (
         ParsedJson(document.get("columns"), rows) if isinstance(rows, list) else ParsedJson(None, [document])
     )
+
+
+def _from_columns(document: dict[str, Any], limits: Limits) -> ParsedJson:
+    """Lists of cells by name, or objects of cells by name and row label. The labels are no column."""
+    names, columns = list(document), list(document.values())
+    if isinstance(columns[0], dict):
+        labels = list(dict.fromkeys(chain.from_iterable(columns)))
+        if _is_by_row(document, labels):
+            return ParsedJson(None, columns)
+        check_shape(len(labels), len(names), limits)
+        columns = [list(map(column.get, labels)) for column in columns]
+    for name, column in zip(names, columns, strict=True):
+        if len(column) != len(columns[0]):
+            lengths = f"{quote(name)} has {len(column)} values, and {quote(names[0])} has {len(columns[0])}"
+            raise Unreadable(f"Column {lengths}. Give null for 'no value'.", code="ragged_row")
+    return ParsedJson(names, list(map(list, zip(*columns, strict=True))))
+
+
+def _is_by_row(document: dict[str, Any], inner_keys: list[str]) -> bool:
+    """Whether the outer keys label rows: they alone are numbers, or each object mixes text and numbers."""
+    if all(map(str.isdecimal, inner_keys)):
+        return False
+    kinds = (set(map(type, part.values())) for part in document.values())
+    return all(map(str.isdecimal, document)) or all(str in each and each & {int, float} for each in kinds)
 
 
 def _parse_lines(text: bytes, whole: orjson.JSONDecodeError) -> list[Any]:

@@ -10,7 +10,8 @@ from ordinate.errors import Fault, InvalidInput
 from ordinate.tables.cells.blanks import is_missing
 from ordinate.tables.columns import quote
 from ordinate.tables.faults import Mask
-from ordinate.tables.formats.layout import Layout, is_value
+from ordinate.tables.formats.layout import Layout
+from ordinate.tables.formats.outline import is_value
 from ordinate.tables.grid import Cells, Grid, Wanted
 from ordinate.tables.totals import TOTAL
 
@@ -29,7 +30,10 @@ class RaggedRow(InvalidInput):
             else "Leave absent cells blank"
         )
         message = f"has {count} field{'s' * (count != 1)}, where the table has {width} columns"
-        super().__init__(f"Row {row} {message}. {fix}.", [Fault(f"The row {message}.", row)])
+        super().__init__(
+            f"Row {row} {message}. {fix}. If a second table starts there, split the file.",
+            [Fault(f"The row {message}.", row)],
+        )
 
 
 def trim(grid: Grid, layout: Layout, field_counts: NDArray[np.integer], wanted: Wanted) -> Grid:
@@ -65,15 +69,15 @@ def _end_of_rows(
 ) -> tuple[int, str | None]:
     """Where the rows end, and the first footnote after them."""
     filled = np.flatnonzero(~empty)[-_MOST_FOOTNOTES:].tolist()
-    footnote = None
-    while len(filled) > 1 and (text := _lone_text(grid, filled[-1])):
-        cut_short = field_counts[filled[-1]] < len(grid.columns) and (" " in text or not text[0].isalnum())
-        prose = " " in text and not wanted.predicting
-        if not (cut_short or prose or (" " in text and filled[-2] < filled[-1] - 1)):
+    end, footnote = filled[-1] + 1 if filled else 0, None
+    while len(filled) > 1 and (text := _lone_text(grid, row := filled.pop())):
+        cut_short = field_counts[row] < len(grid.columns)
+        if " " not in text and (text[0].isalnum() or not cut_short):
             break
-        footnote = text
-        filled.pop()
-    return (filled[-1] + 1 if filled else 0), footnote
+        # At predict, full lines of prose are rows, unless an empty row sets them apart.
+        if cut_short or not wanted.predicting or filled[-1] < row - 1:
+            end, footnote = filled[-1] + 1, text
+    return end, footnote
 
 
 def _lone_text(grid: Grid, row: int) -> str | None:

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from ordinate.errors import TooLarge
 from ordinate.tables.columns import match_key
-from ordinate.tables.formats.layout import HEAD_RECORDS, commonest_width, is_value
+from ordinate.tables.formats.outline import HEAD_RECORDS, commonest_width, is_value
 from ordinate.tables.formats.records import Splitter, csv_errors
 from ordinate.tables.grid import Wanted
 
@@ -37,11 +37,14 @@ def read_head(data: bytes, wanted: Wanted) -> Head:
     text = "".join(lines)
     candidates = [told[1].decode()] if told else [each for each in _SEPARATORS if each in text]
     heads = [_split(Splitter(each), lines, offsets, data) for each in candidates]
-    if len(heads) == 1 and (told or (candidates != ["\t"] and _is_even(heads[0]))):
+    if len(heads) == 1 and (
+        told or (candidates != ["\t"] and _is_even(heads[0]) and not _has_spaced_values(heads[0]))
+    ):
         return heads[0]
     if " " in text or "\t" in text:
         spaced = [_split(Splitter(" ", runs), lines, offsets, data) for runs in (True, False)]
-        heads += filter(_is_even, spaced) if any(map(_is_even, heads)) else spaced
+        even = [head for head in spaced if _is_even(head)][:1]
+        heads += even if even or any(map(_is_even, heads)) else spaced
     heads.append(_split(Splitter(None), lines, offsets, data))
     return max(heads, key=lambda head: _merit(head, wanted))
 
@@ -81,6 +84,13 @@ def _is_even(head: Head) -> bool:
     return len(widths) == 1 and min(widths) > 1
 
 
+def _has_spaced_values(head: Head) -> bool:
+    """Whether the last record is numbers between spaces, which a split at decimal commas has torn."""
+    record = head.records[-1]
+    spaced = (head.splitter.separator or "").join(record).split()
+    return len(spaced) > 1 and all(is_value(cell[:64]) for cell in spaced)
+
+
 def _merit(head: Head, wanted: Wanted) -> tuple[bool, float]:
     """A good split finds the expected names, gives records of one width, and leaves clean values."""
     records = [record for record in head.records if any(record)]
@@ -93,7 +103,7 @@ def _merit(head: Head, wanted: Wanted) -> tuple[bool, float]:
     )
     # R leaves the row names out of the header.
     even = sum(len(record) == width for record in records) + 0.75 * (len(records[0]) == width - 1 > 1)
-    cells = [cell.strip()[:64] for record in records[1:][-8:] for cell in record[:30]]
+    cells = [cell.strip()[:64] for record in (records[1:] or records)[-8:] for cell in record[:30]]
     clean = sum(len(cell) for cell in cells if is_value(cell)) / (sum(map(len, cells)) or 1)
     # Spaces also split prose and "1 299,50", so they must do clearly better than a true separator.
     doubt = {" ": 0.2, None: 0.21}.get(separator, 0.0)

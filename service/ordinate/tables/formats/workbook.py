@@ -5,8 +5,9 @@ import polars as pl
 
 from ordinate.tables.columns import quote, quote_all
 from ordinate.tables.faults import library_errors
-from ordinate.tables.formats.layout import HEAD_RECORDS, find_layout
+from ordinate.tables.formats.layout import find_layout
 from ordinate.tables.formats.margins import trim
+from ordinate.tables.formats.outline import HEAD_RECORDS
 from ordinate.tables.formats.sheet_bounds import check_workbook
 from ordinate.tables.formats.sheets import Sheet, load_sheet
 from ordinate.tables.formats.xls import load_xls

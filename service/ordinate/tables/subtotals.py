@@ -1,0 +1,99 @@
+"""Rows among the others that hold the sums of a group."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ordinate.errors import Fault, InvalidInput
+from ordinate.tables.cells.numbers import matches, possible_marks
+from ordinate.tables.convert import holds_numbers
+from ordinate.tables.faults import Mask
+from ordinate.tables.grid import Grid
+from ordinate.tables.totals import MOST_SUMMARIES, SUMMARY, TOTAL, readings, without_last_totals
+
+_LABEL_COLUMNS = 4
+_SUMMED_COLUMNS = 20
+_GLANCE = 200
+_ROUNDING = 1e-3
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """How the marked rows compare, in one column, with the groups that they close."""
+
+    proofs: int
+    """How many hold the sum of two numbers or more."""
+    misses: NDArray[np.intp]
+    """The rows that do not hold their group's sum."""
+
+
+def without_totals(grid: Grid) -> Grid:
+    """The grid without its totals and subtotals. A label alone is not enough: the numbers must add up."""
+    grid = without_last_totals(grid)
+    labels = [cells.text for cells in grid.columns if cells.text is not None][:_LABEL_COLUMNS]
+    if not labels or grid.row_count < 3:
+        return grid
+    marked = _labelled_sums(grid, labels)
+    marked = _unlabelled_sums(grid, labels[0]) if marked is None else marked
+    if marked is None:
+        return grid
+    message = f"Left out {marked.sum()} row(s) that hold the sums of others, from row {marked.argmax()}."
+    return grid.take(~marked).noting("subtotal_rows", message)
+
+
+def _labelled_sums(grid: Grid, labels: list[pl.Series]) -> Mask | None:
+    # The first group starts at the top and the last ends at the bottom, so the ends show any subtotals.
+    if not matches(pl.concat([_ends(text) for text in labels]), TOTAL.pattern).any():
+        return None
+    marked = np.logical_or.reduce([matches(text, TOTAL.pattern) for text in labels])
+    summaries = np.logical_or.reduce([matches(text, SUMMARY.pattern) for text in labels])
+    for _ in range(MOST_SUMMARIES):
+        marked[1:] |= marked[:-1] & summaries[1:]
+    fits = [fit for fit in _fits(grid, marked) if fit.proofs > len(fit.misses)]
+    if fits and all(len(fit.misses) for fit in fits):
+        row, message = int(fits[0].misses[0]), "is labelled like the subtotals, but does not add up"
+        raise InvalidInput(
+            f"Row {row} {message}. Delete the rows of totals, or relabel it if it is data.",
+            [Fault(f"The row {message}.", row)],
+            code="ambiguous_value",
+        )
+    return np.asarray(marked) if fits else None
+
+
+def _ends(text: pl.Series) -> pl.Series:
+    return text if len(text) <= 2 * _GLANCE else pl.concat([text.head(_GLANCE), text.tail(_GLANCE)])
+
+
+def _unlabelled_sums(grid: Grid, label: pl.Series) -> Mask | None:
+    """With no word for it, chance must be ruled out: several groups, and no miss."""
+    if (label[-1] or "").strip():
+        return None
+    marked = ~matches(label, r"\S")
+    needed = max(2, marked.sum() / 2)
+    return (
+        marked if any(fit.proofs >= needed and not len(fit.misses) for fit in _fits(grid, marked)) else None
+    )
+
+
+def _fits(grid: Grid, marked: Mask) -> Iterator[_Fit]:
+    """For each column of numbers, with the sums below their groups and then above them."""
+    rows = np.flatnonzero(marked)
+    for cells in grid.columns[-_SUMMED_COLUMNS:]:
+        cell = cells.cell(int(rows[0])) or ""
+        if cell and (holds_numbers(cells) or possible_marks(cell)):
+            for values in map(np.nan_to_num, readings(cells, cell)):
+                yield _fit(values, rows, np.append(0, rows[:-1] + 1), rows)
+                yield _fit(values, rows, rows + 1, np.append(rows[1:], len(values)))
+
+
+def _fit(
+    values: NDArray[np.float64], rows: NDArray[np.intp], starts: NDArray[np.intp], ends: NDArray[np.intp]
+) -> _Fit:
+    with np.errstate(all="ignore"):
+        sums, counts = np.append(0, np.cumsum(values)), np.append(0, np.cumsum(values != 0))
+        close = np.isclose(sums[ends] - sums[starts], values[rows], rtol=_ROUNDING, atol=0)
+    # A total with no group of its own is one of a higher level, such as the grand total.
+    return _Fit(int((close & (counts[ends] - counts[starts] > 1)).sum()), rows[~close & (starts < ends)])
