@@ -3,8 +3,7 @@ import sys
 
 from alembic import command
 
-from ordinate.jobs.queue import open_registry
-from ordinate.registry.migrate import alembic_config
+from ordinate.registry.migrate import alembic_config, open_registry
 from tests.support.database import sql
 from tests.support.server import run_command
 
@@ -16,7 +15,13 @@ def test_the_migrations_make_the_declared_schema(database_url):
 
 
 def test_several_processes_may_migrate_at_once(database_url):
-    program = "import sys; from ordinate.jobs.queue import open_registry as o; input(); o(sys.argv[1])"
+    program = """
+import sys, alembic.command, dbos
+from ordinate.jobs.queue import Queue
+from ordinate.registry.migrate import open_registry
+input()
+Queue(open_registry(sys.argv[1])).open()
+"""
     starters = [
         subprocess.Popen([sys.executable, "-c", program, database_url], stdin=subprocess.PIPE) for _ in "abc"
     ]

@@ -131,9 +131,9 @@ def _changing_keys(*, may_start_registry: bool = False) -> Iterator["sa.Connecti
     """Ends once every running server knows of the change."""
     import time
 
-    from ordinate.jobs.queue import open_registry
     from ordinate.registry.changes import FRESH_SECONDS
     from ordinate.registry.database import Database
+    from ordinate.registry.migrate import open_registry
     from ordinate.settings import Settings
 
     with _explained():

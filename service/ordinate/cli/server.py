@@ -15,15 +15,15 @@ from ordinate.api.app import build_site
 from ordinate.api.connection import Connection
 from ordinate.api.gateway import Gateway
 from ordinate.api.guard import is_loopback
+from ordinate.cli.supervisor import COMMAND, attached_worker
 from ordinate.cli.tuning import tune_process
-from ordinate.cli.worker import COMMAND, attached_worker
 from ordinate.console.site import install as install_console
 from ordinate.errors import Forbidden
-from ordinate.jobs.queue import open_registry
 from ordinate.logs import configure_logs, log
 from ordinate.operations.access import HOW_TO_MAKE_A_KEY
 from ordinate.operations.services import Services, load_predictors
 from ordinate.registry import keys
+from ordinate.registry.migrate import open_registry
 from ordinate.serving.meters import SHARED_FOLDER_VARIABLE
 from ordinate.settings import Settings
 

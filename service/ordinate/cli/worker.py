@@ -1,26 +1,17 @@
 """Running a worker process: by itself, or attached to `serve`."""
 
-import logging
 import os
 import signal
-import subprocess
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from ordinate.errors import Unavailable
-from ordinate.jobs.queue import open_registry
 from ordinate.jobs.worker import Worker
-from ordinate.logs import configure_logs, log
+from ordinate.logs import configure_logs
 from ordinate.registry import processes
 from ordinate.registry.database import Database
+from ordinate.registry.migrate import open_registry
 from ordinate.settings import Settings
-
-# -P keeps the current folder off the import path.
-COMMAND = [sys.executable, "-P", "-m", "ordinate.cli"]
-
-_RESTART_SECONDS = 1
 
 
 def run_worker(*, attached: bool) -> None:
@@ -46,26 +37,3 @@ def check_worker() -> None:
 def _stop_at_end_of_input(stopping: threading.Event) -> None:
     os.read(sys.stdin.fileno(), 1)
     stopping.set()
-
-
-@contextmanager
-def attached_worker() -> Iterator[None]:
-    """Keep one worker running for as long as the block does."""
-    reading_end, lifeline = os.pipe()
-    ending = threading.Event()
-
-    def supervise() -> None:
-        while True:
-            status = subprocess.run([*COMMAND, "worker", "--attached"], stdin=reading_end).returncode
-            if ending.wait(_RESTART_SECONDS):
-                return
-            log("worker ended; starting another", level=logging.WARNING, status=status)
-
-    supervisor = threading.Thread(target=supervise, daemon=True)
-    supervisor.start()
-    try:
-        yield
-    finally:
-        ending.set()
-        os.close(lifeline)
-        supervisor.join()

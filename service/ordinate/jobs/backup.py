@@ -1,10 +1,11 @@
 """Copies a registry, and queues its unfinished jobs again in the copy."""
 
 from ordinate.errors import NotFound
-from ordinate.jobs.queue import Queue, open_registry
+from ordinate.jobs.queue import Queue
 from ordinate.registry import jobs
 from ordinate.registry.copy import copy_rows
 from ordinate.registry.database import Database
+from ordinate.registry.migrate import open_registry
 
 
 def copy_registry(source_url: str, destination_url: str) -> dict[str, int]:
@@ -13,6 +14,7 @@ def copy_registry(source_url: str, destination_url: str) -> dict[str, int]:
         raise NotFound(f"There is no file {absent}. Check the first URL.")
     source, destination = open_registry(source_url), open_registry(destination_url)
     queue = Queue(destination)
+    queue.open()
     with source.read() as reading, destination.write() as writing:
         source.allow_pauses(reading)
         destination.allow_pauses(writing)

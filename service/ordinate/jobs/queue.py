@@ -1,10 +1,14 @@
 """Putting a version on the queue, which lives in the registry's own database."""
 
-import sqlalchemy as sa
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+import threading
+from typing import TYPE_CHECKING
 
-from ordinate.registry.database import Database
-from ordinate.registry.migrate import migrate
+import sqlalchemy as sa
+
+from ordinate.registry.database import Database, translated_errors
+
+if TYPE_CHECKING:
+    from dbos import DBOSClient
 
 QUEUE = "training"
 WORKFLOW = "train"
@@ -12,23 +16,35 @@ WORKFLOW = "train"
 APPLICATION_VERSION = "1"
 
 
-def open_registry(url: str) -> Database:
-    """Connect, and bring the registry's and the queue's tables up to date."""
-    database = Database(url)
-    migrate(database)
-    DBOS.migrate(database.url.render_as_string(hide_password=False))
-    return database
-
-
 class Queue:
     def __init__(self, database: Database) -> None:
-        self._client = DBOSClient(
-            system_database_engine=database.engine, serializer=DBOSPortableJSONSerializer(), lazy=True
-        )
+        self._database = database
+        self._client: DBOSClient | None = None
+        self._opening = threading.Lock()
+
+    def open(self) -> None:
+        """Load DBOS and bring its tables up to date, once. A server that only predicts never does."""
+        from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
+
+        with self._opening, translated_errors():
+            if self._client is not None:
+                return
+            DBOS.migrate(self._database.url.render_as_string(hide_password=False))
+            serializer = DBOSPortableJSONSerializer()
+            self._client = DBOSClient(
+                system_database_engine=self._database.engine, serializer=serializer, lazy=True
+            )
 
     def add(self, connection: sa.Connection, version_id: str) -> None:
-        """Part of the caller's transaction, so a version is never stored without its job."""
-        options = EnqueueOptions(
-            queue_name=QUEUE, workflow_name=WORKFLOW, workflow_id=version_id, app_version=APPLICATION_VERSION
+        """After `open`, in the caller's transaction, so that a version is never stored without its job."""
+        assert self._client is not None
+        self._client.enqueue_in_transaction(
+            connection,
+            {
+                "queue_name": QUEUE,
+                "workflow_name": WORKFLOW,
+                "workflow_id": version_id,
+                "app_version": APPLICATION_VERSION,
+            },
+            version_id,
         )
-        self._client.enqueue_in_transaction(connection, options, version_id)

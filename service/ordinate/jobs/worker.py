@@ -11,7 +11,7 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 from ordinate.errors import OrdinateError, StorageFull, Unavailable
 from ordinate.jobs.attempt import Attempt, Stopping, through_outages
 from ordinate.jobs.child import Child, ChildDied
-from ordinate.jobs.queue import APPLICATION_VERSION, QUEUE, WORKFLOW
+from ordinate.jobs.queue import APPLICATION_VERSION, QUEUE, WORKFLOW, Queue
 from ordinate.jobs.recovery import Lookout
 from ordinate.logs import log
 from ordinate.registry import jobs, processes
@@ -48,6 +48,7 @@ class Worker:
         log("worker stopped", worker=self._id)
 
     def _join_queue(self) -> None:
+        Queue(self._database).open()
         DBOS(
             config={
                 "name": "ordinate",

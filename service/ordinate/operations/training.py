@@ -34,6 +34,7 @@ async def submit(
     session.caller.require("admin", name)
     settings = session.services.settings
     _check_fields(request, source, settings)
+    await run_sync(session.services.queue.open)
     if source is None:
         dataset = await session.read(datasets.get, request.dataset or "", session.caller.viewer)
         return await session.write(_Order.of(session, name, request, dataset, idempotency_key).place, None)

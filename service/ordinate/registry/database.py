@@ -38,7 +38,7 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         """One consistent view."""
-        with _translated_errors(), self.engine.connect() as connection:
+        with translated_errors(), self.engine.connect() as connection:
             connection.exec_driver_sql(
                 "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
             )
@@ -50,7 +50,7 @@ class Database:
         if not self._writers.acquire(timeout=_LOCK_SECONDS):
             raise DatabaseUnavailable
         try:
-            with _translated_errors(), self.engine.begin() as connection:
+            with translated_errors(), self.engine.begin() as connection:
                 if self.is_sqlite:
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
                 if locked:
@@ -131,7 +131,7 @@ def _postgres_engine(url: sa.URL) -> sa.Engine:
 
 
 @contextmanager
-def _translated_errors() -> Iterator[None]:
+def translated_errors() -> Iterator[None]:
     try:
         yield
     except sa.exc.TimeoutError as error:

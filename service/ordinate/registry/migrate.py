@@ -16,15 +16,17 @@ _FOLDER = _BUNDLED if _BUNDLED.is_dir() else Path(__file__).parents[3] / "migrat
 _APPLIED = sa.table("alembic_version", sa.column("version_num"))
 
 
-def migrate(database: Database) -> None:
-    """Safe when several processes start at once: they take turns on the write lock."""
+def open_registry(url: str) -> Database:
+    """Connect and migrate. Safe when several processes start at once: they take turns on the write lock."""
+    database = Database(url)
     with database.read() as connection:
         if _is_current(connection):
-            return
+            return database
     from alembic import command
 
     with database.write() as connection:
         command.upgrade(alembic_config(connection), "head")
+    return database
 
 
 def alembic_config(connection: sa.Connection) -> "Config":

@@ -165,8 +165,9 @@ class Catalog:
     def _apply(self, news: Changes) -> None:
         vanished = dict.fromkeys(self.models if news.is_whole else ())
         for name, model in (vanished | news.models).items():
+            kept = {version.id for version in model.versions.values()} if model else set()
             for version in self.models.pop(name, ModelEntry()).versions.values():
-                if model is None or model.versions.get(version.number) != version:
+                if version.id not in kept:
                     self._cache.drop(version.id)
             if model:
                 self.models[name] = model
