@@ -52,6 +52,7 @@ TWINS = {
     "totals": TEXT + "Total,153.5,605\n",
     "totals and a mean": TEXT + "TOTAL,51.2,605\n",
     "an average under the totals": TEXT + "Total,153.5,605\nAverage,51.2,201.7\n",
+    "an average alone": TEXT + "Average,51.2,201.7\n",
     "unlabelled totals": TEXT + ",153.5,605\n",
     "totals under another name": TEXT + "France,153.5,605\n\nSource: the land registry\n",
     "markdown": "```\n|town|area|price|\n|---|--:|--:|\n|Lyon|50|200|\n|Nice|72.5|310|\n|Pau|31|95|\n```\n",
@@ -167,7 +168,8 @@ def test_what_is_left_out_is_noted(twin, code):
         (HEADER + ROWS * 9 + "\nRates\nname,rate,\na,2,\nb,6,\n", "second table"),
         (HEADER + ROWS * 4 + "\ntown,2019,2020\n" + ROWS, "second table"),
         (HEADER + "Metz,40,120\n\n" + HEADER + ROWS * 4, "second table"),
-        (GROUPS + "A,1,2\nA,3,4\nTotal,9,9\n", "Row 8 is labelled like the subtotals"),
+        (GROUPS + "A,1,2\nA,3,4\nTotal,9,9\n", "Row 8 is labelled as a total"),
+        (TEXT + "Subtotal,51.2,201.7\n" + ROWS, "Row 3 is labelled as a total"),
         (HEADER + "Metz,big,dear\n" + ROWS * 4, "'big' is not a number"),
         (HEADER, "no rows"),
         ("", "empty"),
@@ -186,3 +188,8 @@ def test_blocks_do_not_change_what_is_read(monkeypatch, late):
     monkeypatch.setattr(records, "BLOCK_BYTES", 100)
     assert cells(text) == whole
     assert whole["a"][:2] == ["0", "1"]
+
+
+def test_a_list_of_settings_above_the_table_is_no_second_table():
+    settings = "Device,X\nBy,Ann\n" + "".join(f"{key},2\n" for key in "abcdef")
+    assert cells(f"{settings}\n{HEADER}{ROWS * 4}") == cells(HEADER + ROWS * 4)

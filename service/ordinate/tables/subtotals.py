@@ -14,9 +14,10 @@ from ordinate.tables.faults import Mask
 from ordinate.tables.grid import Grid
 from ordinate.tables.totals import MOST_SUMMARIES, SUMMARY, TOTAL, readings, without_last_totals
 
-_LABEL_COLUMNS = 4
+_NEVER_DATA = r"(?i)^\s*(?:(?:sub|sous|grand)[ -]?total|total général)\s*:?\s*$"
+_LABEL_COLUMNS = 12
 _SUMMED_COLUMNS = 20
-_GLANCE = 200
+_GLANCE = 25
 _ROUNDING = 1e-3
 
 
@@ -31,7 +32,7 @@ class _Fit:
 
 
 def without_totals(grid: Grid) -> Grid:
-    """The grid without its totals and subtotals. A label alone is not enough: the numbers must add up."""
+    """The grid without its totals and subtotals. No row is left out for its label alone."""
     grid = without_last_totals(grid)
     labels = [cells.text for cells in grid.columns if cells.text is not None][:_LABEL_COLUMNS]
     if not labels or grid.row_count < 3:
@@ -46,25 +47,25 @@ def without_totals(grid: Grid) -> Grid:
 
 def _labelled_sums(grid: Grid, labels: list[pl.Series]) -> Mask | None:
     # The first group starts at the top and the last ends at the bottom, so the ends show any subtotals.
-    if not matches(pl.concat([_ends(text) for text in labels]), TOTAL.pattern).any():
+    if not any(TOTAL.search(_ends(text)) for text in labels):
         return None
     marked = np.logical_or.reduce([matches(text, TOTAL.pattern) for text in labels])
     summaries = np.logical_or.reduce([matches(text, SUMMARY.pattern) for text in labels])
     for _ in range(MOST_SUMMARIES):
         marked[1:] |= marked[:-1] & summaries[1:]
     fits = [fit for fit in _fits(grid, marked) if fit.proofs > len(fit.misses)]
-    if fits and all(len(fit.misses) for fit in fits):
-        row, message = int(fits[0].misses[0]), "is labelled like the subtotals, but does not add up"
-        raise InvalidInput(
-            f"Row {row} {message}. Delete the rows of totals, or relabel it if it is data.",
-            [Fault(f"The row {message}.", row)],
-            code="ambiguous_value",
-        )
-    return np.asarray(marked) if fits else None
+    if any(not len(fit.misses) for fit in fits):
+        return np.asarray(marked)
+    certain = np.logical_or.reduce([matches(text, _NEVER_DATA) for text in labels])
+    for row in (fits[0].misses if fits else np.flatnonzero(certain))[:1].tolist():
+        message = "is labelled as a total, but does not add up"
+        detail = f"Row {row} {message}. Delete the rows of totals, or relabel it if it is data."
+        raise InvalidInput(detail, [Fault(f"The row {message}.", row)], code="ambiguous_value")
+    return None
 
 
-def _ends(text: pl.Series) -> pl.Series:
-    return text if len(text) <= 2 * _GLANCE else pl.concat([text.head(_GLANCE), text.tail(_GLANCE)])
+def _ends(text: pl.Series) -> str:
+    return "\n".join(filter(None, text.head(_GLANCE).to_list() + text.tail(_GLANCE).to_list()))
 
 
 def _unlabelled_sums(grid: Grid, label: pl.Series) -> Mask | None:

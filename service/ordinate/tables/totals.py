@@ -1,4 +1,4 @@
-"""A last row that holds the columns' sums."""
+"""A last row that holds the columns' sums or means."""
 
 import re
 
@@ -13,6 +13,7 @@ from ordinate.tables.grid import Cells, Grid
 
 TOTAL = re.compile(r"(?i)\b(?:(?:sub)?totals?|totaux|totale|totaal|sums?|somme|summe|gesamt\w*|ensemble)\b|Σ")
 SUMMARY = re.compile(r"(?i)^(?:average|avg|mean|moyenne|m[eé]diane?|min|max|count|nombre)\w{0,4}\b")
+_MEAN = re.compile(r"(?i)(?:average|avg|mean|moyenne)s? ?:?")
 MOST_SUMMARIES = 5
 
 
@@ -69,6 +70,20 @@ def _adds_up(values: NDArray[np.float64], written: str, fewest: int) -> bool:
     return bool(close and total != 0 and np.count_nonzero(np.nan_to_num(parts)) >= fewest)
 
 
+def _ends_with_means(grid: Grid) -> bool:
+    """Whether the last row alone is labelled as an average, and has the mean of a column."""
+    last = grid.row_count - 1
+    texts = (cells for cells in grid.columns if cells.text is not None)
+    if last < 2 or not any(
+        _MEAN.fullmatch(label := cells.cell(last) or "") and _stands_out(cells, label) for cells in texts
+    ):
+        return False
+    columns = (values for cells in grid.columns for values in readings(cells, cells.cell(last) or ""))
+    with np.errstate(all="ignore"):
+        means = ((np.nansum(each[:-1]) / np.isfinite(each[:-1]).sum(), each[-1]) for each in columns)
+        return any(np.isclose(mean, shown, rtol=0.01, atol=0) for mean, shown in means)
+
+
 def without_last_totals(grid: Grid) -> Grid:
     """The grid without its row of totals, if it has one, or the rows such as `Average` under that."""
     for count in range(1, MOST_SUMMARIES + 1):
@@ -82,4 +97,7 @@ def without_last_totals(grid: Grid) -> Grid:
         labels = (cells.cell(grid.row_count - count) for cells in grid.columns if cells.text is not None)
         if count >= grid.row_count or not any(SUMMARY.match(label or "") for label in labels):
             break
+    if _ends_with_means(grid):
+        grid = grid.take(np.arange(grid.row_count) < grid.row_count - 1)
+        return grid.noting("totals_row", "A last row holds the columns' means, so it was left out.")
     return grid

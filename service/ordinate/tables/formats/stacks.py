@@ -18,8 +18,8 @@ class SeveralTables(InvalidInput):
 
     def __init__(self, second: Record) -> None:
         super().__init__(
-            f"A second table seems to start at the line {quote(' '.join(filled_cells(second)))}. Put each "
-            "table in a file or sheet of its own, or delete that line if its rows go on with the first."
+            f"A second table seems to start at the line {quote(' '.join(filled_cells(second)))}. Keep one "
+            "table and delete the other lines, or delete that line alone if the same table goes on."
         )
 
 
@@ -27,17 +27,17 @@ def refuse_table_above(head: Outline, start: int) -> None:
     """Raise if what stands above record `start` has rows, rather than a title and export details."""
     if head.records[start] in head.records[:start]:
         raise SeveralTables(head.records[start])
-    before: tuple[bool, ...] = ()
+    names = 0  # How many names the line before has, if it could be a header.
     for shape, run in groupby(filter(None, map(_shape, head.records[:start]))):
-        headed = len(before) == len(shape) and not any(before)
-        count = len(list(run))
+        headed, count = names == len(shape), len(list(run))
         if shape == _DETAIL:  # `Rows,3` is a detail, unless many such lines have a header.
             is_table = headed and count >= _MANY_ROWS
         else:
             is_table = len(shape) > 1 and any(shape) and count >= (2 if headed else _MANY_ROWS)
         if is_table:
             raise SeveralTables(head.records[start])
-        before = shape
+        # Several lines such as `Operator,Ann` are details too.
+        names = len(shape) if not any(shape) and (count == 1 or len(shape) > len(_DETAIL)) else 0
 
 
 def _shape(record: Record) -> tuple[bool, ...]:
