@@ -41,6 +41,7 @@ def test_every_form_of_request_gives_the_least_squares_answer(shops):
         post(shops, json={"rows": [ROW]}),
         post(shops, json=[ROW]),
         post(shops, json=reordered),
+        post(shops, json={name: [cell] for name, cell in ROW.items()}),
         post(shops, json={"rows": [{"Size": 40.5, "staff": 3, "zone": "7"}]}),
         post(shops, content=b'{"size": 40.5, "staff": 3, "zone": "7"}\n'),
         post(shops, content=b"zone;size;staff\n7;40,5;3\n"),

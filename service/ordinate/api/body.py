@@ -18,7 +18,7 @@ from ordinate.api.call import Call
 from ordinate.api.json_pieces import parse_in_pieces
 from ordinate.errors import InvalidInput, StorageFull, TooLarge
 from ordinate.settings import MIB, Limits
-from ordinate.tables.source import ParsedJson, Source, looks_like_json
+from ordinate.tables.source import ParsedJson, Source, holds_columns, looks_like_json
 
 # A longer JSON body is parsed off the event loop.
 LOOP_BYTES = MIB
@@ -53,7 +53,6 @@ async def read_posted(call: Call, *, as_file: bool = False) -> Posted:
         return Posted(ParsedJson(None, document), {})
     if "rows" in document:
         return Posted(_json_table(document.pop("columns", None), document.pop("rows")), document)
-    # JSON Lines with one line is also a JSON object.
     return Posted(None, document) if _holds_fields(document, call) else Posted(body, {})
 
 
@@ -168,10 +167,12 @@ async def _file_chunks(file: UploadFile) -> AsyncGenerator[bytes]:
 
 
 def _holds_fields(document: dict[str, Any], call: Call) -> bool:
-    nested = any(isinstance(value, list | dict) for value in document.values())
-    names_dataset = "dataset" in document or b"&dataset=" in b"&" + call.scope["query_string"]
-    is_labelled = call.headers.get(b"content-type", b"").startswith(b"application/json")
-    return nested or not document or names_dataset or is_labelled
+    """Whether an object without `rows` is no table: not one of columns, nor JSON Lines with one line."""
+    if not document or "dataset" in document or b"&dataset=" in b"&" + call.scope["query_string"]:
+        return True
+    if any(isinstance(value, list | dict) for value in document.values()):
+        return not holds_columns(document)
+    return call.headers.get(b"content-type", b"").startswith(b"application/json")
 
 
 def _json_table(columns: Any, rows: Any) -> ParsedJson:

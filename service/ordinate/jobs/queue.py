@@ -35,6 +35,14 @@ class Queue:
                 system_database_engine=self._database.engine, serializer=serializer, lazy=True
             )
 
+    def configure(self, concurrent_jobs: int, poll_seconds: float) -> None:
+        """Before a worker joins: it would take a second to notice a queue that came later."""
+        self.open()
+        assert self._client is not None
+        self._client.register_queue(
+            QUEUE, worker_concurrency=concurrent_jobs, polling_interval_sec=poll_seconds
+        )
+
     def add(self, connection: sa.Connection, version_id: str) -> None:
         """After `open`, in the caller's transaction, so that a version is never stored without its job."""
         assert self._client is not None

@@ -48,7 +48,7 @@ class Worker:
         log("worker stopped", worker=self._id)
 
     def _join_queue(self) -> None:
-        Queue(self._database).open()
+        Queue(self._database).configure(self._settings.concurrent_jobs, _POLL_SECONDS)
         DBOS(
             config={
                 "name": "ordinate",
@@ -68,9 +68,6 @@ class Worker:
             self._train(version_id)
 
         DBOS.launch()
-        DBOS.register_queue(
-            QUEUE, worker_concurrency=self._settings.concurrent_jobs, polling_interval_sec=_POLL_SECONDS
-        )
 
     def _wake_for_jobs(self) -> None:
         while not self._stopping.wait(_LOOK_SECONDS):
