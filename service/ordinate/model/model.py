@@ -158,7 +158,7 @@ class Model:
     ) -> list[PredictionWarning]:
         """The warnings for these rows, which are also added to `counts`. No two threads may share those."""
         sampled = len(source) > _COUNTED_ROWS and not every_row
-        stride = min(len(source) // _COUNTED_ROWS + 1, _LONGEST_STRIDE) if sampled else 1
+        stride = min(2 * len(source) // _COUNTED_ROWS + 1, _LONGEST_STRIDE) if sampled else 1
         if not screen_rows(source, predictions, self.baseline.layout, counts, stride):
             return []
         layout, first_target = self.baseline.layout, len(self.features)

@@ -55,6 +55,23 @@ def _digits(chars: Bytes, at: int, number: int) -> tuple[int, int]:
 
 
 @bare_helper()
+def _long_digits(chars: Bytes, at: int, end: int, number: int) -> tuple[int, int]:
+    """`_digits`, eight at a time in one machine word while they last (Lemire 2021)."""
+    while at + 8 <= end and number < _TOO_LONG // 10**8 - 1:
+        word = np.uint64(0)
+        for place in range(8):
+            word |= np.uint64(chars[np.uintp(at + place)]) << np.uint64(8 * place)
+        digits = word - np.uint64(0x3030303030303030)
+        if (digits | (word + np.uint64(0x4646464646464646))) & np.uint64(0x8080808080808080):
+            break
+        pairs = (digits * np.uint64(10) + (digits >> np.uint64(8))) & np.uint64(0x00FF00FF00FF00FF)
+        fours = (pairs * np.uint64(100) + (pairs >> np.uint64(16))) & np.uint64(0x0000FFFF0000FFFF)
+        eight = (fours * np.uint64(10**4) + (fours >> np.uint64(32))) & np.uint64(0xFFFFFFFF)
+        at, number = at + 8, number * 10**8 + int(np.int64(eight))
+    return _digits(chars, at, number)
+
+
+@bare_helper()
 def _halves(value: float) -> tuple[float, float]:
     scaled = value * (2.0**27 + 1)
     high = scaled - (scaled - value)
@@ -91,7 +108,7 @@ def _parse(chars: Bytes, start: int, end: int, mark: int, doubt_thousands: bool)
     at, number = _digits(chars, first, 0)
     whole, places = at - first, 0
     if at < end and chars[np.uintp(at)] == mark:
-        after, number = _digits(chars, at + 1, number)
+        after, number = _long_digits(chars, at + 1, end, number)
         at, places = after, after - at - 1
     elif at < end and chars[np.uintp(at)] == _POINT:
         return np.nan, NOT_PLAIN
