@@ -28,9 +28,10 @@ LEVEL = 0.9
 
 @dataclass(frozen=True)
 class Outcome:
-    """One file's figures, averaged over its splits."""
+    """One file's figures, averaged over its splits. `uncopied` leaves out copies of training rows."""
 
     held_out: float
+    uncopied: float
     reported: float
     coverage: float
     winners: str
@@ -59,7 +60,10 @@ def run_honesty(quick: bool) -> Iterator[Row]:
     yield score_row(what, 1 - noise, 1, "no skill", 1, f"mean R² {noise:.3f}")
     for file, outcome in large_outcomes(quick):
         gap = abs(outcome.reported - outcome.held_out)
-        note = f"reported {outcome.reported:.3f}, held out {outcome.held_out:.3f}"
+        note = (
+            f"reported {outcome.reported:.3f}, held out {outcome.held_out:.3f}, "
+            f"or {outcome.uncopied:.3f} without copies of training rows"
+        )
         yield Row(f"Error of the reported R², {file.name}", gap, 0.03, "allowed", 1, "", note)
 
 
@@ -101,19 +105,21 @@ def measure(file: File) -> Outcome:
     targets = [table.columns[position].name for position in file.targets]
     table = keep_labelled(table, targets)
     splits = [measure_split(table, targets, seed) for seed in range(file.splits)]
-    held_out, reported, coverage, winners = zip(*splits, strict=True)
+    *figures, winners = zip(*splits, strict=True)
     tally = ", ".join(f"{name} x{winners.count(name)}" for name in sorted(set(winners)))
-    return Outcome(mean(held_out), mean(reported), mean(coverage), tally)
+    return Outcome(*map(mean, figures), tally)
 
 
-def measure_split(table: Table, targets: list[str], seed: int) -> tuple[float, float, float, str]:
+def measure_split(table: Table, targets: list[str], seed: int) -> tuple[float, float, float, float, str]:
     seen, unseen = (replace(table, frame=table.frame[rows]) for rows in split_rows(table.row_count, seed))
     model = fit(seen, targets)
     source, truth = source_matrix(unseen, model.features), target_matrix(unseen, targets)
     predictions = model.predict(source)
     lower, upper = model.interval(source, predictions, LEVEL)
     coverage = float(((lower <= truth) & (truth <= upper)).mean())
-    return r2_score(truth, predictions), reported_r2(model), coverage, model.card.algorithm
+    new = model.evidence.find(source) < 0
+    uncopied = r2_score(truth[new], predictions[new])
+    return r2_score(truth, predictions), uncopied, reported_r2(model), coverage, model.card.algorithm
 
 
 def fit(table: Table, targets: list[str]) -> Model:

@@ -26,6 +26,7 @@ def test_an_uploaded_table_outlives_its_models(each_api, name):
     fields = {"dataset": dataset, "target": "y", "algorithm": "linear"}
     assert succeeded(each_api.post(f"/models/{name}/train", json=fields), 201)["dataset"] == dataset
     succeeded(each_api.post(f"/models/{name}/train?dataset={dataset}", content=b'{"target": "y"}'), 201)
+    succeeded(each_api.post(f"/models/{name}/train", data=dict(reversed(fields.items()))), 201)
     refused(each_api.post(f"/models/{name}/train", json=fields | {"decimal": ","}), 422)
     assert f"{name}@1" in refused(each_api.delete(f"/datasets/{dataset}"), 409, "dataset_in_use")["detail"]
     succeeded(each_api.delete(f"/models/{name}?force=true"), 204)

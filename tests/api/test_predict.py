@@ -1,4 +1,5 @@
 import io
+import json
 
 import numpy as np
 import polars as pl
@@ -171,3 +172,11 @@ def test_a_number_that_meant_missing_in_training_does_so_in_json(api, name):
     train(api, name, missing=[-200], **fields)
     reply = predict(api, name, [{"x": -200}, {"x": None}])
     assert reply["predictions"][0] == reply["predictions"][1]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [{"rows": [ROW], "interval": 0.9}, {"rows": [[1]], "columns": 5}, {"rows": [[1]], "columns": [1]}],
+)
+def test_a_json_file_holds_a_table_and_nothing_else(shops, document):
+    refused(post(shops, files={"file": json.dumps(document).encode()}), 422)

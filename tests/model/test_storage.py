@@ -63,7 +63,7 @@ def survives(blob, source):
     except InvalidInput:
         return False
     with suppress(InvalidInput), np.errstate(all="ignore"):
-        summarise(model), request_schema(model), dump(model), model.nbytes, model.explain_cost
+        summarise(model), request_schema(model), dump(model), model.nbytes
         counts, predictions = model.baseline.new_counts(), model.predict(source)
         model.screen(source, predictions, counts), measure_drift(model, counts)
         model.predict_unseen(source), model.explain(source), model.interval(source, predictions, 0.999)

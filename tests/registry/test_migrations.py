@@ -38,3 +38,9 @@ def test_a_database_from_a_newer_release_is_refused(database_url):
     result = run_command("worker", database_url=database_url)
     assert result.returncode == 1
     assert result.stderr.startswith("Error: This database was written by a newer release")
+
+
+def test_a_file_that_is_no_database_is_named_as_the_cause(tmp_path):
+    (tmp_path / "notes.txt").write_text("not a database\n" * 100)
+    result = run_command("keys", "list", database_url=f"sqlite:///{tmp_path}/notes.txt")
+    assert result.stderr.startswith("Error: The SQLite file cannot be opened")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
+from urllib.parse import parse_qsl
 
 import orjson
 from anyio.to_thread import run_sync
@@ -25,6 +26,8 @@ LOOP_BYTES = MIB
 _IN_MEMORY_BYTES = 32 * MIB
 _HEAD_BYTES = MIB
 _JSON_LINES = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{[^\n]*\}[ \t\r]*+\n\s*+\{")
+# curl labels every body as a form, so a real one is told by its one line that names a dataset.
+_DATASET_FORM = re.compile(rb"(?:[\w.%]++=[^&\n]*+&)*dataset=[^\n]*+")
 
 
 @dataclass(slots=True)
@@ -41,7 +44,11 @@ async def read_posted(call: Call, *, as_file: bool = False) -> Posted:
     if content_type.startswith(b"multipart/"):
         return await _read_form(call)
     body = await read_body(call)
-    if as_file or isinstance(body, Path) or not looks_like_json(body):
+    if as_file or isinstance(body, Path):
+        return Posted(body or None, {})
+    if not looks_like_json(body):
+        if len(body) < _HEAD_BYTES and _DATASET_FORM.fullmatch(body):
+            return Posted(None, {}, tuple(query_pairs(body)))
         return Posted(body or None, {})
     try:
         document = await run_sync(parse_json, body) if len(body) > LOOP_BYTES else parse_json(body)
@@ -67,6 +74,10 @@ async def read_bytes(call: Call, limit: int) -> bytes:
     if (body.stat().st_size if isinstance(body, Path) else len(body)) > limit:
         raise TooLarge(f"This route takes a body of at most {limit:,} bytes.", code="body_too_large")
     return await run_sync(body.read_bytes) if isinstance(body, Path) else body
+
+
+def query_pairs(query: bytes) -> list[tuple[str, str]]:
+    return parse_qsl(query.decode(errors="replace"), keep_blank_values=True)
 
 
 def parse_json(body: bytes) -> Any:
@@ -103,8 +114,7 @@ async def _gather(call: Call, chunks: AsyncGenerator[bytes], declared: int) -> b
         parts.append(chunk)
         size += len(chunk)
         if is_json is None and size >= min(_HEAD_BYTES, limits.max_json_bytes):
-            head = b"".join(parts)
-            is_json = looks_like_json(head) and not _JSON_LINES.match(head)
+            is_json = looks_like_json(b"".join(parts))
         if is_json and max(size, declared) > limits.max_json_bytes:
             raise _too_large(limits, is_json=True)
         if is_json is False and max(size, declared) > _IN_MEMORY_BYTES:

@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, TypeVar
-from urllib.parse import parse_qsl
 
 import orjson
 from pydantic import BaseModel, ValidationError
 
-from ordinate.api.body import Posted, read_json, read_posted
+from ordinate.api.body import Posted, query_pairs, read_json, read_posted
 from ordinate.api.call import Call
 from ordinate.api.problems import invalid_fields
 from ordinate.errors import InvalidInput
@@ -29,10 +28,9 @@ class NoTable(InvalidInput):
 
 async def read_table_and(call: Call, schema: type[Fields]) -> tuple[Source, Fields]:
     posted = await read_posted(call)
-    fields = fields_of(schema, call.scope["query_string"], posted)
     if posted.table is None:
         raise NoTable
-    return posted.table, fields
+    return posted.table, fields_of(schema, call.scope["query_string"], posted)
 
 
 async def read_fields(call: Call, schema: type[Fields]) -> Fields:
@@ -57,10 +55,6 @@ def validated(schema: type[Fields], fields: dict[str, Any], *, strict: bool = Fa
         return schema.model_validate(fields, strict=strict, context={"strict": strict})
     except ValidationError as error:
         raise invalid_fields(error.errors(include_input=False, include_url=False)) from None
-
-
-def query_pairs(query: bytes) -> list[tuple[str, str]]:
-    return parse_qsl(query.decode(errors="replace"), keep_blank_values=True)
 
 
 def from_texts(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:

@@ -28,8 +28,6 @@ _LEAST_BLOCK_ROWS = 512
 _COUNTED_ROWS = 512
 _LONGEST_STRIDE = 32
 _NANOSECONDS_PER_TERM = 3
-_NANOSECONDS_PER_EXPLANATION = 4000
-_NANOSECONDS_PER_CONTRIBUTION = 200
 _BYTES_PER_NAME = 400
 
 
@@ -80,13 +78,6 @@ class Model:
     def row_cost(self) -> float:
         """Roughly the nanoseconds that `predict` takes for one row."""
         return self.predictor.row_cost + _NANOSECONDS_PER_TERM * len(self.encoder.terms)
-
-    @cached_property
-    def explain_cost(self) -> float:
-        """Roughly the nanoseconds that `explain` takes for one row."""
-        count = len(self.features)
-        wording = len(self.targets) * (_NANOSECONDS_PER_EXPLANATION + _NANOSECONDS_PER_CONTRIBUTION * count)
-        return self.predictor.contribution_cost(count) + wording
 
     @cached_property
     def nbytes(self) -> int:

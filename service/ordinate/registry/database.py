@@ -11,11 +11,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from ordinate.errors import OrdinateError
-from ordinate.registry.errors import BadDatabaseUrl, DatabaseUnavailable, DiskFull
+from ordinate.registry.errors import BadDatabaseUrl, DatabaseUnavailable, DiskFull, UnreadableDatabase
 
 _LOCK_SECONDS = 30
 _WRITE_LOCK_ID = 0x6F7264696E617465
 _POSTGRES_DISK_FULL = "53100"
+_SQLITE_UNREADABLE = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _SQLITE_DISK_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 
@@ -137,13 +138,19 @@ def translated_errors() -> Iterator[None]:
     except sa.exc.TimeoutError as error:
         raise DatabaseUnavailable from error
     except sa.exc.DBAPIError as error:
+        if _sqlite_code(error.orig) in _SQLITE_UNREADABLE:
+            raise UnreadableDatabase from error
         if isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError) or error.connection_invalidated:
             raise _outage(error.orig) from error
         raise
 
 
 def _outage(cause: BaseException | None) -> OrdinateError:
-    sqlite_code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
-    if sqlite_code in _SQLITE_DISK_FULL or getattr(cause, "sqlstate", None) == _POSTGRES_DISK_FULL:
+    if _sqlite_code(cause) in _SQLITE_DISK_FULL or getattr(cause, "sqlstate", None) == _POSTGRES_DISK_FULL:
         return DiskFull()
     return DatabaseUnavailable()
+
+
+def _sqlite_code(cause: BaseException | None) -> int:
+    """The primary result code, which is the low byte of the extended one."""
+    return int(getattr(cause, "sqlite_errorcode", 0)) & 0xFF

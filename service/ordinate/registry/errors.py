@@ -13,6 +13,16 @@ class DatabaseUnavailable(Unavailable):
         )
 
 
+class UnreadableDatabase(Unavailable):
+    code = "database_unreadable"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The SQLite file cannot be opened, is damaged or is not a database. Check ORDINATE_DATABASE_URL "
+            "and that its folder exists and is writable, or restore a backup."
+        )
+
+
 class DiskFull(StorageFull):
     def __init__(self) -> None:
         super().__init__(

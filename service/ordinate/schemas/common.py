@@ -34,6 +34,13 @@ class Reply(BaseModel):
     """Something the server sends. A client ignores the fields that a newer server adds."""
 
 
+class OfVersion(Reply):
+    """A reply about one version. As the last base class, it puts these fields first."""
+
+    model: str
+    version: int
+
+
 class Note(Reply):
     """One thing that was decided for the user."""
 

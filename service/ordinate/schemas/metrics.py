@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from ordinate.schemas.common import Reply
+from ordinate.schemas.common import OfVersion, Reply
 from ordinate.schemas.params import Params
 from ordinate.schemas.predictions import PredictionWarning
 
@@ -31,11 +31,8 @@ class Metrics(Reply):
     training: dict[str, Scores] = Field(description="On the fitted rows.")
 
 
-class VersionMetrics(Metrics):
+class VersionMetrics(Metrics, OfVersion):
     """A version's scores."""
-
-    model: str
-    version: int
 
 
 class LeaderboardEntry(Reply):
@@ -69,11 +66,9 @@ class Drift(Reply):
     predictions: list[ColumnDrift]
 
 
-class TrafficDrift(Drift):
+class TrafficDrift(Drift, OfVersion):
     """Recent traffic against the training data."""
 
-    model: str
-    version: int
     hours: int
 
 
@@ -89,10 +84,8 @@ class Assessment(Reply):
     warnings: list[PredictionWarning]
 
 
-class Evaluation(Assessment):
+class Evaluation(Assessment, OfVersion):
     """A stored assessment."""
 
     id: int
-    model: str
-    version: int
     created_at: datetime

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from ordinate.schemas.common import ColumnNames, Reply, Request
+from ordinate.schemas.common import ColumnNames, OfVersion, Reply, Request
 from ordinate.schemas.tables import ReadOptions, TableBody
 
 PerRow = list[float] | list[list[float]]
@@ -56,11 +56,9 @@ class Explanation(Reply):
     path: list[str] | None = Field(None, description="A tree's tests, from the root.")
 
 
-class Prediction(Reply):
+class Prediction(OfVersion):
     """One number per row, or one list per row for several targets."""
 
-    model: str
-    version: int
     targets: list[str]
     predictions: PerRow
     lower: PerRow | None = None

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from ordinate.errors import Conflict, InvalidInput, OrdinateError, StorageFull, TooLarge
-from ordinate.schemas.common import MAX_VERSION, Note, Reply, Request, Text
+from ordinate.schemas.common import MAX_VERSION, Note, OfVersion, Reply, Request, Text
 from ordinate.schemas.metrics import LeaderboardEntry, Metrics
 from ordinate.schemas.params import Params
 from ordinate.schemas.tables import ColumnType
@@ -64,11 +64,9 @@ class Failure(Reply):
     detail: str
 
 
-class Version(Card):
+class Version(Card, OfVersion):
     """One training, and the model that came of it."""
 
-    model: str
-    version: int
     status: Status
     progress: float = Field(description="From 0 to 1.")
     dataset: str | None

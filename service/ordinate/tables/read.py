@@ -61,7 +61,9 @@ def read_table(
     grid = without_totals(open_grid(source, Wanted(options, limits, names, as_text)))
     grid = _without_nested(grid)
     if not grid.columns or not grid.row_count:
-        raise Unreadable("The table has no rows of values.", code="empty_table")
+        raise Unreadable(
+            "The table has no rows of values. With curl, name a file as @sales.csv.", code="empty_table"
+        )
     used, ignored = None if only is None else _keys(only), _keys(ignore)
     return _infer_table(grid, options, lambda key: key not in ignored and (used is None or key in used))
 

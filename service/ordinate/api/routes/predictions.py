@@ -56,13 +56,13 @@ async def predict_by_field(call: Call) -> Answer:
 
 async def _answer(call: Call, schema: type[PredictRequest]) -> Answer:
     posted, query = await read_posted(call), call.scope["query_string"]
+    if posted.table is None:
+        raise NoTable
     request = fields_of(schema, query, posted) if posted.fields or posted.form else _from_query(schema, query)
     ref = call.params.get("ref") or getattr(request, "model", None)
     if ref is None:
         raise InvalidInput("Name a version in `model`, as in /predict?model=sales.", code="no_model")
     served = await predictions.find(call, ref)
-    if posted.table is None:
-        raise NoTable
     render = renderer_for(call.headers.get(b"accept", b""))
     if request.keep and render is as_json:
         raise InvalidInput(f"`keep` is for a reply that is a table. Send the header `Accept: {CSV}`.")

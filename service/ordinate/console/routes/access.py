@@ -5,9 +5,8 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from ordinate.api.body import read_bytes
+from ordinate.api.body import query_pairs, read_bytes
 from ordinate.api.call import Call, ThisCall
-from ordinate.api.fields import query_pairs
 from ordinate.api.guard import KEY_COOKIE, Guard
 from ordinate.console.pages import go_to, origin, sign_in_page
 from ordinate.errors import TooLarge, Unauthenticated

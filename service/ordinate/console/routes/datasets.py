@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
 
+from ordinate.api.body import query_pairs
 from ordinate.api.call import Call, ThisCall
-from ordinate.api.fields import query_pairs
 from ordinate.api.openapi import OWN_QUERY
 from ordinate.api.parameters import DatasetId, Paging
 from ordinate.console import curl

@@ -34,6 +34,9 @@ def parse_json(text: bytes, limits: Limits) -> ParsedJson:
         return ParsedJson(None, document)
     if holds_columns(document):
         return _from_columns(document, limits)
+    if isinstance(document.get("rows"), list) and (fields := document.keys() - {"rows", "columns"}):
+        detail = f"This JSON came as a file, so {quote(min(fields))} would be ignored. Give it in the query."
+        raise Unreadable(detail, code="invalid_json")
     rows = document.get("rows", document.get("data"))
     return (
         ParsedJson(document.get("columns"), rows) if isinstance(rows, list) else ParsedJson(None, [document])
