@@ -1,13 +1,16 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
+from http.client import HTTPConnection
+from urllib.parse import urlencode
 
-import httpx
 import numpy as np
 import pytest
 
 from tests.support.calls import (
     SUNGLASSES,
     as_json,
+    as_query,
     line,
     post_train,
     predict,
@@ -84,11 +87,13 @@ def test_without_waiting_the_reply_says_where_to_look(each_api, name):
     assert succeeded(each_api.get(reply.headers["location"], params={"wait": 60}))["status"] == "ready"
 
 
-def test_hanging_up_does_not_cancel(api, name):
-    fields = slow(2000)
-    with pytest.raises(httpx.ReadTimeout):
-        api.post(f"/models/{name}/train?target=y&algorithm=svr", content=fields["table"], timeout=0.05)
-    eventually(lambda: api.get(f"/models/{name}/versions/1").json().get("status") == "ready")
+def test_hanging_up_does_not_cancel(sqlite_server, name):
+    api, fields = sqlite_server.api, slow(3500)
+    table = fields.pop("table")
+    with closing(HTTPConnection("127.0.0.1", sqlite_server.port)) as connection:
+        connection.request("POST", f"/models/{name}/train?{urlencode(as_query(fields), doseq=True)}", table)
+        eventually(lambda: api.get(f"/models/{name}").is_success)
+    assert succeeded(api.get(f"/models/{name}/versions/1?wait=60"))["status"] == "ready"
 
 
 def test_a_failed_fit_is_a_problem_and_a_failed_version(each_api, name):
@@ -138,7 +143,7 @@ def test_live_stays_when_callers_would_break(each_api, name):
 
 def test_a_job_does_not_override_a_later_decision(each_api, name):
     train(each_api, name, **line())
-    location = submit(each_api, name, promote="always", **slow(2500))
+    location = submit(each_api, name, promote="always", **slow(3500))
     succeeded(each_api.put(f"/models/{name}/aliases/live", json={"version": 1}))
     version = succeeded(each_api.get(location, params={"wait": 60}))
     assert (version["status"], version["aliases"]) == ("ready", [])

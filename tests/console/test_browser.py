@@ -194,6 +194,8 @@ def test_users_text_stays_text_on_every_page_of_a_phone(page, api, server_url, n
 
 
 def test_a_model_is_trained_and_asked_by_keyboard_alone(page, server_url, name):
+    # Playwright starts to intercept choosers a moment after it is asked to, so a key press could beat it.
+    page.on("filechooser", lambda _: None)
     page.goto(server_url)
     tab_to(page, "[type=file]")
     with page.expect_file_chooser() as chooser:

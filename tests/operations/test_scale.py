@@ -74,7 +74,7 @@ def test_100_retrainings_fail_no_prediction_and_serve_nothing_stale(cluster, nam
 
 
 def test_a_slow_older_job_does_not_displace_a_newer_version(cluster, name):
-    older = submit(cluster.apis[0], name, promote="always", **slow(2500))
+    older = submit(cluster.apis[0], name, promote="always", **slow(4000))
     assert train(cluster.apis[1], name, **line())["aliases"] == ["live"]
     promotion = succeeded(cluster.apis[0].get(older, params={"wait": 90}))["promotion"]
     assert (promotion["promoted"], promotion["reason"]) == (False, "The newer version 2 is live.")
@@ -91,7 +91,7 @@ def test_counts_add_up_over_processes(cluster, name):
 
 def test_a_frozen_worker_comes_back_to_find_its_job_done(cluster, name):
     api = cluster.apis[0]
-    location = submit(api, name, **slow(2500))
+    location = submit(api, name, **slow(4000))
     eventually(lambda: succeeded(api.get(location))["status"] == "running")
     holder = eventually(
         lambda: next((w for w in cluster.workers if f'started model="{name}"' in w.log), None)
