@@ -125,12 +125,13 @@ async def _gather(call: Call, chunks: AsyncGenerator[bytes], declared: int) -> b
 async def _spool(call: Call, start: bytes, rest: AsyncGenerator[bytes]) -> Path:
     try:
         call.spool = spool = NamedTemporaryFile(prefix="ordinate-")  # noqa: SIM115
-        pending = [start]
+        pending, size = [start], len(start)
         async for chunk in rest:
             pending.append(chunk)
-            if sum(map(len, pending)) >= 4 * MIB:
+            size += len(chunk)
+            if size >= 4 * MIB:
                 await run_sync(spool.writelines, pending)
-                pending = []
+                pending, size = [], 0
         await run_sync(spool.writelines, pending)
         spool.flush()
     except OSError as error:

@@ -90,9 +90,7 @@ class Attempt:
 
     def _commit(self, fit: Report, blob: blobs.Blob, verdicts: dict[int, Promotion]) -> None:
         assert fit.card is not None
-        with self._database.write(locked=False) as connection:
-            blob_id = blobs.put(connection, blob)
-            self._database.lock(connection)
+        with blobs.write_with(self._database, blob) as (connection, blob_id):
             if not jobs.succeed(connection, self._job.id, self._job.attempt, fit.card, blob_id):
                 raise _Superseded
             promote(connection, self._job, fit.interface, verdicts)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-import sqlalchemy as sa
 from anyio.to_thread import run_sync
 
 from ordinate.model import storage
@@ -51,9 +50,5 @@ async def with_evidence(session: Session, ref: str, use: Callable[[Model], Resul
     """Run `use` off the event loop on the whole model; the served copy leaves the sample rows out."""
     session.caller.require("read", ref)
     version = await session.services.catalog.version(ref)
-
-    def read(connection: sa.Connection) -> bytes:
-        return versions.stored_model(connection, version.model, version.number)
-
-    blob = await session.read(read)
+    blob = await session.read(versions.stored_model, version.model, version.number)
     return await run_sync(lambda: use(storage.load(blob)))

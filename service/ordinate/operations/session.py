@@ -45,9 +45,7 @@ class Session:
         """Store the blob before taking the write lock, then give `query` its id."""
 
         def run() -> Result:
-            with self.services.database.write(locked=False) as connection:
-                blob_id = blobs.put(connection, blob)
-                self.services.database.lock(connection)
+            with blobs.write_with(self.services.database, blob) as (connection, blob_id):
                 return query(connection, blob_id)
 
         return await self._run(run)

@@ -2,11 +2,14 @@
 
 import hashlib
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from uuid import uuid4
 
 import sqlalchemy as sa
 
+from ordinate.registry.database import Database
 from ordinate.registry.errors import Damaged
 from ordinate.registry.tables import blob_chunks, blobs
 
@@ -23,8 +26,16 @@ class Blob:
         return cls(data, hashlib.sha256(data).hexdigest())
 
 
-def put(connection: sa.Connection, blob: Blob) -> str:
-    """Needs no lock."""
+@contextmanager
+def write_with(database: Database, blob: Blob) -> Iterator[tuple[sa.Connection, str]]:
+    """A write, and the id of the blob that it stored before it took the lock."""
+    with database.write(locked=False) as connection:
+        blob_id = _put(connection, blob)
+        database.lock(connection)
+        yield connection, blob_id
+
+
+def _put(connection: sa.Connection, blob: Blob) -> str:
     blob_id = uuid4().hex
     connection.execute(blobs.insert(), {"id": blob_id, "sha256": blob.sha256})
     view = memoryview(blob.data)
