@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.linear_model import LinearRegression, QuantileRegressor
 
 from benchmarks.harness import Row, alternate, plane
-from ordinate.estimators.linear.regressor import LinearRegressor
+from ordinate.algorithms.linear.regressor import LinearRegressor
 
 
 def run_least_squares(quick: bool) -> Iterator[Row]:

@@ -23,9 +23,9 @@ from benchmarks.harness import (
     standardised,
     timed,
 )
-from ordinate.estimators.svr.kernels import KERNELS
-from ordinate.estimators.svr.regressor import SvrRegressor
-from ordinate.estimators.svr.solvers import MAX_EXACT_ROWS
+from ordinate.algorithms.svr.kernels import KERNELS
+from ordinate.algorithms.svr.regressor import SvrRegressor
+from ordinate.algorithms.svr.solvers import MAX_EXACT_ROWS
 
 # Rows, features and C.
 _LARGE = [(5_000, 10, 10.0), (8_000, 30, 1.0), (20_000, 10, 1.0), (50_000, 6, 1.0)]

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
 from benchmarks.harness import Floats, Row, alternate, friedman
-from ordinate.estimators.tree.regressor import TreeRegressor
+from ordinate.algorithms.tree.regressor import TreeRegressor
 
 
 def run_sizes(quick: bool) -> Iterator[Row]:

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-MAX_LISTED_FAULTS = 10
+MAX_LISTED_ERRORS = 10
 
 
 @dataclass(frozen=True)
-class Fault:
+class ErrorEntry:
     """One bad cell or field. Rows count from zero, over data rows."""
 
     message: str
@@ -21,10 +21,10 @@ class OrdinateError(Exception):
 
     code = "internal_error"
 
-    def __init__(self, detail: str, errors: Iterable[Fault] = (), *, code: str | None = None) -> None:
+    def __init__(self, detail: str, errors: Iterable[ErrorEntry] = (), *, code: str | None = None) -> None:
         super().__init__(detail)
         self.detail = detail
-        self.errors = list(islice(errors, MAX_LISTED_FAULTS))
+        self.errors = list(islice(errors, MAX_LISTED_ERRORS))
         self.code = code or self.code
 
 

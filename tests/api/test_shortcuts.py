@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from ordinate.api import json_pieces
+from ordinate.http import json_pieces
 from tests.support.calls import line, refused, succeeded, train
 
 CELLS = [1, 2.5, None, True, "a", "],[", '"],["', "},{", [[1], [2]], {"rows": [[1], [2]]}, *[3] * 30]

@@ -6,8 +6,8 @@ from threading import Thread
 import pytest
 
 from ordinate import Client
-from ordinate.api.problems import status_of
 from ordinate.errors import Busy, InvalidInput, OrdinateError, StorageFull, TooLarge, Unavailable
+from ordinate.http.errors import status_of
 from tests.support.calls import SUNGLASSES, line
 from tests.support.server import free_port
 

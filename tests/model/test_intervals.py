@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ordinate.reports.assessment import assess
+from ordinate.monitoring.evaluation import assess
 from ordinate.schemas.tables import ReadOptions
 from ordinate.settings import Limits
 from ordinate.tables.read import read_table

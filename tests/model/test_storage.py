@@ -10,12 +10,12 @@ import pytest
 import safetensors.numpy
 from numpy.testing import assert_array_equal
 
+from ordinate.algorithms.base import InvalidModel
 from ordinate.errors import InvalidInput
-from ordinate.estimators.base import InvalidModel
 from ordinate.model.storage import dump, load, pack
-from ordinate.reports.drift import measure_drift
-from ordinate.reports.request_schema import request_schema
-from ordinate.reports.summary import summarise
+from ordinate.model.summary import summarise
+from ordinate.monitoring.drift import measure_drift
+from ordinate.serving.request_schema import request_schema
 from tests.support.calls import refused
 from tests.support.fitted import EVERY_ALGORITHM, algorithm_of, fit, shops, source_of
 

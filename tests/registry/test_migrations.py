@@ -17,7 +17,7 @@ def test_the_migrations_make_the_declared_schema(database_url):
 def test_several_processes_may_migrate_at_once(database_url):
     program = """
 import sys, alembic.command, dbos
-from ordinate.jobs.queue import Queue
+from ordinate.worker.queue import Queue
 from ordinate.registry.migrate import open_registry
 input()
 Queue(open_registry(sys.argv[1])).open()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ordinate.tables.formats import records
+from ordinate.tables.readers import records
 from tests.support.reading import cells, read, refusal
 
 CLEAN = {"town": ["Lyon", "Nice", "Pau"], "area": [50.0, 72.5, 31.0], "price": [200.0, 310.0, 95.0]}

@@ -1,1 +1,1 @@
-"""HTTP: the only layer that knows status codes, headers and bodies."""
+"""The routes and protocols. Each translates a request and delegates to `operations`."""

@@ -11,13 +11,13 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.errors import ServerErrorMiddleware
 from starlette.types import ASGIApp
 
-from ordinate.api.call import call_of
-from ordinate.api.gateway import Site
-from ordinate.api.openapi import OWN_QUERY, describe
-from ordinate.api.problems import MethodNotAllowed, documented, invalid_fields, problem
 from ordinate.api.protocols import routes as protocols
 from ordinate.api.routes import aliases, datasets, health, models, monitoring, predictions, reports, training
 from ordinate.errors import Forbidden, InvalidInput, NotFound, Unauthenticated, Unavailable
+from ordinate.http.call import call_of
+from ordinate.http.errors import MethodNotAllowed, documented, invalid_fields, problem
+from ordinate.http.gateway import Site
+from ordinate.http.openapi import OWN_QUERY, describe
 from ordinate.operations.services import Services
 from ordinate.tables.columns import quote
 

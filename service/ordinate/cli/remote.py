@@ -104,6 +104,6 @@ def numbered(client: "Client", ref: str) -> tuple[str, int]:
     return name, int(selector) if selector.isdecimal() else client.metrics(ref).version
 
 
-def _located(fault: errors.Fault) -> str:
+def _located(fault: errors.ErrorEntry) -> str:
     place = [f"row {fault.row}"] * (fault.row is not None) + [repr(fault.column)] * bool(fault.column)
     return f"  {', '.join(place)}: {fault.message}" if place else f"  {fault.message}"

@@ -12,13 +12,13 @@ import uvicorn
 from numba.core.event import install_recorder
 
 from ordinate.api.app import build_site
-from ordinate.api.connection import Connection
-from ordinate.api.gateway import Gateway
-from ordinate.api.guard import is_loopback
 from ordinate.cli.supervisor import COMMAND, attached_worker
 from ordinate.cli.tuning import tune_process
 from ordinate.console.site import install as install_console
 from ordinate.errors import Forbidden
+from ordinate.http.access import is_loopback
+from ordinate.http.connection import Connection
+from ordinate.http.gateway import Gateway
 from ordinate.logs import configure_logs, log
 from ordinate.operations.access import HOW_TO_MAKE_A_KEY
 from ordinate.operations.services import Services, load_predictors

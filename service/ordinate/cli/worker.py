@@ -6,12 +6,12 @@ import sys
 import threading
 
 from ordinate.errors import Unavailable
-from ordinate.jobs.worker import Worker
 from ordinate.logs import configure_logs
 from ordinate.registry import processes
 from ordinate.registry.database import Database
 from ordinate.registry.migrate import open_registry
 from ordinate.settings import Settings
+from ordinate.worker.worker import Worker
 
 
 def run_worker(*, attached: bool) -> None:

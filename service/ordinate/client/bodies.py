@@ -13,7 +13,7 @@ import orjson
 
 from ordinate.client.cells import JSON_TYPES, plain_cell
 from ordinate.client.connection import Body
-from ordinate.errors import Fault, InvalidInput
+from ordinate.errors import ErrorEntry, InvalidInput
 
 
 class Frame(Protocol):
@@ -93,7 +93,7 @@ def _refuse_infinity(rows: Sequence[Any]) -> None:
             if isinstance(cell, float | Decimal | Real) and isinf(cell):
                 detail = f"Row {index} has infinity in {name!r}. Give a number, or None for 'no value'."
                 raise InvalidInput(
-                    detail, [Fault("The cell is infinite.", index, name)], code="invalid_cells"
+                    detail, [ErrorEntry("The cell is infinite.", index, name)], code="invalid_cells"
                 )
 
 

@@ -4,7 +4,7 @@ import httpx
 from pydantic import ValidationError
 
 from ordinate import errors
-from ordinate.errors import Fault, OrdinateError
+from ordinate.errors import ErrorEntry, OrdinateError
 from ordinate.schemas.common import Problem
 
 _KINDS: dict[int, type[OrdinateError]] = {
@@ -28,7 +28,7 @@ def error_in(response: httpx.Response) -> OrdinateError:
         problem = Problem.model_validate_json(response.content)
     except ValidationError:
         return unexpected(response, kind)
-    faults = (Fault(item.message, item.row, item.column) for item in problem.errors)
+    faults = (ErrorEntry(item.message, item.row, item.column) for item in problem.errors)
     return kind(problem.detail, faults, code=problem.code)
 
 

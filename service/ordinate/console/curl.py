@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 
 import orjson
 
-from ordinate.api.call import Call
 from ordinate.console.pages import origin
+from ordinate.http.call import Call
 
 
 def command(call: Call, path: str, *options: str, **query: object) -> str:

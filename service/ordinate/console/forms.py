@@ -8,10 +8,10 @@ from typing import Any
 from pydantic import BaseModel
 from starlette.datastructures import ImmutableMultiDict
 
-from ordinate.api.body import read_posted
-from ordinate.api.call import Call
-from ordinate.api.fields import from_texts, validated
 from ordinate.errors import InvalidInput
+from ordinate.http.body import read_posted
+from ordinate.http.call import Call
+from ordinate.http.fields import from_texts, validated
 from ordinate.schemas.tables import ReadOptions
 from ordinate.schemas.training import TrainRequest
 from ordinate.tables.source import Source

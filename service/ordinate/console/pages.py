@@ -12,11 +12,11 @@ from anyio.to_thread import run_sync
 from fastapi import Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from ordinate.api.call import Answer, Call
-from ordinate.api.problems import error_answer, status_of
 from ordinate.console import wording
 from ordinate.console.remedies import remedies_for
 from ordinate.errors import OrdinateError, Unauthenticated
+from ordinate.http.call import Answer, Call
+from ordinate.http.errors import error_answer, status_of
 
 if TYPE_CHECKING:
     from jinja2 import Environment

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ordinate.errors import Fault, OrdinateError
+from ordinate.errors import ErrorEntry, OrdinateError
 
 # A fault's message opens with its cell. One that had to be escaped or cut short is left to the form.
 _CELL = re.compile(r"'([^'\\]{1,60})' ")
@@ -61,6 +61,6 @@ def _categories(error: OrdinateError) -> Iterator[Remedy]:
         yield Remedy(f"Read “{column}” as categories", "types", f"category:{column}")
 
 
-def _cell(fault: Fault) -> str:
+def _cell(fault: ErrorEntry) -> str:
     found = _CELL.match(fault.message)
     return found[1] if found else ""

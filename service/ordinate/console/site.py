@@ -1,8 +1,8 @@
 """Adding the console to the API's site."""
 
-from ordinate.api.gateway import Site
 from ordinate.console.pages import error_page
 from ordinate.console.routes import access, assets, datasets, models, monitoring, predictions, versions
+from ordinate.http.gateway import Site
 
 
 def install(site: Site) -> Site:

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ordinate.estimators.base import Floats, Predictor
-from ordinate.model.baseline import Baseline
-from ordinate.model.encoder import Encoder
-from ordinate.model.evidence import Evidence
+from ordinate.algorithms.base import Predictor
+from ordinate.arrays import Floats
+from ordinate.model.encoding.encoder import Encoder
 from ordinate.model.features import Feature
 from ordinate.model.importances import measure_importances
 from ordinate.model.intervals import Calibration
 from ordinate.model.model import Model
+from ordinate.model.reference_bins import ReferenceBins
+from ordinate.model.training_sample import TrainingSample
 from ordinate.schemas.versions import Card
 from ordinate.tables.columns import Column
 
@@ -38,8 +39,8 @@ def assemble(
         target_columns=list(target_columns),
         encoder=encoder,
         predictor=predictor,
-        baseline=Baseline.learn(features, source, y, np.ascontiguousarray(fitted), held_out),
+        baseline=ReferenceBins.learn(features, source, y, np.ascontiguousarray(fitted), held_out),
         calibration=Calibration.learn(y, held_out, source, seed),
         importances=measure_importances(encoder, predictor, source, seed),
-        evidence=Evidence.gather(source, y, held_out, seed),
+        evidence=TrainingSample.gather(source, y, held_out, seed),
     )

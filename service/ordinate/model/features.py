@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from ordinate.estimators.base import Floats
+from ordinate.arrays import Floats
 from ordinate.schemas.tables import ColumnType
 from ordinate.tables.columns import Column, match_key
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from ordinate.estimators.base import Floats, Predictor
-from ordinate.model.encoder import Encoder
+from ordinate.algorithms.base import Predictor
+from ordinate.arrays import Floats
+from ordinate.model.encoding.encoder import Encoder
 from ordinate.model.sampling import spread_rows
 
 _BUDGET_NANOSECONDS = 3e7

@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ordinate.estimators.base import Arrays, Floats, InvalidModel
-from ordinate.estimators.stored import stored_array
+from ordinate.algorithms.base import InvalidModel
+from ordinate.algorithms.stored import stored_array
+from ordinate.arrays import Arrays, Floats
 from ordinate.model.sampling import spread_rows
 from ordinate.model.spread import CURVES, KNOTS, factor, learn_curves
 

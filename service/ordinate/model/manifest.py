@@ -5,9 +5,9 @@ from typing import Self
 import orjson
 from pydantic import BaseModel, ValidationError
 
+from ordinate.algorithms.base import InvalidModel
 from ordinate.errors import InvalidInput
-from ordinate.estimators.base import InvalidModel
-from ordinate.model.encodings import CategoryEncoding, Encoding
+from ordinate.model.encoding.encodings import CategoryEncoding, Encoding
 from ordinate.model.features import Feature
 from ordinate.schemas.params import PARAMS
 from ordinate.schemas.versions import Card

@@ -8,15 +8,16 @@ from math import isfinite
 
 import numpy as np
 
+from ordinate.algorithms.base import Predictor
+from ordinate.arrays import Arrays, Counts, Floats
 from ordinate.compiled import kernel
-from ordinate.errors import Fault, InvalidInput
-from ordinate.estimators.base import Arrays, Floats, Predictor
-from ordinate.model.baseline import Baseline
-from ordinate.model.encoder import Encoder
-from ordinate.model.evidence import Evidence
+from ordinate.errors import ErrorEntry, InvalidInput
+from ordinate.model.encoding.encoder import Encoder
 from ordinate.model.features import Feature
 from ordinate.model.intervals import Calibration
-from ordinate.model.screening import Counts, find_outside, screen_rows
+from ordinate.model.reference_bins import ReferenceBins
+from ordinate.model.screening import find_outside, screen_rows
+from ordinate.model.training_sample import TrainingSample
 from ordinate.schemas.predictions import Explanation, PredictionWarning
 from ordinate.schemas.versions import Card
 from ordinate.tables.columns import Column
@@ -39,7 +40,7 @@ class NotFinite(InvalidInput):
         super().__init__(
             f"The result overflows in {len(rows):,} of {len(results):,} rows, the first being row {rows[0]}. "
             "Look there for a value far larger than any in training.",
-            (Fault("The result is too large for a number.", row=int(row)) for row in rows),
+            (ErrorEntry("The result is too large for a number.", row=int(row)) for row in rows),
         )
 
 
@@ -61,10 +62,10 @@ class Model:
     target_columns: list[Column]
     encoder: Encoder
     predictor: Predictor
-    baseline: Baseline
+    baseline: ReferenceBins
     calibration: Calibration | None
     importances: Floats
-    evidence: Evidence | None
+    evidence: TrainingSample | None
 
     @property
     def features(self) -> list[Feature]:
@@ -91,7 +92,7 @@ class Model:
         named = {f"{p}/{name}": a for p, part in parts.items() if part for name, a in part.arrays().items()}
         return named | {"importances": self.importances}
 
-    def required_evidence(self) -> Evidence:
+    def required_training_sample(self) -> TrainingSample:
         if self.evidence is None:
             raise ValueError("this model was loaded without its evidence")
         return self.evidence
@@ -138,7 +139,7 @@ class Model:
 
     def predict_unseen(self, source: Floats) -> Floats:
         """Predictions by fits that did not see the row: NaN for a training row that was never held out."""
-        evidence = self.required_evidence()
+        evidence = self.required_training_sample()
         found = evidence.find(source)
         predictions = evidence.out_of_fold[found]
         predictions[found < 0] = self._by_blocks(self.predictor.predict, source[found < 0])

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from ordinate.estimators.base import Floats
+from ordinate.arrays import Floats
 from ordinate.schemas.metrics import Scores
 
 # Values this close, relative to their size, differ by rounding alone.

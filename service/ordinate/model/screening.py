@@ -8,12 +8,9 @@ of their squared weights, then `BINS` for each row of the layout. Counts merge b
 from math import isnan
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ordinate.arrays import Counts, Floats
 from ordinate.compiled import helper, kernel
-from ordinate.estimators.base import Floats
-
-Counts = NDArray[np.int64]
 
 LOW, HIGH, IS_CATEGORY, FIRST_EDGE = range(4)
 EDGES = 12

@@ -8,7 +8,7 @@ from math import log
 import numpy as np
 from numpy.typing import NDArray
 
-from ordinate.estimators.base import Floats
+from ordinate.arrays import Floats
 
 CURVES = 3
 KNOTS = 12

@@ -9,15 +9,16 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from ordinate.estimators import predictor_class
-from ordinate.estimators.base import Arrays, InvalidModel
-from ordinate.estimators.stored import stored_array
-from ordinate.model.baseline import Baseline
-from ordinate.model.encoder import Encoder
-from ordinate.model.evidence import Evidence
+from ordinate.algorithms import predictor_class
+from ordinate.algorithms.base import InvalidModel
+from ordinate.algorithms.stored import stored_array
+from ordinate.arrays import Arrays
+from ordinate.model.encoding.encoder import Encoder
 from ordinate.model.intervals import Calibration
 from ordinate.model.manifest import Manifest
 from ordinate.model.model import Model
+from ordinate.model.reference_bins import ReferenceBins
+from ordinate.model.training_sample import TrainingSample
 
 
 def dump(model: Model) -> bytes:
@@ -56,10 +57,10 @@ def load(blob: bytes, *, evidence: bool = True) -> Model:
         target_columns=manifest.targets,
         encoder=encoder,
         predictor=predictor.from_arrays(_part(arrays, "predictor"), len(encoder.terms), target_count),
-        baseline=Baseline.from_arrays(_part(arrays, "baseline"), *sizes),
+        baseline=ReferenceBins.from_arrays(_part(arrays, "baseline"), *sizes),
         calibration=Calibration.from_arrays(calibration, *sizes) if calibration else None,
         importances=importances,
-        evidence=Evidence.from_arrays(_part(arrays, "evidence"), *sizes) if evidence else None,
+        evidence=TrainingSample.from_arrays(_part(arrays, "evidence"), *sizes) if evidence else None,
     )
 
 

@@ -3,12 +3,12 @@
 from anyio.to_thread import run_sync
 
 from ordinate import tables
+from ordinate.monitoring.drift import measure_drift
+from ordinate.monitoring.evaluation import assess
 from ordinate.operations.session import Session
 from ordinate.registry import evaluations, traffic
 from ordinate.registry.paging import Window
 from ordinate.registry.traffic import Counts
-from ordinate.reports.assessment import assess
-from ordinate.reports.drift import measure_drift
 from ordinate.schemas.common import Page
 from ordinate.schemas.metrics import Assessment, Evaluation, TrafficDrift
 from ordinate.schemas.tables import ReadOptions

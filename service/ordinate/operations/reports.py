@@ -7,15 +7,15 @@ from anyio.to_thread import run_sync
 
 from ordinate.model import storage
 from ordinate.model.model import Model
+from ordinate.model.summary import summarise
 from ordinate.operations.session import Session
 from ordinate.registry import versions
 from ordinate.registry.paging import Row
-from ordinate.reports.request_schema import request_schema
-from ordinate.reports.summary import summarise
 from ordinate.schemas.common import Page
 from ordinate.schemas.metrics import VersionMetrics
 from ordinate.schemas.predictions import ModelSchema
 from ordinate.schemas.summaries import Summary
+from ordinate.serving.request_schema import request_schema
 
 Result = TypeVar("Result")
 

@@ -8,9 +8,8 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from types import FrameType
 
+from ordinate.algorithms import predictor_class
 from ordinate.errors import StorageFull, Unavailable
-from ordinate.estimators import predictor_class
-from ordinate.jobs.queue import Queue
 from ordinate.registry import processes
 from ordinate.registry.database import Database
 from ordinate.schemas.params import PARAMS
@@ -19,6 +18,7 @@ from ordinate.serving.catalog import Catalog
 from ordinate.serving.meters import Meters
 from ordinate.serving.traffic import Traffic
 from ordinate.settings import Settings
+from ordinate.worker.queue import Queue
 
 
 class Services:

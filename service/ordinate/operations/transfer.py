@@ -5,10 +5,10 @@ from pathlib import Path
 import sqlalchemy as sa
 from anyio.to_thread import run_sync
 
-from ordinate.jobs.interface import Interface
-from ordinate.jobs.promotion import promote
 from ordinate.model import storage
 from ordinate.operations.session import Session
+from ordinate.promotion.compatibility import Interface
+from ordinate.promotion.decision import promote
 from ordinate.registry import jobs, versions
 from ordinate.registry.blobs import Blob
 from ordinate.registry.changes import VersionEntry

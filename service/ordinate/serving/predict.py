@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ordinate import tables
-from ordinate.errors import Fault, InvalidInput, TooLarge
-from ordinate.estimators.base import Floats
+from ordinate.arrays import Floats
+from ordinate.errors import ErrorEntry, InvalidInput, TooLarge
 from ordinate.model.features import source_matrix
 from ordinate.registry.traffic import Counts
 from ordinate.schemas.predictions import Explanation, PredictionWarning, PredictRequest
@@ -47,7 +47,7 @@ class RefusedByStrict(InvalidInput):
         super().__init__(
             f"`strict` refuses rows that draw a warning, such as {first.code} in {quote(first.column)}. "
             "Mend the rows, or leave `strict` out.",
-            (Fault(warning.code, row, warning.column) for warning in warnings for row in warning.rows),
+            (ErrorEntry(warning.code, row, warning.column) for warning in warnings for row in warning.rows),
         )
 
 

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from ordinate import tables
+from ordinate.arrays import Floats
 from ordinate.errors import InvalidInput
-from ordinate.estimators.base import Floats
 from ordinate.model.features import Feature
 from ordinate.tables.columns import find_column
 from ordinate.tables.source import ParsedJson

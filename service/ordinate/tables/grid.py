@@ -12,7 +12,7 @@ from ordinate.schemas.common import Note
 from ordinate.schemas.tables import ReadOptions
 from ordinate.settings import Limits
 from ordinate.tables.columns import level_text, match_key, quote, tidy
-from ordinate.tables.faults import Mask
+from ordinate.tables.errors import Mask
 
 Format = Literal["text", "workbook", "json", "parquet", "arrow_file", "arrow_stream"]
 _LONGEST_NAME = 1000

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from ordinate.errors import Fault, InvalidInput
+from ordinate.errors import ErrorEntry, InvalidInput
 from ordinate.tables.columns import Column, UnknownColumn, find_column, match_key, quote, quote_all
 from ordinate.tables.grid import Cells, Grid
 
@@ -55,7 +55,7 @@ def _name_of(name: str, by_name: dict[str, Cells], spare: dict[str, list[str]]) 
 
 def _absent(absent: list[str], others: list[str]) -> InvalidInput:
     more = f" It also lacks {quote_all(absent[1:])}." if absent[1:] else ""
-    faults = (Fault("The column is absent.", column=name) for name in absent)
+    faults = (ErrorEntry("The column is absent.", column=name) for name in absent)
     return InvalidInput(UnknownColumn(absent[0], others).detail + more, faults, code="missing_column")
 
 

@@ -15,19 +15,19 @@ from ordinate.errors import InvalidInput
 from ordinate.schemas.common import Note
 from ordinate.schemas.tables import ReadOptions
 from ordinate.settings import Limits
-from ordinate.tables.cells.sentinels import refuse_sentinel
 from ordinate.tables.columns import Column, Reading, find_column, match_key, quote
-from ordinate.tables.conventions import Conventions
-from ordinate.tables.convert import Converted, convert, scan, with_options
-from ordinate.tables.faults import Ambiguous, BadCells, Unreadable
-from ordinate.tables.formats.detect import open_grid
+from ordinate.tables.errors import Ambiguous, BadCells, Unreadable
 from ordinate.tables.grid import Cells, Dialect, Grid, Wanted
-from ordinate.tables.infer import Verdict, declare, infer
+from ordinate.tables.layout.subtotals import without_totals
+from ordinate.tables.layout.totals import ends_with_totals
 from ordinate.tables.matching import match_columns
+from ordinate.tables.readers.detect import open_grid
 from ordinate.tables.source import ParsedJson, Source
-from ordinate.tables.subtotals import without_totals
 from ordinate.tables.table import Table
-from ordinate.tables.totals import ends_with_totals
+from ordinate.tables.types.conventions import Conventions
+from ordinate.tables.types.convert import Converted, convert, scan, with_options
+from ordinate.tables.types.infer import Verdict, declare, infer
+from ordinate.tables.types.sentinels import refuse_sentinel
 
 _TRAINING_FIX = "Correct it, add it to `missing` if it means 'no value', or make a category with `types`."
 _PREDICT_FIX = "Correct the cell, or leave it blank if it has no value."

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ordinate.estimators.base import Floats, Problem
-from ordinate.model.encoder import Encoder
+from ordinate.algorithms.base import Problem
+from ordinate.arrays import Floats
+from ordinate.model.encoding.encoder import Encoder
 from ordinate.model.features import Feature
 from ordinate.schemas.common import Note
 from ordinate.tables.columns import quote_all
@@ -18,7 +19,7 @@ Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
-class Examples:
+class TrainingRows:
     """The source matrix `(rows, features)` and the true values `(rows, targets)`."""
 
     features: list[Feature]
@@ -27,7 +28,7 @@ class Examples:
     y: Floats
     seed: int
 
-    def take(self, rows: Indices) -> "Examples":
+    def take(self, rows: Indices) -> "TrainingRows":
         return replace(self, source=self.source[rows], y=self.y[rows])
 
     def learn_encoder(self) -> Encoder:

@@ -7,12 +7,12 @@ from typing import Literal
 
 import numpy as np
 
-from ordinate.estimators.base import Floats
+from ordinate.arrays import Floats
 from ordinate.schemas.common import Note
 from ordinate.schemas.training import TrainSpec
 from ordinate.tables.columns import quote, quote_all
 from ordinate.tables.table import Table
-from ordinate.training.examples import Examples, Indices
+from ordinate.training.examples import Indices, TrainingRows
 from ordinate.training.plan import Roles
 
 FEWEST_TRAINING_ROWS = 2
@@ -70,7 +70,7 @@ class Validation:
         return replace(self, folds=_usable(folds))
 
 
-def plan_validation(table: Table, examples: Examples, roles: Roles, spec: TrainSpec) -> Validation:
+def plan_validation(table: Table, examples: TrainingRows, roles: Roles, spec: TrainSpec) -> Validation:
     """The folds that `spec` asks for, as far as the rows allow them."""
     if spec.folds == 0:
         return Validation([], np.arange(0), np.arange(0))
@@ -80,7 +80,7 @@ def plan_validation(table: Table, examples: Examples, roles: Roles, spec: TrainS
     return replace(plan, folds=folds, notes=notes)
 
 
-def _plan(table: Table, examples: Examples, roles: Roles, spec: TrainSpec) -> Validation:
+def _plan(table: Table, examples: TrainingRows, roles: Roles, spec: TrainSpec) -> Validation:
     random = np.random.default_rng(spec.seed)
     contents = _rank([*examples.y.T, *(examples.source[:, i] for i in examples.by_name())])
     lots = np.empty_like(contents)
@@ -119,7 +119,7 @@ def _sort_key(table: Table, name: str) -> Floats:
     return np.append(places, -1.0)[codes]
 
 
-def _time_columns(table: Table, examples: Examples, roles: Roles, spec: TrainSpec) -> list[str] | None:
+def _time_columns(table: Table, examples: TrainingRows, roles: Roles, spec: TrainSpec) -> list[str] | None:
     """The columns to validate forward along: none for the rows' own order, and `None` to shuffle."""
     if roles.order_by:
         return roles.order_by
@@ -131,7 +131,7 @@ def _time_columns(table: Table, examples: Examples, roles: Roles, spec: TrainSpe
     return ordered[:1] or None
 
 
-def _dates(examples: Examples) -> list[str]:
+def _dates(examples: TrainingRows) -> list[str]:
     return sorted(feature.name for feature in examples.features if feature.type == "datetime")
 
 
@@ -142,7 +142,7 @@ def _is_sorted(times: Floats) -> bool:
     return bool(telling and ((steps >= 0).all() or (steps <= 0).all()))
 
 
-def _has_copies(examples: Examples, contents: Indices) -> bool:
+def _has_copies(examples: TrainingRows, contents: Indices) -> bool:
     """Whether identical rows are copies, which would leak, and not a design's repeats, which new rows are."""
     distinct = int(contents.max()) + 1
     repeats = len(contents) / distinct
@@ -151,7 +151,7 @@ def _has_copies(examples: Examples, contents: Indices) -> bool:
     return not (repeats >= DESIGN_REPEATS and _fills_a_grid(examples))
 
 
-def _fills_a_grid(examples: Examples) -> bool:
+def _fills_a_grid(examples: TrainingRows) -> bool:
     level_counts = [len(np.unique(column)) for column in examples.source.T]
     kinds = zip(examples.features, level_counts, strict=True)
     discrete = all(feature.type == "category" or count <= DESIGN_LEVELS for feature, count in kinds)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from ordinate.estimators.base import Floats
+from ordinate.arrays import Floats
 from ordinate.schemas.common import Note
 from ordinate.tables.columns import quote, quote_all
-from ordinate.training.examples import Examples
+from ordinate.training.examples import TrainingRows
 
 SAMPLE_ROWS = 2000
 # With fewer rows or values, chance alone makes exact matches.
@@ -19,7 +19,7 @@ MOST_ADDENDS = 12
 ROUNDING = 1e-5
 
 
-def find_leaks(examples: Examples) -> list[Note]:
+def find_leaks(examples: TrainingRows) -> list[Note]:
     """A note for each target that one numeric feature, or a sum of several, already holds."""
     numeric = [i for i in examples.by_name() if examples.features[i].type == "number"]
     step = -(-len(examples.y) // SAMPLE_ROWS)

@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from ordinate.algorithms import trainer
+from ordinate.arrays import Floats
 from ordinate.errors import TooLarge
-from ordinate.estimators import trainer
-from ordinate.estimators.base import Floats
 from ordinate.model.assemble import assemble
 from ordinate.model.features import describe_features, source_matrix
 from ordinate.model.model import Model
@@ -18,14 +18,14 @@ from ordinate.schemas.training import TrainSpec
 from ordinate.schemas.versions import Card, FeatureInfo
 from ordinate.settings import Limits
 from ordinate.tables.table import Table
-from ordinate.training.examples import Examples, keep_labelled, target_matrix
-from ordinate.training.features import choose_features
+from ordinate.training.columns import choose_features
+from ordinate.training.examples import TrainingRows, keep_labelled, target_matrix
 from ordinate.training.folds import Validation, plan_validation
 from ordinate.training.leaks import find_leaks
 from ordinate.training.plan import assign_roles
 from ordinate.training.progress import Progress, part
-from ordinate.training.search import search
-from ordinate.training.trials import Bench
+from ordinate.training.search.candidates import search
+from ordinate.training.search.cross_validation import Bench
 
 SEARCH_SHARE = 0.85
 FIT_SHARE = 0.95
@@ -57,7 +57,7 @@ def _train(table: Table, spec: TrainSpec, limits: Limits, threads: int, progress
     names, feature_notes = choose_features(table, roles)
     features = describe_features(table, names)
     y = target_matrix(table, roles.targets)
-    examples = Examples(features, source_matrix(table, features), roles.targets, y, spec.seed)
+    examples = TrainingRows(features, source_matrix(table, features), roles.targets, y, spec.seed)
     encoder = examples.learn_encoder()
     _check_cells(len(y), len(encoder.terms), limits)
 
@@ -103,7 +103,7 @@ def _check_cells(row_count: int, term_count: int, limits: Limits) -> None:
 
 
 def _metrics(
-    examples: Examples, validation: Validation, out_of_fold: Floats | None, fitted: Floats
+    examples: TrainingRows, validation: Validation, out_of_fold: Floats | None, fitted: Floats
 ) -> Metrics:
     training = score(examples.targets, examples.y, fitted)
     if out_of_fold is None:

@@ -4,10 +4,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ordinate.api.call import Answer
 from ordinate.api.protocols.requests import names_in_order, rows_of, vector_width
-from ordinate.api.rendering import dumps, outcome_headers, per_row
 from ordinate.errors import InvalidInput
+from ordinate.http.call import Answer
+from ordinate.http.rendering import dumps, outcome_headers, per_row
 from ordinate.serving.cache import Served
 from ordinate.serving.predict import Outcome
 from ordinate.tables.source import ParsedJson

@@ -5,9 +5,6 @@ from typing import Any
 import orjson
 from pydantic import BaseModel
 
-from ordinate.api.call import Answer, Call
-from ordinate.api.openapi import reference
-from ordinate.api.problems import error_answer, status_of
 from ordinate.errors import (
     Conflict,
     Forbidden,
@@ -18,6 +15,9 @@ from ordinate.errors import (
     Unauthenticated,
     Unavailable,
 )
+from ordinate.http.call import Answer, Call
+from ordinate.http.errors import error_answer, status_of
+from ordinate.http.openapi import reference
 
 _JSON = "application/json"
 _MLFLOW_CODES: dict[type[OrdinateError], str] = {

@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from ordinate.api.body import parse_json
-from ordinate.api.call import Call
-from ordinate.api.fields import Fields, validated
 from ordinate.api.protocols.messages import ProtocolOptions
 from ordinate.errors import InvalidInput
+from ordinate.http.body import parse_json
+from ordinate.http.call import Call
+from ordinate.http.fields import Fields, validated
 from ordinate.operations import predictions
 from ordinate.schemas.predictions import PredictRequest
 from ordinate.serving.cache import Served

@@ -8,8 +8,8 @@ import numpy as np
 from ordinate.api.protocols.decoding import BadTensor, Cells, as_list, decode
 from ordinate.api.protocols.messages import Tensor
 from ordinate.api.protocols.requests import check_same_length, names_in_order, rows_of, vector_width
+from ordinate.arrays import Floats
 from ordinate.errors import InvalidInput, TooLarge
-from ordinate.estimators.base import Floats
 from ordinate.serving.cache import Served
 from ordinate.serving.predict import Rows
 from ordinate.serving.rows import plain_numbers

@@ -5,14 +5,14 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from ordinate.api.body import read_bytes
-from ordinate.api.call import Answer, Call, ThisCall, direct
-from ordinate.api.openapi import takes
 from ordinate.api.protocols.instances import as_predictions, only_field, read_instances
 from ordinate.api.protocols.messages import InferError, ModelReadiness, Predictions, V1Request
 from ordinate.api.protocols.refusals import refusing_with
 from ordinate.api.protocols.requests import decoded, find_served, predict_request, read_message
 from ordinate.api.protocols.v2 import v2_model_ready
+from ordinate.http.body import read_bytes
+from ordinate.http.call import Answer, Call, ThisCall, direct
+from ordinate.http.openapi import takes
 from ordinate.operations import predictions
 from ordinate.schemas.predictions import PredictRequest
 from ordinate.serving.cache import Served

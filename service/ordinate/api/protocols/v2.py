@@ -10,9 +10,6 @@ from typing import Any
 import numpy as np
 from fastapi import APIRouter
 
-from ordinate.api.body import read_bytes
-from ordinate.api.call import Answer, Call, ThisCall, direct
-from ordinate.api.openapi import takes
 from ordinate.api.protocols.messages import (
     InferError,
     InferReply,
@@ -26,9 +23,12 @@ from ordinate.api.protocols.messages import (
 from ordinate.api.protocols.refusals import refusing_with
 from ordinate.api.protocols.requests import decoded, find_served, predict_request, read_message
 from ordinate.api.protocols.tensors import read_tensors
-from ordinate.api.rendering import dumps, outcome_headers
 from ordinate.api.routes.health import ready
 from ordinate.errors import InvalidInput, TooLarge
+from ordinate.http.body import read_bytes
+from ordinate.http.call import Answer, Call, ThisCall, direct
+from ordinate.http.openapi import takes
+from ordinate.http.rendering import dumps, outcome_headers
 from ordinate.operations import predictions
 from ordinate.serving.predict import Outcome, Rows
 

@@ -2,12 +2,12 @@
 
 from fastapi import APIRouter
 
-from ordinate.api.call import ThisCall
-from ordinate.api.fields import read_fields
-from ordinate.api.openapi import takes
-from ordinate.api.parameters import Alias, Name, Paging
-from ordinate.api.problems import documented
 from ordinate.errors import Conflict, NotFound
+from ordinate.http.call import ThisCall
+from ordinate.http.errors import documented
+from ordinate.http.fields import read_fields
+from ordinate.http.openapi import takes
+from ordinate.http.parameters import Alias, Name, Paging
 from ordinate.operations import aliases
 from ordinate.schemas.common import Page
 from ordinate.schemas.versions import AliasMove, AliasTarget, ModelInfo, Rollback

@@ -2,12 +2,12 @@
 
 from fastapi import APIRouter, Response
 
-from ordinate.api.call import ThisCall
-from ordinate.api.fields import read_table_and
-from ordinate.api.openapi import takes
-from ordinate.api.parameters import DatasetId, Paging
-from ordinate.api.problems import documented
 from ordinate.errors import Conflict, NotFound, StorageFull, TooLarge
+from ordinate.http.call import ThisCall
+from ordinate.http.errors import documented
+from ordinate.http.fields import read_table_and
+from ordinate.http.openapi import takes
+from ordinate.http.parameters import DatasetId, Paging
 from ordinate.operations import datasets
 from ordinate.schemas.common import Page
 from ordinate.schemas.tables import Dataset, ReadOptions, TableBody

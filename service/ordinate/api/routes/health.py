@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from ordinate.api.call import ThisCall
 from ordinate.errors import Unavailable
+from ordinate.http.call import ThisCall
 from ordinate.schemas.common import Health, Readiness
 
 router = APIRouter(tags=["health"])

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from ordinate.api.call import ThisCall
-from ordinate.api.parameters import Name, Number, Paging
-from ordinate.api.problems import documented
 from ordinate.errors import Conflict, NotFound
+from ordinate.http.call import ThisCall
+from ordinate.http.errors import documented
+from ordinate.http.parameters import Name, Number, Paging
 from ordinate.operations import models, training
 from ordinate.schemas.common import Page
 from ordinate.schemas.training import Wait

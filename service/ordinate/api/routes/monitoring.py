@@ -4,12 +4,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from ordinate.api.call import ThisCall
-from ordinate.api.fields import read_table_and
-from ordinate.api.openapi import takes
-from ordinate.api.parameters import Paging, Ref
-from ordinate.api.problems import documented
 from ordinate.errors import Conflict, NotFound, StorageFull, TooLarge
+from ordinate.http.call import ThisCall
+from ordinate.http.errors import documented
+from ordinate.http.fields import read_table_and
+from ordinate.http.openapi import takes
+from ordinate.http.parameters import Paging, Ref
 from ordinate.operations import monitoring
 from ordinate.registry.traffic import KEPT_HOURS
 from ordinate.schemas.common import Page

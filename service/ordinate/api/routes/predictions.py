@@ -5,13 +5,13 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from ordinate.api.body import read_posted
-from ordinate.api.call import Answer, Call, direct
-from ordinate.api.fields import NoTable, fields_of
-from ordinate.api.openapi import BINARY, takes
-from ordinate.api.problems import documented
-from ordinate.api.rendering import ARROW_STREAM, CSV, as_json, renderer_for
 from ordinate.errors import Conflict, InvalidInput, NotFound, TooLarge
+from ordinate.http.body import read_posted
+from ordinate.http.call import Answer, Call, direct
+from ordinate.http.errors import documented
+from ordinate.http.fields import NoTable, fields_of
+from ordinate.http.openapi import BINARY, takes
+from ordinate.http.rendering import ARROW_STREAM, CSV, as_json, renderer_for
 from ordinate.operations import predictions
 from ordinate.schemas.predictions import (
     ModelPredictBody,

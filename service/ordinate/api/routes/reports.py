@@ -5,14 +5,15 @@ from typing import Annotated
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, Path, Query, Response
 
-from ordinate.api.call import ThisCall
-from ordinate.api.openapi import BINARY
-from ordinate.api.parameters import REF_HELP, Ref
-from ordinate.api.problems import documented
-from ordinate.api.rendering import preferred
 from ordinate.errors import Conflict, NotFound
-from ordinate.operations import exposition, reports
-from ordinate.reports.plots import DEFAULT_DEPTH, MAX_DEPTH, ImageFormat, PlotKind, draw
+from ordinate.http.call import ThisCall
+from ordinate.http.errors import documented
+from ordinate.http.openapi import BINARY
+from ordinate.http.parameters import REF_HELP, Ref
+from ordinate.http.rendering import preferred
+from ordinate.operations import prometheus as exposition
+from ordinate.operations import reports
+from ordinate.plots import DEFAULT_DEPTH, MAX_DEPTH, ImageFormat, PlotKind, draw
 from ordinate.schemas.common import Page
 from ordinate.schemas.metrics import VersionMetrics
 from ordinate.schemas.predictions import ModelSchema

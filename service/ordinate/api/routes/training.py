@@ -5,13 +5,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Response
 
-from ordinate.api.body import read_posted
-from ordinate.api.call import ThisCall
-from ordinate.api.fields import fields_of
-from ordinate.api.openapi import BINARY, takes
-from ordinate.api.parameters import Name, Number, Ref
-from ordinate.api.problems import documented
 from ordinate.errors import Busy, Conflict, InvalidInput, NotFound, StorageFull, TooLarge
+from ordinate.http.body import read_posted
+from ordinate.http.call import ThisCall
+from ordinate.http.errors import documented
+from ordinate.http.fields import fields_of
+from ordinate.http.openapi import BINARY, takes
+from ordinate.http.parameters import Name, Number, Ref
 from ordinate.operations import training, transfer
 from ordinate.schemas.training import ImportRequest, TrainBody, WaitingTrainRequest
 from ordinate.schemas.versions import Version

@@ -5,11 +5,11 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from ordinate.api.body import query_pairs, read_bytes
-from ordinate.api.call import Call, ThisCall
-from ordinate.api.guard import KEY_COOKIE, Guard
 from ordinate.console.pages import go_to, origin, sign_in_page
 from ordinate.errors import TooLarge, Unauthenticated
+from ordinate.http.access import KEY_COOKIE, Guard
+from ordinate.http.body import query_pairs, read_bytes
+from ordinate.http.call import Call, ThisCall
 
 router = APIRouter()
 

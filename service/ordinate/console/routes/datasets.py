@@ -6,14 +6,14 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
 
-from ordinate.api.body import query_pairs
-from ordinate.api.call import Call, ThisCall
-from ordinate.api.openapi import OWN_QUERY
-from ordinate.api.parameters import DatasetId, Paging
 from ordinate.console import curl
 from ordinate.console.forms import Form, controls, read_form, read_options, read_upload, train_request
 from ordinate.console.pages import go_to, page
 from ordinate.errors import InvalidInput, NotFound
+from ordinate.http.body import query_pairs
+from ordinate.http.call import Call, ThisCall
+from ordinate.http.openapi import OWN_QUERY
+from ordinate.http.parameters import DatasetId, Paging
 from ordinate.operations import datasets, models, training
 from ordinate.registry.paging import Window
 from ordinate.schemas.common import NAME_PATTERN

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from ordinate.api.call import ThisCall
-from ordinate.api.parameters import Name, Paging
 from ordinate.console import curl
 from ordinate.console.pages import go_to, page
+from ordinate.http.call import ThisCall
+from ordinate.http.parameters import Name, Paging
 from ordinate.operations import aliases, models, reports, training
 from ordinate.registry.paging import Window
 from ordinate.schemas.common import LIVE, MAX_VERSION

@@ -2,13 +2,13 @@
 
 from fastapi import APIRouter, Response
 
-from ordinate.api.call import ThisCall
-from ordinate.api.rendering import CSV
 from ordinate.api.routes.monitoring import Hours
 from ordinate.console import curl
 from ordinate.console.forms import read_options, read_upload
 from ordinate.console.pages import go_to, page
 from ordinate.console.routes.versions import PREFIX, ThisVersion, ref_of
+from ordinate.http.call import ThisCall
+from ordinate.http.rendering import CSV
 from ordinate.operations import monitoring
 from ordinate.registry.paging import Window
 

@@ -6,13 +6,13 @@ from math import isfinite
 
 from fastapi import APIRouter, Response
 
-from ordinate.api.call import Answer, ThisCall
-from ordinate.api.fields import validated
-from ordinate.api.rendering import as_csv
 from ordinate.console import curl, wording
 from ordinate.console.forms import read_form, read_options, read_upload
 from ordinate.console.pages import page
 from ordinate.console.routes.versions import PREFIX, ThisVersion, ref_of
+from ordinate.http.call import Answer, ThisCall
+from ordinate.http.fields import validated
+from ordinate.http.rendering import as_csv
 from ordinate.operations import predictions, reports
 from ordinate.schemas.predictions import PredictRequest
 from ordinate.serving.predict import Outcome

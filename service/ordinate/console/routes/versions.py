@@ -4,12 +4,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Response
 
-from ordinate.api.call import ThisCall
-from ordinate.api.parameters import Name, Number
 from ordinate.console import curl
 from ordinate.console.pages import go_to, page
+from ordinate.http.call import ThisCall
+from ordinate.http.parameters import Name, Number
 from ordinate.operations import aliases, models, reports, training
-from ordinate.reports.plots import DEFAULT_DEPTH, MAX_DEPTH
+from ordinate.plots import DEFAULT_DEPTH, MAX_DEPTH
 from ordinate.schemas.common import LIVE
 from ordinate.schemas.versions import Version
 

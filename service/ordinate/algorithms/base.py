@@ -1,0 +1,128 @@
+"""What every algorithm provides.
+
+`X` is the encoded table: float64, C order, finite, in the user's units, one column per `Term`.
+`y` and predictions are `(rows, targets)`, in the user's units.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Self
+
+from ordinate.arrays import Arrays, Floats
+from ordinate.errors import InvalidInput
+from ordinate.schemas.common import Note
+from ordinate.schemas.params import Params
+from ordinate.schemas.summaries import Importance, Summary
+
+
+class FitFailed(InvalidInput):
+    code = "fit_failed"
+
+
+class InvalidModel(InvalidInput):
+    code = "invalid_model"
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"This is not a whole Ordinate model: {cause}. Export it again.")
+
+
+@dataclass(frozen=True)
+class Term:
+    """One column of `X`.
+
+    `number` is the value as given, `elapsed` days since 1970, `cycle` a calendar sine or cosine, and
+    `missing` is 1 where the value was blank. A category has one `level` term per level, the most
+    frequent first; they add up to 1 in each row, and an unseen level has each level's training share.
+    """
+
+    name: str
+    kind: Literal["number", "elapsed", "cycle", "level", "missing"]
+    source: int
+    source_name: str
+    level: str | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Rows to learn from."""
+
+    X: Floats
+    y: Floats
+    terms: Sequence[Term]
+    targets: Sequence[str]
+    seed: int = 0
+    threads: int = 1
+
+
+class Predictor(ABC):
+    """A fitted model, as arrays alone."""
+
+    @abstractmethod
+    def predict(self, X: Floats) -> Floats: ...
+
+    @abstractmethod
+    def arrays(self) -> Arrays:
+        """Everything that `from_arrays` needs."""
+
+    @classmethod
+    @abstractmethod
+    def from_arrays(cls, arrays: Arrays, term_count: int, target_count: int) -> Self:
+        """Raises `InvalidModel` for any wrong type, shape or index: compiled code checks no bounds."""
+
+    @property
+    @abstractmethod
+    def row_cost(self) -> float:
+        """Roughly the nanoseconds that `predict` takes for one row."""
+
+    @abstractmethod
+    def contributions(self, X: Floats, terms: Sequence[Term], source_count: int) -> tuple[Floats, Floats]:
+        """A base `(targets,)` and parts `(rows, targets, sources)` that add up to the prediction."""
+
+    @abstractmethod
+    def summary(
+        self, terms: Sequence[Term], targets: Sequence[str], importances: list[Importance]
+    ) -> Summary:
+        """What was learned."""
+
+    def contribution_cost(self, source_count: int) -> float:
+        """Roughly the nanoseconds that `contributions` takes for one row."""
+        return self.row_cost * (source_count + 1)
+
+    def paths(self, X: Floats, terms: Sequence[Term]) -> list[list[str]] | None:
+        """The tests that each row passes, in words, where the model has any."""
+        return None
+
+    def exact_half_widths(self, X: Floats, level: float) -> Floats | None:
+        """Half of each prediction interval, where theory gives one."""
+        return None
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A predictor, and what was decided in fitting it."""
+
+    predictor: Predictor
+    notes: list[Note] = field(default_factory=list)
+
+
+class Trainer(ABC):
+    """Fits one algorithm. It keeps no state and releases the GIL, so folds can run in threads."""
+
+    tuned_by_default = True
+
+    @abstractmethod
+    def fit(self, problem: Problem, params: Params) -> Fit:
+        """Raises `FitFailed`, with the cause, rather than return a half-fitted model."""
+
+    @abstractmethod
+    def grid(self, problem: Problem) -> list[Params]:
+        """The candidates of the default search, simplest first, each with all the parameters."""
+
+    @abstractmethod
+    def predict_candidates(self, problem: Problem, candidates: Sequence[Params], X_test: Floats) -> Floats:
+        """What `fit` would predict for each candidate, `(candidates, rows, targets)`; NaN where it fails."""
+
+    @abstractmethod
+    def work(self, row_count: int, term_count: int, candidates: Sequence[Params]) -> float:
+        """A formula, not a timing, for what `predict_candidates` costs per target; 1e9 is about a second."""

@@ -1,0 +1,209 @@
+"""Reading a request's body within its limits, and telling what it is from its bytes."""
+
+import codecs
+import re
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+from urllib.parse import parse_qsl
+
+import orjson
+from anyio.to_thread import run_sync
+from starlette.datastructures import Headers, UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import ClientDisconnect
+
+from ordinate.errors import InvalidInput, StorageFull, TooLarge
+from ordinate.http.call import Call
+from ordinate.http.json_pieces import parse_in_pieces
+from ordinate.settings import MIB, Limits
+from ordinate.tables.source import ParsedJson, Source, holds_columns, looks_like_json
+
+# A longer JSON body is parsed off the event loop.
+LOOP_BYTES = MIB
+_IN_MEMORY_BYTES = 32 * MIB
+_HEAD_BYTES = MIB
+_JSON_LINES = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{[^\n]*\}[ \t\r]*+\n\s*+\{")
+# curl labels every body as a form, so a real one is told by its one line that names a dataset.
+_DATASET_FORM = re.compile(rb"(?:[\w.%]++=[^&\n]*+&)*dataset=[^\n]*+")
+
+
+@dataclass(slots=True)
+class Posted:
+    """A body: its table if it has one, a JSON body's other fields, and a form's."""
+
+    table: Source | None
+    fields: dict[str, Any]
+    form: tuple[tuple[str, str], ...] = ()
+
+
+async def read_posted(call: Call, *, as_file: bool = False) -> Posted:
+    content_type = call.headers.get(b"content-type", b"")
+    if content_type.startswith(b"multipart/"):
+        return await _read_form(call)
+    body = await read_body(call)
+    if as_file or isinstance(body, Path):
+        return Posted(body or None, {})
+    if not looks_like_json(body):
+        if len(body) < _HEAD_BYTES and _DATASET_FORM.fullmatch(body):
+            return Posted(None, {}, tuple(query_pairs(body)))
+        return Posted(body or None, {})
+    try:
+        document = await run_sync(parse_json, body) if len(body) > LOOP_BYTES else parse_json(body)
+    except InvalidInput:
+        if not _JSON_LINES.match(body, 0, _HEAD_BYTES):
+            raise
+        return Posted(body, {})
+    if type(document) is list:
+        return Posted(ParsedJson(None, document), {})
+    if "rows" in document:
+        return Posted(_json_table(document.pop("columns", None), document.pop("rows")), document)
+    return Posted(None, document) if _holds_fields(document, call) else Posted(body, {})
+
+
+async def read_json(call: Call) -> Any:
+    """A body that must be JSON; an empty one stands for `{}`."""
+    return parse_json(await read_bytes(call, call.services.settings.max_json_bytes) or b"{}")
+
+
+async def read_bytes(call: Call, limit: int) -> bytes:
+    """A body that has to be in memory."""
+    body = await read_body(call)
+    if (body.stat().st_size if isinstance(body, Path) else len(body)) > limit:
+        raise TooLarge(f"This route takes a body of at most {limit:,} bytes.", code="body_too_large")
+    return await run_sync(body.read_bytes) if isinstance(body, Path) else body
+
+
+def query_pairs(query: bytes) -> list[tuple[str, str]]:
+    return parse_qsl(query.decode(errors="replace"), keep_blank_values=True)
+
+
+def parse_json(body: bytes) -> Any:
+    if len(body) > LOOP_BYTES and (document := parse_in_pieces(body)):
+        return document
+    try:
+        return orjson.loads(body.removeprefix(codecs.BOM_UTF8))
+    except orjson.JSONDecodeError as error:
+        raise InvalidInput(
+            f"The body is not valid JSON: {error.msg}, at line {error.lineno}, column {error.colno}. "
+            "JSON has no NaN or infinity; send null for no value.",
+            code="invalid_json",
+        ) from None
+
+
+async def read_body(call: Call) -> bytes | Path:
+    """The whole body. A large file goes to disk; JSON, which has a lower limit, never does."""
+    limits = call.services.settings
+    declared = int(call.headers.get(b"content-length", 0))
+    if declared > limits.max_file_bytes:
+        raise _too_large(limits, is_json=b"json" in call.headers.get(b"content-type", b""))
+    message = await call.receive()
+    first: bytes = message.get("body", b"")
+    if len(first) == declared and not message.get("more_body") and declared <= limits.max_json_bytes:
+        return first
+    return await _gather(call, _chunks(call, message), declared)
+
+
+async def _gather(call: Call, chunks: AsyncGenerator[bytes], declared: int) -> bytes | Path:
+    limits = call.services.settings
+    parts: list[bytes] = []
+    size, is_json = 0, None
+    async for chunk in chunks:
+        parts.append(chunk)
+        size += len(chunk)
+        if is_json is None and size >= min(_HEAD_BYTES, limits.max_json_bytes):
+            is_json = looks_like_json(b"".join(parts))
+        if is_json and max(size, declared) > limits.max_json_bytes:
+            raise _too_large(limits, is_json=True)
+        if is_json is False and max(size, declared) > _IN_MEMORY_BYTES:
+            return await _spool(call, b"".join(parts), chunks)
+    return b"".join(parts)
+
+
+async def _spool(call: Call, start: bytes, rest: AsyncGenerator[bytes]) -> Path:
+    try:
+        call.spool = spool = NamedTemporaryFile(prefix="ordinate-")  # noqa: SIM115
+        pending, size = [start], len(start)
+        async for chunk in rest:
+            pending.append(chunk)
+            size += len(chunk)
+            if size >= 4 * MIB:
+                await run_sync(spool.writelines, pending)
+                pending, size = [], 0
+        await run_sync(spool.writelines, pending)
+        spool.flush()
+    except OSError as error:
+        raise _no_room() from error
+    return Path(spool.name)
+
+
+async def _chunks(call: Call, message: Any = None) -> AsyncGenerator[bytes]:
+    size = 0
+    while True:
+        message = message or await call.receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        size += len(message["body"])
+        if max(size, int(call.headers.get(b"content-length", 0))) > call.services.settings.max_file_bytes:
+            raise _too_large(call.services.settings, is_json=False)
+        yield message["body"]
+        if not message.get("more_body"):
+            return
+        message = None
+
+
+async def _read_form(call: Call) -> Posted:
+    try:
+        form = await MultiPartParser(Headers(scope=call.scope), _chunks(call), max_files=1).parse()
+    except MultiPartException as error:
+        raise InvalidInput(f"The form cannot be read: {error.message}", code="invalid_form") from None
+    except OSError as error:
+        raise _no_room() from error
+    try:
+        texts = tuple((name, value) for name, value in form.multi_items() if isinstance(value, str))
+        file = form.get("file")
+        if isinstance(file, str) or len(texts) + (file is not None) < len(form.multi_items()):
+            raise InvalidInput("Send the table as the file part `file`, as in curl -F file=@sales.csv.")
+        table = file and await _gather(call, _file_chunks(file), file.size or 0)
+        return Posted(table or None, {}, texts)
+    finally:
+        await form.close()
+
+
+async def _file_chunks(file: UploadFile) -> AsyncGenerator[bytes]:
+    while chunk := await file.read(4 * MIB):
+        yield chunk
+
+
+def _holds_fields(document: dict[str, Any], call: Call) -> bool:
+    """Whether an object without `rows` is no table: not one of columns, nor JSON Lines with one line."""
+    if not document or "dataset" in document or b"&dataset=" in b"&" + call.scope["query_string"]:
+        return True
+    if any(isinstance(value, list | dict) for value in document.values()):
+        return not holds_columns(document)
+    return call.headers.get(b"content-type", b"").startswith(b"application/json")
+
+
+def _json_table(columns: Any, rows: Any) -> ParsedJson:
+    if type(rows) is not list:
+        raise InvalidInput("`rows` is a list: of objects, or of lists that follow `columns`.")
+    if columns is not None and not (type(columns) is list and all(type(name) is str for name in columns)):
+        raise InvalidInput("`columns` is a list of names.")
+    return ParsedJson(columns, rows)
+
+
+def _too_large(limits: Limits, *, is_json: bool) -> TooLarge:
+    if is_json:
+        detail = f"A JSON body is at most {limits.max_json_bytes:,} bytes. Send the table as CSV or Arrow."
+    else:
+        detail = (
+            f"A file is at most {limits.max_file_bytes:,} bytes. Send fewer rows, send Parquet, "
+            "or raise ORDINATE_MAX_FILE_BYTES."
+        )
+    return TooLarge(detail, code="body_too_large")
+
+
+def _no_room() -> StorageFull:
+    return StorageFull("The server has no room to hold the upload. Free space in its TMPDIR and try again.")

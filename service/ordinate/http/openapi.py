@@ -1,0 +1,165 @@
+"""The parts of the OpenAPI document that FastAPI cannot derive, since routes read their own bodies."""
+
+import json
+import re
+from collections.abc import Iterator
+from importlib.resources import files
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+
+from ordinate.http.fields import OBJECT_FIELDS
+from ordinate.http.parameters import REF_HELP
+from ordinate.schemas.common import Problem
+from ordinate.schemas.params import PARAMS
+
+Json = dict[str, Any]
+
+# Marks an operation that checks its own query.
+OWN_QUERY = "x-own-query"
+BINARY = {"type": "string", "format": "binary"}
+
+_SCHEMAS = "#/components/schemas/"
+_PUBLIC_TAG = "health"
+_FILE = "application/octet-stream"
+_TEXTS = {"type": "array", "items": {"type": "string"}}
+_PATH_HELP = {"ref": REF_HELP, "name": "The model's name.", "version": "A version's number, or an alias."}
+_described: dict[str, type[BaseModel]] = {"Problem": Problem}
+
+
+def reference(schema: type[BaseModel]) -> Json:
+    """A link to a schema that no FastAPI signature mentions."""
+    _described[schema.__name__] = schema
+    return {"$ref": _SCHEMAS + schema.__name__}
+
+
+def takes(query: type[BaseModel] | None, body: type[BaseModel] | None, *, file: bool = False) -> Json:
+    """The `openapi_extra` of a route with these fields in its query, this JSON body, and perhaps a file."""
+    content: Json = {"application/json": {"schema": reference(body)}} if body else {}
+    if file:
+        form = {"type": "object", "properties": {"file": BINARY}, "required": ["file"]}
+        content |= {_FILE: {"schema": BINARY}, "multipart/form-data": {"schema": form}}
+    required = file or any(field.is_required() for field in (body.model_fields.values() if body else ()))
+    return {
+        OWN_QUERY: True,
+        "parameters": list(_query_parameters(query)) if query else [],
+        "requestBody": {"required": required, "content": content},
+    }
+
+
+def describe(app: FastAPI) -> None:
+    derive = app.openapi
+
+    def complete() -> Json:
+        if app.openapi_schema is None:
+            _complete(derive())
+        return derive()
+
+    app.openapi = complete  # type: ignore[method-assign]
+
+
+def _query_parameters(schema: type[BaseModel]) -> Iterator[Json]:
+    for name, field in schema.model_json_schema()["properties"].items():
+        _describe_default(field)
+        description = field.pop("description", "")
+        if name == "params":
+            # One by one, since a parameter of that name collides with a variable in generated Python.
+            yield from _algorithm_parameters()
+        elif name in OBJECT_FIELDS:
+            yield _in_query(
+                name, f"{description} As JSON, or dotted: `{name}.key=value`.", {"type": "string"}
+            )
+        else:
+            yield _in_query(name, description, _plain(field))
+
+
+def _algorithm_parameters() -> Iterator[Json]:
+    meanings: dict[str, list[str]] = {}
+    for algorithm, schema in PARAMS.items():
+        for name, field in schema.model_fields.items():
+            meanings.setdefault(name, []).append(f"`{algorithm}`: {field.description}")
+    for name, texts in meanings.items():
+        yield _in_query(f"params.{name}", f"{' '.join(texts)} Several values are searched.", dict(_TEXTS))
+
+
+def _in_query(name: str, description: str, schema: Json) -> Json:
+    return {"name": name, "in": "query", "description": description, "schema": schema}
+
+
+def _plain(field: Json) -> Json:
+    """A query has no null, and a list in it may have one item."""
+    choices = [choice for choice in _choices(field) if choice.get("type") != "null"]
+    if any(choice.get("type") == "array" for choice in choices):
+        return dict(_TEXTS)
+    return {key: value for key, value in choices[0].items() if key != "title"}
+
+
+def _choices(field: Json) -> list[Json]:
+    return [leaf for choice in field["anyOf"] for leaf in _choices(choice)] if "anyOf" in field else [field]
+
+
+def _describe_default(field: Json) -> None:
+    """A generated client sends every `default`, and a field may not be in both the query and the body."""
+    if (default := field.pop("default", None)) not in (None, {}):
+        field["description"] = f"{field.get('description', '')} By default `{json.dumps(default)}`.".strip()
+
+
+def _complete(document: Json) -> None:
+    components = document["components"]
+    wanted = [(schema, "validation") for schema in _described.values()]
+    schemas = models_json_schema(wanted, ref_template=_SCHEMAS + "{model}")[1]["$defs"]  # type: ignore[arg-type]
+    components["schemas"] = dict(sorted((components["schemas"] | schemas).items()))
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    examples = json.loads(files(__package__).joinpath("examples.json").read_bytes())
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            _complete_operation(path, operation)
+            _add_examples(operation, examples)
+            if media := operation.get("requestBody", {}).get("content", {}).get("application/json"):
+                for field in components["schemas"][_schema_name(media)]["properties"].values():
+                    _describe_default(field)
+
+
+def _complete_operation(path: str, operation: Json) -> None:
+    operation.pop(OWN_QUERY, None)
+    operation["summary"], _, rest = operation.pop("description").partition("\n\n")
+    if rest:
+        operation["description"] = rest
+    replies = operation["responses"] = dict(sorted(operation["responses"].items()))
+    if _PUBLIC_TAG in operation["tags"]:
+        del replies["401"]
+    else:
+        operation["security"] = [{"key": []}, {}]
+    # The other servers' protocols answer 400 in its place.
+    if "400" in replies:
+        del replies["422"]
+    # A generated client drops a reply whose media types it does not know.
+    if "image/png" in (content := replies.get("200", {}).get("content", {})):
+        content[_FILE] = {"schema": BINARY}
+    _add_path_parameters(path, operation)
+
+
+def _add_path_parameters(path: str, operation: Json) -> None:
+    parameters = operation.setdefault("parameters", [])
+    for name in reversed(re.findall(r"{(\w+)}", path)):
+        if not any(parameter["name"] == name and parameter["in"] == "path" for parameter in parameters):
+            schema = {"type": "string", "examples": ["1" if name == "version" else "sales"]}
+            about = {"description": _PATH_HELP[name], "schema": schema}
+            parameters.insert(0, {"name": name, "in": "path", "required": True, **about})
+
+
+def _add_examples(operation: Json, examples: Json) -> None:
+    successes = [reply for status, reply in operation["responses"].items() if status.startswith("2")]
+    for part in (operation.get("requestBody", {}), *successes):
+        if media := part.get("content", {}).get("application/json"):
+            name = _schema_name(media)
+            if name in examples:
+                media["example"] = examples[name]
+            elif (item := name.removeprefix("Page_").removesuffix("_")) in examples:
+                media["example"] = {"items": [examples[item]], "next": None}
+
+
+def _schema_name(media: Json) -> str:
+    return str(_choices(media["schema"])[0].get("$ref", "")).removeprefix(_SCHEMAS)

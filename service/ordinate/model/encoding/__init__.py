@@ -1,0 +1,1 @@
+"""From source columns to the terms that an algorithm fits."""

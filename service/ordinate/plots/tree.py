@@ -1,0 +1,115 @@
+"""The top of a decision tree, from left to right, so that long tests and many leaves both have room."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+from textwrap import fill
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyBboxPatch
+
+from ordinate.algorithms.tree.predictor import TreePredictor
+from ordinate.model.model import Model
+from ordinate.plots.canvas import GREY, WIDTH, NoPlot, chart, figure_text, label
+from ordinate.schemas.summaries import TreeNode
+
+# In inches.
+_BOX_WIDTH, _BOX_HEIGHT, _COLUMN, _ROW = 1.95, 0.58, 2.45, 0.68
+_LINE_CHARACTERS = 26
+_SHADES = LinearSegmentedColormap.from_list("value", ["#f5f8fc", "#9cc0ec"])
+
+
+@dataclass(frozen=True)
+class _Box:
+    """A node at `x`, `y`; it has no `children` if it is a leaf or if they are too deep to be drawn."""
+
+    node: TreeNode
+    value: float
+    x: float
+    y: float
+    children: tuple["_Box", ...]
+
+    def walk(self) -> Iterator["_Box"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+def tree(model: Model, target: int, depth: int) -> Figure:
+    predictor = model.predictor
+    if not isinstance(predictor, TreePredictor):
+        raise NoPlot(
+            f"Only a tree can be drawn as one, and this model is {model.card.algorithm}. Try `effect`."
+        )
+    slots = count()
+
+    def place(number: int, level: int) -> _Box:
+        node = predictor.describe(number, model.encoder.terms)
+        below = [child for child in (node.left, node.right) if child is not None and level < depth]
+        children = tuple(place(child, level + 1) for child in below)
+        y = (children[0].y + children[1].y) / 2 if children else next(slots) * _ROW
+        return _Box(node, float(np.atleast_1d(node.value)[target]), level * _COLUMN, y, children)
+
+    return _draw(list(place(0, 0).walk()), model.targets[target], depth, int(predictor.depths.max()))
+
+
+def _draw(boxes: list[_Box], target: str, depth: int, full_depth: int) -> Figure:
+    width = max(max(box.x for box in boxes) + _BOX_WIDTH + 0.05, WIDTH)
+    bottom = max(box.y for box in boxes) + _ROW / 2
+    subtitle = "Each box has a test, the prediction so far and its rows; bluer is higher"
+    if depth < full_depth:
+        subtitle += f". The first {depth} of {full_depth} levels"
+    figure, axes = chart(
+        f"Decision tree for {label(target)}", subtitle, (width + 0.3, bottom + _ROW / 2 + 0.8)
+    )
+    axes.set(xlim=(-0.05, width), ylim=(bottom, -_ROW / 2))
+    axes.set_axis_off()
+    scale = Normalize(min(box.value for box in boxes) / 2, max(box.value for box in boxes) / 2)
+    for box in boxes:
+        _draw_box(axes, box, float(scale(box.value / 2)))
+        for child, answer in zip(box.children, ("yes", "no"), strict=False):
+            _draw_branch(axes, box, child, answer)
+    return figure
+
+
+def _draw_box(axes: Axes, box: _Box, shade: float) -> None:
+    node, corner = box.node, (box.x, box.y - _BOX_HEIGHT / 2)
+    cut = node.test is not None and not box.children
+    outline = "round,pad=0,rounding_size=0.07"
+    axes.add_patch(
+        FancyBboxPatch(
+            corner,
+            _BOX_WIDTH,
+            _BOX_HEIGHT,
+            boxstyle=outline,
+            fc=_SHADES(shade),
+            ec=GREY,
+            lw=0.8,
+            ls="--" if cut else "-",
+        )
+    )
+    middle, rows = box.x + _BOX_WIDTH / 2, "1 row" if node.row_count == 1 else f"{node.row_count:,} rows"
+    value = figure_text(box.value)
+    head, foot = (_test(node), f"{value}  ·  {rows}") if node.test else (value, rows)
+    axes.text(middle, box.y - 0.09, head, ha="center", va="center", size=8, weight="bold", in_layout=False)
+    axes.text(middle, box.y + 0.17, foot, ha="center", va="center", size=8, in_layout=False)
+
+
+def _test(node: TreeNode) -> str:
+    test = node.test or ""
+    if node.threshold is not None and test.endswith(exact := f" <= {node.threshold:.15g}"):
+        short = f"{node.threshold:.{6 if abs(node.threshold) < 1e5 else 12}g}"
+        test = f"{test.removesuffix(exact)} ≤ {short}"
+    return fill(label(test, 2 * _LINE_CHARACTERS - 8), _LINE_CHARACTERS, max_lines=2, placeholder="…")
+
+
+def _draw_branch(axes: Axes, parent: _Box, child: _Box, answer: str) -> None:
+    start = parent.x + _BOX_WIDTH
+    bend = start + 0.14
+    axes.plot([start, bend, bend, child.x], [parent.y, parent.y, child.y, child.y], color=GREY, linewidth=0.9)
+    axes.text(
+        (bend + child.x) / 2, child.y - 0.04, answer, ha="center", size=7.5, color=GREY, in_layout=False
+    )

@@ -1,0 +1,1 @@
+"""Whether `live` moves to a new version."""

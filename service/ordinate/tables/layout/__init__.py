@@ -1,0 +1,1 @@
+"""Where the table is, among the cells of a file or sheet."""

@@ -1,0 +1,1 @@
+"""Choosing an algorithm and its parameters by cross-validation."""
