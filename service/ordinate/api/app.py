@@ -14,12 +14,12 @@ from starlette.types import ASGIApp
 from ordinate.api.protocols import routes as protocols
 from ordinate.api.routes import aliases, datasets, health, models, monitoring, predictions, reports, training
 from ordinate.errors import Forbidden, InvalidInput, NotFound, Unauthenticated, Unavailable
+from ordinate.formatting import quote
 from ordinate.http.call import call_of
 from ordinate.http.errors import MethodNotAllowed, documented, invalid_fields, problem
 from ordinate.http.gateway import Site
 from ordinate.http.openapi import OWN_QUERY, describe
 from ordinate.operations.services import Services
-from ordinate.tables.columns import quote
 
 _PUBLIC = ["/health", "/ready", "/docs", "/openapi.json", "/docs/assets/.*"]
 

@@ -81,8 +81,8 @@ def create_key(
     model: Annotated[list[str] | None, typer.Option(help="Limit it to this model; may repeat.")] = None,
 ) -> None:
     """Make a key and print it, once. From then on the server needs a key."""
+    from ordinate.names import NAME_PATTERN
     from ordinate.registry import keys
-    from ordinate.schemas.common import NAME_PATTERN
 
     with _changing_keys(may_start_registry=True) as connection:
         if not all(re.fullmatch(NAME_PATTERN, text) for text in (name, *(model or ()))):

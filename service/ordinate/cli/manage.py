@@ -9,9 +9,9 @@ from ordinate.cli import views
 from ordinate.cli.remote import (
     STANDARD_STREAM,
     AsJson,
-    Name,
+    NameArgument,
     Reason,
-    Ref,
+    RefArgument,
     Url,
     connected,
     contents,
@@ -30,19 +30,19 @@ def models(as_json: AsJson = False, url: Url = None) -> None:
         (print_json if as_json else views.show_models)(client.models())
 
 
-def versions(name: Name, as_json: AsJson = False, url: Url = None) -> None:
+def versions(name: NameArgument, as_json: AsJson = False, url: Url = None) -> None:
     """List a model's versions, newest first."""
     with connected(url) as client:
         (print_json if as_json else views.show_versions)(client.versions(name))
 
 
-def metrics(ref: Ref, as_json: AsJson = False, url: Url = None) -> None:
+def metrics(ref: RefArgument, as_json: AsJson = False, url: Url = None) -> None:
     """Show how good a version is."""
     with connected(url) as client:
         (print_json if as_json else views.show_metrics)(client.metrics(ref))
 
 
-def summary(ref: Ref, as_json: AsJson = False, url: Url = None) -> None:
+def summary(ref: RefArgument, as_json: AsJson = False, url: Url = None) -> None:
     """Show what a version learned."""
     with connected(url) as client:
         (print_json if as_json else views.show_summary)(client.summary(ref))
@@ -61,7 +61,7 @@ def promote(
         (print_json if as_json else views.show_aliases)(model)
 
 
-def rollback(name: Name, reason: Reason = None, as_json: AsJson = False, url: Url = None) -> None:
+def rollback(name: NameArgument, reason: Reason = None, as_json: AsJson = False, url: Url = None) -> None:
     """Return a model to the version that was live before."""
     with connected(url) as client:
         (print_json if as_json else views.show_aliases)(client.rollback(name, reason))
@@ -88,7 +88,7 @@ def delete(
 
 
 def export(
-    ref: Ref,
+    ref: RefArgument,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="By default NAME-VERSION.safetensors.")
     ] = None,
@@ -104,7 +104,7 @@ def export(
 
 
 def import_model(
-    name: Name,
+    name: NameArgument,
     file: Annotated[Path, typer.Argument(help="What `export` wrote; - for standard input.")],
     promote: Annotated[str | None, typer.Option(help="if_compatible, always or never.")] = None,
     as_json: AsJson = False,

@@ -12,7 +12,7 @@ from ordinate.cli.views import show_evaluation, show_warnings
 
 
 def predict(
-    ref: remote.Ref,
+    ref: remote.RefArgument,
     file: Annotated[Path | None, typer.Argument(help="The rows; - for standard input.")] = None,
     cells: Annotated[
         list[str] | None, typer.Option("--set", "-s", help="COLUMN=VALUE, for one row in place of a file.")
@@ -25,8 +25,8 @@ def predict(
     missing: remote.Missing = None,
     decimal: remote.DecimalMark = None,
     date_format: remote.DateFormat = None,
-    header: remote.Header = None,
-    sheet: remote.Sheet = None,
+    header: remote.HeaderOption = None,
+    sheet: remote.SheetOption = None,
     as_json: remote.AsJson = False,
     url: remote.Url = None,
 ) -> None:
@@ -36,7 +36,7 @@ def predict(
     if as_json and keep:
         fail("--keep is for CSV; leave out --json.", USAGE)
     if file and STANDARD_STREAM not in (file, output) and file.resolve() == output.resolve():
-        fail("--output would overwrite the rows. Name another file.", USAGE)
+        fail("--output would overwrite the rows. NameArgument another file.", USAGE)
     fields = given(keep=keep, interval=interval, explain=explain, strict=strict, missing=missing)
     fields |= given(decimal=decimal, date_format=date_format, header=header, sheet=sheet)
     with connected(url) as client:
@@ -57,13 +57,13 @@ def predict(
 
 
 def evaluate(
-    ref: remote.Ref,
+    ref: remote.RefArgument,
     file: remote.TableFile,
     missing: remote.Missing = None,
     decimal: remote.DecimalMark = None,
     date_format: remote.DateFormat = None,
-    header: remote.Header = None,
-    sheet: remote.Sheet = None,
+    header: remote.HeaderOption = None,
+    sheet: remote.SheetOption = None,
     as_json: remote.AsJson = False,
     url: remote.Url = None,
 ) -> None:

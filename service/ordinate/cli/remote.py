@@ -23,8 +23,10 @@ Url = Annotated[
     str | None, typer.Option(envvar="ORDINATE_URL", help="The server.", show_default="http://localhost:8000")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the reply as JSON.")]
-Ref = Annotated[str, typer.Argument(help="sales (the live version), sales@3, sales@latest or sales@staging.")]
-Name = Annotated[str, typer.Argument(help="The model's name.")]
+RefArgument = Annotated[
+    str, typer.Argument(help="sales (the live version), sales@3, sales@latest or sales@staging.")
+]
+NameArgument = Annotated[str, typer.Argument(help="The model's name.")]
 TableFile = Annotated[Path, typer.Argument(help="CSV, Excel, Parquet, Arrow or JSON; - for standard input.")]
 Reason = Annotated[str | None, typer.Option(help="Kept in the model's history.")]
 Missing = Annotated[
@@ -32,10 +34,12 @@ Missing = Annotated[
 ]
 DecimalMark = Annotated[str | None, typer.Option(help="The decimal mark: . or ,", rich_help_panel=READING)]
 DateFormat = Annotated[str | None, typer.Option(help="Such as %d/%m/%Y.", rich_help_panel=READING)]
-Header = Annotated[
+HeaderOption = Annotated[
     bool | None, typer.Option(help="Whether the first row holds the names.", rich_help_panel=READING)
 ]
-Sheet = Annotated[str | None, typer.Option(help="The name of a workbook's sheet.", rich_help_panel=READING)]
+SheetOption = Annotated[
+    str | None, typer.Option(help="The name of a workbook's sheet.", rich_help_panel=READING)
+]
 
 _EXIT_CODES: dict[type[errors.OrdinateError], int] = {
     errors.InvalidInput: 3,
@@ -100,10 +104,14 @@ def numbered(client: "Client", ref: str) -> tuple[str, int]:
     """The name and the number of a ref that must say which version it means."""
     name, _, selector = ref.partition("@")
     if not selector:
-        fail(f"Name a version, as in {name}@3.", USAGE)
+        fail(f"NameArgument a version, as in {name}@3.", USAGE)
     return name, int(selector) if selector.isdecimal() else client.metrics(ref).version
 
 
-def _located(fault: errors.ErrorEntry) -> str:
-    place = [f"row {fault.row}"] * (fault.row is not None) + [repr(fault.column)] * bool(fault.column)
-    return f"  {', '.join(place)}: {fault.message}" if place else f"  {fault.message}"
+def _located(entry: errors.ErrorEntry) -> str:
+    place = []
+    if entry.row is not None:
+        place.append(f"row {entry.row}")
+    if entry.column:
+        place.append(repr(entry.column))
+    return f"  {', '.join(place)}: {entry.message}" if place else f"  {entry.message}"

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from ordinate.formatting import figure
+
 if TYPE_CHECKING:
     from ordinate.schemas.versions import Version
 
@@ -49,7 +51,7 @@ def print_table(heads: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 def cell_text(value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+        return figure(value)
     if isinstance(value, datetime):
         return f"{value.astimezone():%Y-%m-%d %H:%M}"
     return "-" if value in (None, "") else str(value).translate(_CONTROLS)

@@ -1,6 +1,5 @@
 """`ordinate train`."""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,13 +9,13 @@ from ordinate.cli import remote
 from ordinate.cli.remote import READING, USAGE, connected, contents, fail, given, pairs
 from ordinate.cli.terminal import print_json, progress_bar, tell
 from ordinate.cli.views import show_version
+from ordinate.names import model_name_for
 
 if TYPE_CHECKING:
     from ordinate import Client
     from ordinate.schemas.versions import Version
 
 _VALIDATION = "Validation"
-_LONGEST_NAME = 63
 _INTERRUPTED = 130
 
 
@@ -56,8 +55,8 @@ def train(
     missing: remote.Missing = None,
     decimal: remote.DecimalMark = None,
     date_format: remote.DateFormat = None,
-    header: remote.Header = None,
-    sheet: remote.Sheet = None,
+    header: remote.HeaderOption = None,
+    sheet: remote.SheetOption = None,
     as_json: remote.AsJson = False,
     url: remote.Url = None,
 ) -> None:
@@ -69,18 +68,12 @@ def train(
     fields |= given(date_format=date_format, header=header, sheet=sheet, wait=None if wait else 0)
     for key, values in pairs("--param", param):
         fields.setdefault(f"params.{key}", []).extend(values.split(","))
-    with connected(url) as client:
-        version = _watch(client, name or _name_for(file), contents(file), fields)
-    (print_json if as_json else show_version)(version)
-
-
-def _name_for(file: Path) -> str:
-    """`sales 2024.csv.gz` trains `sales-2024`. No part is dropped, lest two files share a model."""
-    stem = re.sub(r"(\.[A-Za-z]+)?(\.(gz|bz2|xz|zip))?$", "", file.name, count=1)
-    name = re.sub(r"[ .]+", "-", stem)
-    if not re.fullmatch(r"[A-Za-z][\w-]*", name, re.ASCII) or len(name) > _LONGEST_NAME:
+    name = name or model_name_for(file.name)
+    if name is None:
         fail(f"{file.name!r} does not make a model's name. Give one with --name.", USAGE)
-    return name
+    with connected(url) as client:
+        version = _watch(client, name, contents(file), fields)
+    (print_json if as_json else show_version)(version)
 
 
 def _watch(client: "Client", name: str, table: Path | bytes, fields: dict[str, Any]) -> "Version":

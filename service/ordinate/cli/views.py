@@ -38,12 +38,15 @@ def show_evaluation(evaluation: Evaluation) -> None:
     say(f"{evaluation.model}@{evaluation.version} on {evaluation.row_count:,} rows.", "")
     _show_scores({"this table": evaluation.scores, "validation": evaluation.validation})
     drifted = [column.name for column in evaluation.drift.features if column.verdict == "drifted"]
-    say("", f"Drift: {evaluation.drift.verdict}{' in ' * bool(drifted)}{', '.join(drifted)}")
+    where = f" in {', '.join(drifted)}" if drifted else ""
+    say("", f"Drift: {evaluation.drift.verdict}{where}")
 
 
 def show_warnings(warnings: Iterable[PredictionWarning]) -> None:
     for warning in warnings:
-        rows = ", ".join(map(str, warning.rows)) + ", ..." * (warning.count > len(warning.rows))
+        rows = ", ".join(map(str, warning.rows))
+        if warning.count > len(warning.rows):
+            rows += ", ..."
         tell(f"Warning: {warning.code} in {warning.column!r} ({warning.count:,}): row {rows}")
 
 
@@ -97,7 +100,8 @@ def _show_scores(by_source: Mapping[str, Mapping[str, Scores] | None]) -> None:
 def _branches(nodes: Mapping[int, TreeNode], node: TreeNode, label: str, level: int) -> Iterator[str]:
     value = ", ".join(map(cell_text, node.value if isinstance(node.value, list) else [node.value]))
     is_cut = node.left is not None and level == _TREE_LEVELS
-    yield f"{'  ' * level}{label}: {value} ({node.row_count:,} rows){' ...' * is_cut}"
+    line = f"{'  ' * level}{label}: {value} ({node.row_count:,} rows)"
+    yield f"{line} ..." if is_cut else line
     if node.left is not None and node.right is not None and not is_cut:
         yield from _branches(nodes, nodes[node.left], str(node.test), level + 1)
         yield from _branches(nodes, nodes[node.right], "otherwise", level + 1)

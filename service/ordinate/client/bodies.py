@@ -12,7 +12,7 @@ from typing import IO, Any, Protocol
 import orjson
 
 from ordinate.client.cells import JSON_TYPES, plain_cell
-from ordinate.client.connection import Body
+from ordinate.client.connection import Content
 from ordinate.errors import ErrorEntry, InvalidInput
 
 
@@ -24,7 +24,7 @@ class Frame(Protocol):
 
 
 File = str | os.PathLike[str] | bytes | IO[bytes]
-Table = File | Frame | Mapping[str, Any] | Iterable[Mapping[str, Any]]
+TableLike = File | Frame | Mapping[str, Any] | Iterable[Mapping[str, Any]]
 
 # Past this many cells, rows go as Arrow: the server takes far more of it than of JSON.
 _JSON_CELLS = 500_000
@@ -32,7 +32,7 @@ _JSON_CELLS = 500_000
 _FEW_CELLS = 1000
 
 
-def file_body(file: File) -> Body:
+def file_body(file: File) -> Content:
     """A regular file is streamed; anything else is read now, so that it can be sent again."""
     if isinstance(file, str | os.PathLike):
         path = Path(file).expanduser()
@@ -41,7 +41,7 @@ def file_body(file: File) -> Body:
     return data.encode() if isinstance(data, str) else data
 
 
-def table_body(table: Any) -> Body:
+def table_body(table: Any) -> Content:
     if isinstance(table, Mapping):
         is_one_row = not (table and all(map(_is_column, table.values())))
         return _rows_body([table]) if is_one_row else _arrow(table)

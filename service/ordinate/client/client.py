@@ -11,11 +11,12 @@ from uuid import uuid4
 
 import orjson
 
-from ordinate.client.bodies import File, Table, file_body, table_body
+from ordinate.client.bodies import File, TableLike, file_body, table_body
 from ordinate.client.connection import Connection
 from ordinate.client.replies import Parsed, PredictionFile, parse, warn
 from ordinate.errors import InvalidInput
-from ordinate.schemas.common import LIVE, Page
+from ordinate.names import LIVE
+from ordinate.schemas.common import Page
 from ordinate.schemas.metrics import Evaluation, TrafficDrift, VersionMetrics
 from ordinate.schemas.predictions import ModelSchema, Prediction
 from ordinate.schemas.summaries import Summary
@@ -69,7 +70,7 @@ class Client:
     def train(
         self,
         name: str,
-        table: Table | None = None,
+        table: TableLike | None = None,
         *,
         target: str | Sequence[str],
         wait: float = inf,
@@ -95,7 +96,7 @@ class Client:
         path = _path("models", name, "versions", version, "cancel")
         return parse(self._send("POST", path, repeatable=True), Version)
 
-    def predict(self, ref: str, table: Table, **fields: Any) -> Prediction:
+    def predict(self, ref: str, table: TableLike, **fields: Any) -> Prediction:
         """Fields include `interval`, `explain` and `strict`. A warning is also an `OrdinateWarning`."""
         response = self._send(
             "POST", _path("models", ref, "predict"), fields, table_body(table), repeatable=True
@@ -105,7 +106,7 @@ class Client:
         return prediction
 
     def predict_file(
-        self, ref: str, table: Table, format: Literal["csv", "arrow"] = "csv", **fields: Any
+        self, ref: str, table: TableLike, format: Literal["csv", "arrow"] = "csv", **fields: Any
     ) -> PredictionFile:
         """The predictions as a table, after the columns that the field `keep` names."""
         path, headers = _path("models", ref, "predict"), {"Accept": _MEDIA_TYPES[format]}
@@ -129,7 +130,7 @@ class Client:
         path = f"{_path('models', ref, 'plots', kind)}.{_segment(format)}"
         return self._send("GET", path, fields, repeatable=True).content
 
-    def evaluate(self, ref: str, table: Table, **fields: Any) -> Evaluation:
+    def evaluate(self, ref: str, table: TableLike, **fields: Any) -> Evaluation:
         """Score a version on a table with true values. The server keeps the result."""
         response = self._send("POST", _path("models", ref, "evaluate"), fields, table_body(table))
         evaluation = parse(response, Evaluation)
@@ -184,7 +185,7 @@ class Client:
     def import_model(self, name: str, file: File, **fields: Any) -> Version:
         return parse(self._send("POST", _path("models", name, "import"), fields, file_body(file)), Version)
 
-    def upload(self, table: Table, **fields: Any) -> Dataset:
+    def upload(self, table: TableLike, **fields: Any) -> Dataset:
         """Store a table, to train on it with `dataset=` its id."""
         return parse(self._send("POST", "/datasets", fields, table_body(table), repeatable=True), Dataset)
 

@@ -12,16 +12,16 @@ from typing import Any
 import httpx
 import orjson
 
-from ordinate.client.refusals import error_in
+from ordinate.client.errors import error_in
 from ordinate.errors import InvalidInput, Unavailable
 
-Body = bytes | Path
-Query = Mapping[str, Any]
+Content = bytes | Path
+QueryFields = Mapping[str, Any]
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
 _CUT_OFF = (httpx.NetworkError, httpx.RemoteProtocolError)
-_PASSING = (429, 502, 503, 504)
+_TRANSIENT_STATUSES = (429, 502, 503, 504)
 _CONNECT_SECONDS = 5
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 30
 # Below uvicorn's five seconds, so that a connection is not reused just as the server closes it.
@@ -54,8 +54,8 @@ class Connection:
         self,
         method: str,
         path: str,
-        query: Query | None = None,
-        body: Body = b"",
+        query: QueryFields | None = None,
+        body: Content = b"",
         headers: Mapping[str, str] | None = None,
         *,
         repeatable: bool = False,
@@ -73,13 +73,15 @@ class Connection:
             else:
                 if response.is_success:
                     return response
-                if is_last or not (repeatable and response.status_code in _PASSING):
+                if is_last or not (repeatable and response.status_code in _TRANSIENT_STATUSES):
                     break
                 asked = response.headers.get("retry-after", "")
             _pause(attempt, asked)
         raise error_in(response)
 
-    def _once(self, method: str, address: httpx.URL, body: Body, headers: dict[str, str]) -> httpx.Response:
+    def _once(
+        self, method: str, address: httpx.URL, body: Content, headers: dict[str, str]
+    ) -> httpx.Response:
         with body.open("rb") if isinstance(body, Path) else nullcontext(body) as content:
             request = httpx.Request(
                 method, address, content=content, headers=headers, extensions=self._timeout
@@ -114,7 +116,7 @@ def _authorization(api_key: str | None) -> dict[str, str]:
     return {"Authorization": f"Bearer {key}"} if key else {}
 
 
-def _query_text(query: Query) -> str:
+def _query_text(query: QueryFields) -> str:
     """Lists repeat, objects go as JSON, and None is left out."""
     fields: dict[str, Any] = {}
     for name, value in query.items():

@@ -10,7 +10,7 @@ import httpx
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
-from ordinate.client.refusals import unexpected
+from ordinate.client.errors import unexpected
 
 Parsed = TypeVar("Parsed")
 

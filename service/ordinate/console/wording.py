@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Mapping
 from math import floor
 
+from ordinate import formatting
+from ordinate.formatting import counted
 from ordinate.schemas.metrics import Scores
 from ordinate.schemas.params import PARAMS, Params
 
@@ -24,11 +26,9 @@ _WARNINGS = {
 
 
 def figure(value: float | None) -> str:
-    """Four significant digits, or to the unit if it has more digits than that."""
     if value is None:
         return _NO_FIGURE
-    text = f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value + 0.0:.4g}"
-    return re.sub("^-", "\N{MINUS SIGN}", text)
+    return re.sub("^-", "\N{MINUS SIGN}", formatting.figure(value))
 
 
 def signed(value: float | None) -> str:
@@ -38,15 +38,11 @@ def signed(value: float | None) -> str:
 def percent(share: float | None) -> str:
     if share is None:
         return _NO_FIGURE
-    return f"{share:.1%}" if 0 < share < 0.1 else f"{share:,.0%}"
+    return formatting.percent(share)
 
 
 def score(r2: float | None) -> str:
     return figure(r2) if r2 is None or r2 < -10 else f"{r2:.3f}".replace("-", "\N{MINUS SIGN}")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def verdict(scores: Scores, target: str) -> str:
@@ -57,7 +53,8 @@ def verdict(scores: Scores, target: str) -> str:
     # Rounded down, so that only a perfect fit reads as 100%.
     tenths = floor(scores.r2 * 1000 + 1e-6)
     share = tenths / 10 if tenths >= 990 else round(scores.r2 * 100)
-    return f"It explains {'only ' * (scores.r2 < 0.3)}{share:g}% of the variation in {target}."
+    explains = "explains only" if scores.r2 < 0.3 else "explains"
+    return f"It {explains} {share:g}% of the variation in {target}."
 
 
 def errors(scores: Scores) -> str:

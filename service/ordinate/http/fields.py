@@ -8,10 +8,10 @@ import orjson
 from pydantic import BaseModel, ValidationError
 
 from ordinate.errors import InvalidInput
+from ordinate.formatting import quote
 from ordinate.http.body import Posted, query_pairs, read_json, read_posted
 from ordinate.http.call import Call
 from ordinate.http.errors import invalid_fields
-from ordinate.tables.columns import quote
 from ordinate.tables.source import Source
 
 Fields = TypeVar("Fields", bound=BaseModel)

@@ -4,8 +4,9 @@ from typing import Annotated
 
 from fastapi import Depends, Path, Query
 
+from ordinate.names import NAME_PATTERN, REF_PATTERN
 from ordinate.registry.paging import Window
-from ordinate.schemas.common import MAX_VERSION, NAME_PATTERN, REF_PATTERN
+from ordinate.schemas.common import MAX_VERSION
 
 REF_HELP = "`sales` (the live version), `sales@3`, `sales@latest` or `sales@staging`."
 

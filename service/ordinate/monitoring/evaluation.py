@@ -6,12 +6,12 @@ import numpy as np
 
 from ordinate.arrays import Floats
 from ordinate.errors import InvalidInput
+from ordinate.formatting import quote_all
 from ordinate.model.features import source_matrix
 from ordinate.model.model import Model
 from ordinate.model.scores import finite_or_none, score
 from ordinate.monitoring.drift import measure_drift
 from ordinate.schemas.metrics import Assessment, Scores
-from ordinate.tables.columns import quote_all
 
 if TYPE_CHECKING:
     from ordinate.tables.table import Table

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import get_args
 
 from ordinate.errors import Forbidden, Unauthenticated
+from ordinate.formatting import quote
 from ordinate.registry import keys
 from ordinate.registry.datasets import Viewer
 from ordinate.schemas.keys import Scope
 from ordinate.serving.catalog import Catalog
 from ordinate.settings import Settings
-from ordinate.tables.columns import quote
 
 HOW_TO_MAKE_A_KEY = "Set ORDINATE_API_KEY on the server, or run `ordinate keys create NAME --scope admin`."
 

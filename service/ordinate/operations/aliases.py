@@ -3,11 +3,12 @@
 import sqlalchemy as sa
 
 from ordinate.errors import Conflict, InvalidInput
+from ordinate.names import LATEST, LIVE
 from ordinate.operations.session import Session
 from ordinate.registry import aliases, models, versions
 from ordinate.registry.errors import AliasNotFound
 from ordinate.registry.paging import Window
-from ordinate.schemas.common import LATEST, LIVE, Page
+from ordinate.schemas.common import Page
 from ordinate.schemas.versions import AliasAction, AliasMove, ModelInfo
 
 

@@ -7,6 +7,7 @@ from anyio.to_thread import run_sync
 
 from ordinate import tables
 from ordinate.errors import Conflict
+from ordinate.formatting import quote_all
 from ordinate.operations.session import Session
 from ordinate.registry import datasets
 from ordinate.registry.blobs import Blob
@@ -15,7 +16,6 @@ from ordinate.registry.tables import now
 from ordinate.schemas.common import Page
 from ordinate.schemas.tables import Dataset, ReadOptions
 from ordinate.settings import Limits
-from ordinate.tables.columns import quote_all
 from ordinate.tables.source import Source
 
 _ID_LENGTH = 24

@@ -3,12 +3,12 @@
 import sqlalchemy as sa
 
 from ordinate.errors import Conflict
+from ordinate.formatting import quote_all
 from ordinate.operations.session import Session
 from ordinate.registry import aliases, models, versions
 from ordinate.registry.paging import Window
 from ordinate.schemas.common import Page
 from ordinate.schemas.versions import ModelInfo, Version
-from ordinate.tables.columns import quote_all
 
 
 async def list_page(session: Session, window: Window) -> Page[ModelInfo]:

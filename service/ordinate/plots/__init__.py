@@ -3,8 +3,9 @@
 from typing import Literal
 
 from ordinate.errors import InvalidInput
+from ordinate.formatting import quote, quote_all
 from ordinate.model.model import Model
-from ordinate.tables.columns import UnknownColumn, find_column, quote, quote_all
+from ordinate.tables.columns import UnknownColumn, find_column
 
 PlotKind = Literal["fit", "residuals", "effect", "importance", "tree"]
 ImageFormat = Literal["svg", "png"]

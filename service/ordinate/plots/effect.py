@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ordinate.arrays import Floats
+from ordinate.formatting import quote
 from ordinate.model.features import Feature
 from ordinate.model.model import Model
 from ordinate.plots.canvas import INK, ORANGE, NoPlot, chart, dots, drawable, label
 from ordinate.plots.dependence import Dependence, trace
-from ordinate.tables.columns import quote
 
 _LEVEL_WIDTH = 0.7
 # The years 100 to 9900, in epoch seconds: a date axis, with its margins, must stay within 1 to 9999.

@@ -3,11 +3,12 @@
 import numpy as np
 
 from ordinate.arrays import Floats
+from ordinate.formatting import quote_all
 from ordinate.model.features import source_matrix
 from ordinate.model.model import Model
 from ordinate.model.scores import mean_r2
 from ordinate.schemas.versions import Comparison, Promotion
-from ordinate.tables.columns import match_key, quote_all
+from ordinate.tables.columns import match_key
 from ordinate.tables.table import Table
 from ordinate.training.examples import keep_labelled, target_matrix
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from ordinate.tables.columns import Column, Reading, match_key, quote, quote_all
+from ordinate.formatting import quote, quote_all
+from ordinate.tables.columns import Column, Reading, match_key
 
 if TYPE_CHECKING:
     from ordinate.model.model import Model

@@ -2,10 +2,10 @@
 
 import sqlalchemy as sa
 
+from ordinate.names import LIVE
 from ordinate.promotion.compatibility import Interface
 from ordinate.registry import aliases, jobs, models, versions
 from ordinate.registry.paging import Row
-from ordinate.schemas.common import LIVE
 from ordinate.schemas.versions import Promotion
 
 

@@ -2,10 +2,11 @@
 
 import sqlalchemy as sa
 
+from ordinate.names import LIVE
 from ordinate.registry import changes
 from ordinate.registry.paging import Window, page
 from ordinate.registry.tables import alias_moves, aliases, now, versions
-from ordinate.schemas.common import LIVE, Page
+from ordinate.schemas.common import Page
 from ordinate.schemas.versions import AliasAction, AliasMove
 
 

@@ -6,12 +6,13 @@ from uuid import uuid4
 
 import sqlalchemy as sa
 
+from ordinate.names import LIVE
 from ordinate.registry import aliases, blobs, changes, datasets, models, tables
 from ordinate.registry.changes import VersionEntry
 from ordinate.registry.errors import VersionNotFound
 from ordinate.registry.paging import Row, Window, page
 from ordinate.registry.tables import now, versions
-from ordinate.schemas.common import LIVE, Page
+from ordinate.schemas.common import Page
 from ordinate.schemas.versions import Card, Version
 
 

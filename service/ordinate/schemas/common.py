@@ -4,11 +4,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-NAME_PATTERN = "[A-Za-z][A-Za-z0-9_-]{0,62}"
-REF_PATTERN = f"{NAME_PATTERN}(@({NAME_PATTERN}|[0-9]{{1,9}}))?"
 MAX_VERSION = 2**31 - 1
-LIVE = "live"
-LATEST = "latest"
 
 Item = TypeVar("Item")
 

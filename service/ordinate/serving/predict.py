@@ -8,13 +8,13 @@ import numpy as np
 from ordinate import tables
 from ordinate.arrays import Floats
 from ordinate.errors import ErrorEntry, InvalidInput, TooLarge
+from ordinate.formatting import quote
 from ordinate.model.features import source_matrix
 from ordinate.registry.traffic import Counts
 from ordinate.schemas.predictions import Explanation, PredictionWarning, PredictRequest
 from ordinate.schemas.tables import ReadOptions
 from ordinate.serving.cache import Served
 from ordinate.settings import Limits
-from ordinate.tables.columns import quote
 from ordinate.tables.source import ParsedJson, Source
 
 # A request that costs more than this many nanoseconds leaves the event loop.

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 
 from ordinate.errors import InvalidInput
+from ordinate.formatting import quote
+from ordinate.names import LATEST, LIVE, REF_PATTERN
 from ordinate.registry.changes import ModelEntry, VersionEntry
 from ordinate.registry.errors import AliasNotFound, ModelNotFound, VersionNotFound, VersionNotReady
-from ordinate.schemas.common import LATEST, LIVE, REF_PATTERN
-from ordinate.tables.columns import quote
 
 _REF = re.compile(REF_PATTERN)
 

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from ordinate.errors import InvalidInput
+from ordinate.formatting import LONGEST_QUOTE, quote, quote_all
 from ordinate.schemas.tables import ColumnType
 
-LONGEST_QUOTE = 60
-LISTED_NAMES = 10
 CLOCK = "h:mm"
 _WHOLE_WITH_ZEROS = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]00?")
 _PLAIN_SPACES = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None, "\0": None})
@@ -63,18 +62,6 @@ class UnknownColumn(InvalidInput):
         close = get_close_matches(match_key(name[:LONGEST_QUOTE]), by_key, n=1)
         hint = f"Did you mean {quote(by_key[close[0]])}?" if close else f"It has {quote_all(names)}."
         super().__init__(f"The table has no column {quote(name)}. {hint}")
-
-
-def quote(text: str) -> str:
-    """A user's text as it goes into a message: escaped, and cut short."""
-    return repr(text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "...")
-
-
-def quote_all(texts: Sequence[str]) -> str:
-    """The first few of a user's texts, for a message."""
-    rest = len(texts) - LISTED_NAMES
-    listed = ", ".join(map(quote, texts[:LISTED_NAMES])) or "none"
-    return f"{listed} and {rest} more" if rest > 0 else listed
 
 
 def tidy(text: str) -> str:

@@ -9,8 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ordinate.errors import MAX_LISTED_ERRORS, ErrorEntry, InvalidInput, OrdinateError, TooLarge
+from ordinate.formatting import quote
 from ordinate.settings import Limits
-from ordinate.tables.columns import quote
 
 Mask = NDArray[np.bool_]
 

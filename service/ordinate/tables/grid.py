@@ -8,10 +8,11 @@ from typing import Literal, Self
 import numpy as np
 import polars as pl
 
+from ordinate.formatting import quote
 from ordinate.schemas.common import Note
 from ordinate.schemas.tables import ReadOptions
 from ordinate.settings import Limits
-from ordinate.tables.columns import level_text, match_key, quote, tidy
+from ordinate.tables.columns import level_text, match_key, tidy
 from ordinate.tables.errors import Mask
 
 Format = Literal["text", "workbook", "json", "parquet", "arrow_file", "arrow_stream"]

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from ordinate.errors import ErrorEntry, InvalidInput
-from ordinate.tables.columns import Column, UnknownColumn, find_column, match_key, quote, quote_all
+from ordinate.formatting import quote, quote_all
+from ordinate.tables.columns import Column, UnknownColumn, find_column, match_key
 from ordinate.tables.grid import Cells, Grid
 
 

@@ -12,10 +12,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ordinate.errors import InvalidInput
+from ordinate.formatting import quote
 from ordinate.schemas.common import Note
 from ordinate.schemas.tables import ReadOptions
 from ordinate.settings import Limits
-from ordinate.tables.columns import Column, Reading, find_column, match_key, quote
+from ordinate.tables.columns import Column, Reading, find_column, match_key
 from ordinate.tables.errors import Ambiguous, BadCells, Unreadable
 from ordinate.tables.grid import Cells, Dialect, Grid, Wanted
 from ordinate.tables.layout.subtotals import without_totals

@@ -5,8 +5,9 @@ import re
 import numpy as np
 
 from ordinate.errors import InvalidInput
+from ordinate.formatting import quote, quote_all
 from ordinate.schemas.common import Note
-from ordinate.tables.columns import Column, match_key, quote, quote_all
+from ordinate.tables.columns import Column, match_key
 from ordinate.tables.table import Table
 from ordinate.training.plan import Roles
 

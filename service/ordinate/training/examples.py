@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from ordinate.algorithms.base import Problem
 from ordinate.arrays import Floats
+from ordinate.formatting import quote_all
 from ordinate.model.encoding.encoder import Encoder
 from ordinate.model.features import Feature
 from ordinate.schemas.common import Note
-from ordinate.tables.columns import quote_all
 from ordinate.tables.table import Table
 from ordinate.training.plan import check_row_count
 

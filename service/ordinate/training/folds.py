@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 
 from ordinate.arrays import Floats
+from ordinate.formatting import quote, quote_all
 from ordinate.schemas.common import Note
 from ordinate.schemas.training import TrainSpec
-from ordinate.tables.columns import quote, quote_all
 from ordinate.tables.table import Table
 from ordinate.training.examples import Indices, TrainingRows
 from ordinate.training.plan import Roles

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordinate.arrays import Floats
+from ordinate.formatting import quote, quote_all
 from ordinate.schemas.common import Note
-from ordinate.tables.columns import quote, quote_all
 from ordinate.training.examples import TrainingRows
 
 SAMPLE_ROWS = 2000

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ordinate.errors import InvalidInput, TooLarge
+from ordinate.formatting import quote, quote_all
 from ordinate.schemas.tables import ColumnProfile
 from ordinate.schemas.training import TrainSpec
 from ordinate.settings import Limits
-from ordinate.tables.columns import Column, find_column, quote, quote_all
+from ordinate.tables.columns import Column, find_column
 
 FEWEST_ROWS = 3
 

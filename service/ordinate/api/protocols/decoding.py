@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ordinate.api.protocols.messages import Tensor
 from ordinate.compiled import kernel
 from ordinate.errors import InvalidInput
-from ordinate.tables.columns import quote
+from ordinate.formatting import quote
 
 _DTYPES = {
     "BOOL": np.dtype("?"),

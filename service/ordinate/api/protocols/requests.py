@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 
 from ordinate.api.protocols.messages import ProtocolOptions
 from ordinate.errors import InvalidInput
+from ordinate.formatting import quote_all
 from ordinate.http.body import parse_json
 from ordinate.http.call import Call
 from ordinate.http.fields import Fields, validated
 from ordinate.operations import predictions
 from ordinate.schemas.predictions import PredictRequest
 from ordinate.serving.cache import Served
-from ordinate.tables.columns import quote_all
 from ordinate.tables.source import ParsedJson
 
 Decoded = TypeVar("Decoded")

@@ -1,7 +1,5 @@
 """From a file to a training: upload, look at the columns, choose, submit."""
 
-import re
-from pathlib import PurePath
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
@@ -14,9 +12,9 @@ from ordinate.http.body import query_pairs
 from ordinate.http.call import Call, ThisCall
 from ordinate.http.openapi import OWN_QUERY
 from ordinate.http.parameters import DatasetId, Paging
+from ordinate.names import NAME_PATTERN, is_name, model_name_for
 from ordinate.operations import datasets, models, training
 from ordinate.registry.paging import Window
-from ordinate.schemas.common import NAME_PATTERN
 from ordinate.schemas.params import PARAMS
 from ordinate.schemas.training import TrainRequest
 
@@ -45,7 +43,7 @@ async def show_table(id: DatasetId, call: ThisCall) -> Response:
         "dataset",
         dataset=await datasets.get(call, id),
         given=given,
-        name=given.get("model") or _name_after(given.get("file_name", "")),
+        name=given.get("model") or model_name_for(given.get("file_name", "")) or "",
         earlier_targets=await _earlier_targets(call, given.get("model", "")),
         name_pattern=NAME_PATTERN.replace("_-", r"_\-"),
         options=controls(TrainRequest),
@@ -77,22 +75,17 @@ async def _read_training(call: Call, dataset_id: str) -> tuple[str, TrainRequest
     call.caller.require("admin")
     form = await read_form(call)
     name = form.get("model", "")
-    if not re.fullmatch(NAME_PATTERN, name):
+    if not is_name(name):
         raise InvalidInput("A model's name is a letter, then up to 62 letters, digits, - or _.")
     return name, train_request(form, dataset_id)
 
 
 async def _earlier_targets(call: Call, name: str) -> list[str]:
     """What the model's newest version predicts, so that training again starts from the same choice."""
-    if not re.fullmatch(NAME_PATTERN, name):
+    if not is_name(name):
         return []
     try:
         newest = (await models.list_versions(call, name, Window(1))).items
     except NotFound:
         return []
     return newest[0].targets if newest else []
-
-
-def _name_after(file_name: str) -> str:
-    found = re.search(NAME_PATTERN, re.sub(r"[^A-Za-z0-9_]+", "-", PurePath(file_name).stem))
-    return found[0].rstrip("-").lower() if found else ""

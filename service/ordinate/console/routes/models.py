@@ -8,9 +8,10 @@ from ordinate.console import curl
 from ordinate.console.pages import go_to, page
 from ordinate.http.call import ThisCall
 from ordinate.http.parameters import Name, Paging
+from ordinate.names import LIVE
 from ordinate.operations import aliases, models, reports, training
 from ordinate.registry.paging import Window
-from ordinate.schemas.common import LIVE, MAX_VERSION
+from ordinate.schemas.common import MAX_VERSION
 
 router = APIRouter()
 

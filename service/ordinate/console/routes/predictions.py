@@ -10,6 +10,7 @@ from ordinate.console import curl, wording
 from ordinate.console.forms import read_form, read_options, read_upload
 from ordinate.console.pages import page
 from ordinate.console.routes.versions import PREFIX, ThisVersion, ref_of
+from ordinate.formatting import counted
 from ordinate.http.call import Answer, ThisCall
 from ordinate.http.fields import validated
 from ordinate.http.rendering import as_csv
@@ -84,5 +85,5 @@ def _notice(outcome: Outcome, name: str) -> str:
     counts = Counter[str]()
     for warning in outcome.warnings:
         counts[warning.code] += warning.count
-    cautions = (f" {wording.counted(n, 'case')} of {wording.warning(code)}." for code, n in counts.items())
-    return f"Saved {wording.counted(len(outcome.predictions), 'prediction')} as {name}.{''.join(cautions)}"
+    cautions = (f" {counted(n, 'case')} of {wording.warning(code)}." for code, n in counts.items())
+    return f"Saved {counted(len(outcome.predictions), 'prediction')} as {name}.{''.join(cautions)}"

@@ -8,9 +8,9 @@ from ordinate.console import curl
 from ordinate.console.pages import go_to, page
 from ordinate.http.call import ThisCall
 from ordinate.http.parameters import Name, Number
+from ordinate.names import LIVE
 from ordinate.operations import aliases, models, reports, training
 from ordinate.plots import DEFAULT_DEPTH, MAX_DEPTH
-from ordinate.schemas.common import LIVE
 from ordinate.schemas.versions import Version
 
 PREFIX = "/console/models/{name}/versions/{number}"

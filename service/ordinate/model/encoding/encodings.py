@@ -11,10 +11,10 @@ from pydantic import Field
 
 from ordinate.algorithms.base import InvalidModel, Term
 from ordinate.arrays import Floats
+from ordinate.formatting import quote
 from ordinate.model.encoding.cycles import DAY, Wave, find_waves
 from ordinate.model.features import Feature
 from ordinate.schemas.common import Note
-from ordinate.tables.columns import quote
 
 MAX_LEVELS = 100
 BLANK, POOLED = -1, -2

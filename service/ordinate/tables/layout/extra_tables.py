@@ -3,7 +3,7 @@
 from itertools import groupby, pairwise
 
 from ordinate.errors import InvalidInput
-from ordinate.tables.columns import quote
+from ordinate.formatting import quote
 from ordinate.tables.layout.outline import Outline, Record, filled_cells, is_value
 
 _DETAIL = (False, True)

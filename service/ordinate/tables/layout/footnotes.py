@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordinate.errors import ErrorEntry, InvalidInput
-from ordinate.tables.columns import quote
+from ordinate.formatting import quote
 from ordinate.tables.errors import Mask
 from ordinate.tables.grid import Cells, Grid, Wanted
 from ordinate.tables.layout.header import Layout

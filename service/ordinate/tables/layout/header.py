@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from ordinate.formatting import quote
 from ordinate.schemas.common import Note
-from ordinate.tables.columns import match_key, quote
+from ordinate.tables.columns import match_key
 from ordinate.tables.grid import Wanted, tidy_names
 from ordinate.tables.layout.extra_tables import refuse_table_above, refuse_table_below
 from ordinate.tables.layout.outline import Outline, Record, commonest_width, filled_cells, is_value

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from ordinate.tables.columns import quote
+from ordinate.formatting import quote
 from ordinate.tables.errors import Unreadable, check_expanded, check_shape, library_errors
 from ordinate.tables.grid import Cells, Dialect, Format, Grid, Wanted, tidy_names
 from ordinate.tables.readers.footers import Extent, arrow_extent, parquet_extent

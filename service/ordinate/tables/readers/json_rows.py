@@ -10,8 +10,9 @@ import orjson
 import polars as pl
 
 from ordinate.errors import ErrorEntry, InvalidInput, TooLarge
+from ordinate.formatting import quote
 from ordinate.settings import Limits
-from ordinate.tables.columns import level_text, match_key, quote
+from ordinate.tables.columns import level_text, match_key
 from ordinate.tables.errors import BadCells, Misfits, Unreadable, check_shape
 from ordinate.tables.grid import Cells, Dialect, Grid, Wanted, tidy_names
 from ordinate.tables.source import ParsedJson, holds_columns

@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from ordinate.tables.columns import quote
+from ordinate.formatting import quote
 from ordinate.tables.errors import Mask, Unreadable
 from ordinate.tables.readers.kernels import Bytes, Offsets, copy_as_lines, find_ends
 

@@ -7,9 +7,10 @@ import fastexcel
 import polars as pl
 
 from ordinate.errors import InvalidInput
+from ordinate.formatting import quote, quote_all
 from ordinate.schemas.tables import ReadOptions
 from ordinate.settings import Limits
-from ordinate.tables.columns import match_key, quote, quote_all
+from ordinate.tables.columns import match_key
 from ordinate.tables.errors import check_shape, library_errors
 
 # How the library writes a numeric cell. Text such as 01234 or 1.250 differs, and keeps its meaning.

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from ordinate.tables.columns import quote, quote_all
+from ordinate.formatting import quote, quote_all
 from ordinate.tables.errors import library_errors
 from ordinate.tables.grid import Cells, Dialect, Grid, Wanted
 from ordinate.tables.layout.footnotes import trim

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from ordinate.formatting import quote
 from ordinate.schemas.common import Note
 from ordinate.schemas.tables import ColumnType
-from ordinate.tables.columns import CLOCK, Column, Reading, level_text, quote
+from ordinate.tables.columns import CLOCK, Column, Reading, level_text
 from ordinate.tables.errors import Mask
 from ordinate.tables.grid import Cells
 from ordinate.tables.types.blanks import is_missing

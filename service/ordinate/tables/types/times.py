@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ordinate.errors import InvalidInput
-from ordinate.tables.columns import quote
+from ordinate.formatting import quote
 from ordinate.tables.errors import Mask
 from ordinate.tables.types.numbers import matches
 

@@ -28,8 +28,8 @@ def error_in(response: httpx.Response) -> OrdinateError:
         problem = Problem.model_validate_json(response.content)
     except ValidationError:
         return unexpected(response, kind)
-    faults = (ErrorEntry(item.message, item.row, item.column) for item in problem.errors)
-    return kind(problem.detail, faults, code=problem.code)
+    entries = (ErrorEntry(item.message, item.row, item.column) for item in problem.errors)
+    return kind(problem.detail, entries, code=problem.code)
 
 
 def unexpected(response: httpx.Response, kind: type[OrdinateError] = OrdinateError) -> OrdinateError:
