@@ -9,21 +9,43 @@ MAX_LISTED_ERRORS = 10
 
 @dataclass(frozen=True)
 class ErrorEntry:
-    """One bad cell or field. Rows count from zero, over data rows."""
+    """One bad cell or field.
+
+    `row` counts from zero, over data rows; `line` from one, as an editor or a sheet shows it.
+    `cell` is the text as it was written.
+    """
 
     message: str
     row: int | None = None
     column: str | None = None
+    line: int | None = None
+    cell: str | None = None
 
 
 class OrdinateError(Exception):
-    """An error with a stable `code`, and a `detail` that names the cause and the fix."""
+    """An error with a stable `code`, and a `detail` that names the cause and the fix.
+
+    `advice` is a fix that only a caller of the HTTP API can follow, such as a route. `detail` ends with it,
+    and other interfaces show `cause` and word their own. `options` are the request's fields that would
+    settle the matter. In all of the text, backticks mark a field's name.
+    """
 
     code = "internal_error"
 
-    def __init__(self, detail: str, errors: Iterable[ErrorEntry] = (), *, code: str | None = None) -> None:
-        super().__init__(detail)
-        self.detail = detail
+    def __init__(
+        self,
+        cause: str,
+        errors: Iterable[ErrorEntry] = (),
+        *,
+        code: str | None = None,
+        advice: str = "",
+        options: Iterable[str] = (),
+    ) -> None:
+        self.cause = cause
+        self.advice = advice
+        self.detail = f"{cause} {advice}" if advice else cause
+        super().__init__(self.detail)
+        self.options = list(options)
         self.errors = list(islice(errors, MAX_LISTED_ERRORS))
         self.code = code or self.code
 
