@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
+import numpy as np
+
 from ordinate.arrays import Arrays, Floats
 from ordinate.errors import InvalidInput
 from ordinate.schemas.common import Note
@@ -45,7 +47,11 @@ class Term:
 
 @dataclass(frozen=True)
 class Problem:
-    """Rows to learn from."""
+    """Rows to learn from.
+
+    `weights` are positive, one for each row: a weight of 2 counts as two copies of the row. Each of the
+    `interactions` lists source columns whose product a linear model takes; other algorithms find their own.
+    """
 
     X: Floats
     y: Floats
@@ -53,6 +59,16 @@ class Problem:
     targets: Sequence[str]
     seed: int = 0
     threads: int = 1
+    weights: Floats | None = None
+    interactions: Sequence[tuple[int, ...]] = ()
+
+    @classmethod
+    def of_numbers(cls, X: Floats, y: Floats, weights: Floats | None = None) -> Self:
+        """Plain numbers as a problem, with the columns named x0, x1, ... and the targets y0, y1, ..."""
+        X = np.ascontiguousarray(X, dtype=np.float64)
+        y = np.ascontiguousarray(y.reshape(len(y), -1), dtype=np.float64)
+        terms = [Term(f"x{index}", "number", index, f"x{index}") for index in range(X.shape[1])]
+        return cls(X, y, terms, [f"y{index}" for index in range(y.shape[1])], weights=weights)
 
 
 class Predictor(ABC):
@@ -95,6 +111,12 @@ class Predictor(ABC):
 
     def exact_half_widths(self, X: Floats, level: float) -> Floats | None:
         """Half of each prediction interval, where theory gives one."""
+        return None
+
+    def exact_interval(
+        self, X: Floats, level: float, *, of_mean: bool = False
+    ) -> tuple[Floats, Floats] | None:
+        """The lower and upper limits of a new row, or of the mean response, where theory gives them."""
         return None
 
 

@@ -41,6 +41,11 @@ class Scaling:
         return standard * self.scale + self.mean
 
 
+def power_of_two(scale: Floats) -> Floats:
+    """The power of two at or just below each scale: dividing by it rounds nothing."""
+    return np.ldexp(0.5, np.frexp(scale)[1])
+
+
 def _contiguous(X: Floats) -> Floats:
     return np.ascontiguousarray(X, dtype=np.float64)
 
