@@ -91,9 +91,9 @@ def large_file(kind: str, path: Path) -> Iterator[Row]:
     )
     np.testing.assert_allclose(ours.result.values("column_0"), peer.result["column_0"], atol=1e-12)
     what = f"{size / 1e6:.0f} MB CSV of {kind}"
-    yield Row(f"Read {what}", ours.seconds, peer.seconds, PANDAS, 0.5)
-    yield Row(f"Read and pack {what}", stored.seconds, peer.seconds, PANDAS, 0.25)
-    yield Row(f"Peak memory, {what}", peak_memory(path) / 2**20, size / 2**20, "the file", 1 / 6, "MiB")
+    yield Row(f"Read {what}", ours.seconds, peer.seconds, PANDAS, 1 / 3)
+    yield Row(f"Read and pack {what}", stored.seconds, peer.seconds, PANDAS, 1 / 5)
+    yield Row(f"Peak memory, {what}", peak_memory(path) / 2**20, size / 2**20, "the file", 1 / 8, "MiB")
 
 
 def run_large(quick: bool) -> Iterator[Row]:

@@ -9,6 +9,7 @@ import lzma
 from datetime import date, datetime, time
 from decimal import Decimal
 
+import pandas as pd
 import polars as pl
 import pytest
 import xlwt
@@ -200,5 +201,12 @@ def test_a_random_table_in_a_random_dialect_reads_back(columns, separator, mark,
     assert cells("".join(lines).encode(encoding), missing=[]) == columns
 
 
+@pytest.mark.parametrize("orient", ["split", "table", "records", "columns", "index"])
+def test_what_pandas_writes_as_json(orient):
+    columns = {"data": [1.5, 2], "kind": ["a", "b"]}
+    assert cells(pd.DataFrame(columns).to_json(orient=orient)) == columns
+    assert cells(json.dumps(columns)) == columns
+
+
 def test_json_columns_of_two_lengths_are_refused():
-    assert "'b' has 1 values, and 'a' has 2" in refusal(read, '{"a": [1, 2], "b": [3]}').detail
+    assert "'b' has 1 value, and 'a' has 2" in refusal(read, '{"a": [1, 2], "b": [3]}').detail

@@ -3,16 +3,17 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
-from numpy.typing import NDArray
 
+from ordinate.arrays import Mask as Mask
 from ordinate.errors import MAX_LISTED_ERRORS, ErrorEntry, InvalidInput, OrdinateError, TooLarge
 from ordinate.formatting import quote
 from ordinate.settings import Limits
 
-Mask = NDArray[np.bool_]
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class Unreadable(InvalidInput):
@@ -37,7 +38,7 @@ class Misfits:
 
     column: str
     mask: Mask
-    text: pl.Series
+    text: "pl.Series"
     complaint: str
 
     def first_faults(self) -> Iterator[ErrorEntry]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import islice
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from ordinate.errors import ErrorEntry, InvalidInput
@@ -34,6 +35,19 @@ class RaggedRow(InvalidInput):
             f"Row {row} {message}. {fix}. If a second table starts there, split the file.",
             [ErrorEntry(f"The row {message}.", row)],
         )
+
+
+def empty_rows(text: pl.DataFrame) -> Mask:
+    """The rows in which every cell is blank."""
+    rows = np.arange(text.height)
+    for column in text:
+        cells = column if len(rows) == text.height else column.gather(rows)
+        rows = rows[~cells.str.contains(r"\S").fill_null(False).to_numpy()]
+        if not len(rows):
+            break
+    empty = np.zeros(text.height, bool)
+    empty[rows] = True
+    return empty
 
 
 def trim(grid: Grid, layout: Layout, field_counts: NDArray[np.integer], wanted: Wanted) -> Grid:

@@ -1,15 +1,14 @@
 """CSV and its kin."""
 
 import numpy as np
-import polars as pl
 
 from ordinate.tables.columns import match_key
 from ordinate.tables.errors import Unreadable, check_shape
 from ordinate.tables.grid import Cells, Dialect, Grid, Wanted, number_repeats
-from ordinate.tables.layout.footnotes import trim
+from ordinate.tables.layout.footnotes import empty_rows, trim
 from ordinate.tables.layout.header import find_layout
-from ordinate.tables.readers.body import Body, Rows
-from ordinate.tables.readers.records import with_doubled_quotes
+from ordinate.tables.readers.plain_numbers import as_plain_numbers
+from ordinate.tables.readers.records import split_rows, with_doubled_quotes
 from ordinate.tables.readers.separators import read_head
 from ordinate.tables.types.blanks import is_missing
 from ordinate.tables.types.numbers import possible_marks
@@ -29,17 +28,18 @@ def read_delimited(data: bytes, wanted: Wanted, *, marked_utf8: bool) -> Grid:
     doubted = wanted.trained_on_commas or _may_have_commas(data, start, separator)
     marks = _marks_shown(head.records[layout.start :]) if doubted else frozenset[str]()
     mark = wanted.options.decimal or (min(marks) if len(marks) == 1 else None if doubted else ".")
-    as_text = np.array([match_key(name) in wanted.as_text for name in number_repeats(layout.names)])
-    rows = Body(data, start, head.splitter, len(layout.names), mark, wanted.limits).read(~as_text)
-    if (mark or ".") not in marks and _has_fractions(
-        rows, None if doubted and rows.texts else _SAMPLED_CELLS
-    ):
+    rows = split_rows(data, start, head.splitter, len(layout.names), wanted.limits)
+    empty, columns = empty_rows(rows.text), []
+    for at, (name, distinct) in enumerate(zip(layout.names, number_repeats(layout.names), strict=True)):
+        text = rows.text.drop_in_place(str(at))  # Its memory is free once it is converted.
+        values = None if match_key(distinct) in wanted.as_text else as_plain_numbers(text, mark)
+        columns.append(Cells(name, text=text) if values is None else Cells(name, values))
+    if (mark or ".") not in marks and _has_fractions(columns, None if doubted else _SAMPLED_CELLS):
         marks |= {mark or "."}
     line_end = "\r\n" if data.endswith(b"\r\n", 0, head.offsets[1]) else "\n"
     dialect = Dialect("text", separator, marked_utf8=marked_utf8, line_end=line_end)
-    columns = [_cells(name, rows, at) for at, name in enumerate(layout.names)]
     grid = Grid(columns, len(rows.field_counts), dialect, layout.notes, marks)
-    return trim(grid, layout, rows.field_counts, wanted)
+    return trim(grid, layout, np.where(empty, 0, rows.field_counts), wanted)
 
 
 def _may_have_commas(data: bytes, start: int, separator: str | None) -> bool:
@@ -47,15 +47,9 @@ def _may_have_commas(data: bytes, start: int, separator: str | None) -> bool:
     return separator == ";" or data.find(b'"' if separator == "," else b",", start) >= 0
 
 
-def _cells(name: str, rows: Rows, at: int) -> Cells:
-    if at in rows.texts:
-        return Cells(name, text=rows.texts[at])
-    return Cells(name, pl.Series(rows.values[at], nan_to_null=True))
-
-
-def _has_fractions(rows: Rows, row_count: int | None) -> bool:
+def _has_fractions(columns: list[Cells], row_count: int | None) -> bool:
     """Whether a column of plain numbers shows the decimal mark that it was read with."""
-    plain = (values[:row_count] for at, values in enumerate(rows.values) if at not in rows.texts)
+    plain = (cells.values[:row_count].to_numpy() for cells in columns if cells.values is not None)
     return any((np.floor(values) < values).any() for values in plain)
 
 

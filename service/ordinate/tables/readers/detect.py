@@ -17,7 +17,7 @@ from ordinate.tables.errors import Unreadable, check_expanded, library_errors
 from ordinate.tables.grid import Grid, Wanted, with_distinct_names
 from ordinate.tables.readers.columnar import read_arrow, read_parquet
 from ordinate.tables.readers.delimited import read_delimited
-from ordinate.tables.readers.json_rows import parse_json, read_json
+from ordinate.tables.readers.json_rows import read_json, table_in_file
 from ordinate.tables.readers.workbook import read_workbook
 from ordinate.tables.source import ParsedJson, Source, looks_like_json
 
@@ -51,7 +51,7 @@ def _read(data: bytes, wanted: Wanted) -> Grid:
     if len(_CONTROLS.findall(text, 0, _HEAD)) * 50 > min(len(text), _HEAD):
         raise Unreadable(f"The file is binary, and not in a format that Ordinate reads. {_FORMATS}")
     if looks_like_json(text[:_HEAD]):
-        return read_json(parse_json(text, wanted.limits), wanted)
+        return read_json(table_in_file(text, wanted.limits), wanted)
     if _MARKUP.match(text):
         raise Unreadable(f"The file is a web page or XML, not a table. {_FORMATS}")
     return read_delimited(text, wanted, marked_utf8=marked)

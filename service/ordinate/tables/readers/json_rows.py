@@ -6,7 +6,6 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-import orjson
 import polars as pl
 
 from ordinate.errors import ErrorEntry, InvalidInput, TooLarge
@@ -15,70 +14,27 @@ from ordinate.settings import Limits
 from ordinate.tables.columns import level_text, match_key
 from ordinate.tables.errors import BadCells, Misfits, Unreadable, check_shape
 from ordinate.tables.grid import Cells, Dialect, Grid, Wanted, tidy_names
-from ordinate.tables.source import ParsedJson, holds_columns
+from ordinate.tables.json_shapes import parse_json, split_table
+from ordinate.tables.source import ParsedJson
 
 _SHAPES = 'Send {"rows": [{"a": 1}]}, {"columns": ["a"], "rows": [[1]]}, a list of objects, or JSON Lines.'
 _CELL_DEPTH = 3
 _NONE = type(None)
 
 
-def parse_json(text: bytes, limits: Limits) -> ParsedJson:
+def table_in_file(text: bytes, limits: Limits) -> ParsedJson:
     """The table in a JSON or JSON Lines file."""
     if len(text) > limits.max_json_bytes:
         limit = f"{limits.max_json_bytes} bytes (ORDINATE_MAX_JSON_BYTES)"
         raise TooLarge(f"The JSON is over {limit}. Send a table of this size as CSV or Arrow.")
-    try:
-        document = orjson.loads(text)
-    except orjson.JSONDecodeError as error:
-        return ParsedJson(None, _parse_lines(text, error))
-    if isinstance(document, list):
-        return ParsedJson(None, document)
-    if holds_columns(document):
-        return _from_columns(document, limits)
-    if isinstance(document.get("rows"), list) and (fields := document.keys() - {"rows", "columns"}):
+    document = parse_json(text)
+    table, fields = split_table(document, limits)
+    if table is None:
+        return ParsedJson(None, [document])
+    if fields and "rows" in document:
         detail = f"This JSON came as a file, so {quote(min(fields))} would be ignored. Give it in the query."
         raise Unreadable(detail, code="invalid_json")
-    rows = document.get("rows", document.get("data"))
-    return (
-        ParsedJson(document.get("columns"), rows) if isinstance(rows, list) else ParsedJson(None, [document])
-    )
-
-
-def _from_columns(document: dict[str, Any], limits: Limits) -> ParsedJson:
-    """Lists of cells by name, or objects of cells by name and row label. The labels are no column."""
-    names, columns = list(document), list(document.values())
-    if isinstance(columns[0], dict):
-        labels = list(dict.fromkeys(chain.from_iterable(columns)))
-        if _is_by_row(document, labels):
-            return ParsedJson(None, columns)
-        check_shape(len(labels), len(names), limits)
-        columns = [list(map(column.get, labels)) for column in columns]
-    for name, column in zip(names, columns, strict=True):
-        if len(column) != len(columns[0]):
-            lengths = f"{quote(name)} has {len(column)} values, and {quote(names[0])} has {len(columns[0])}"
-            raise Unreadable(f"Column {lengths}. Give null for 'no value'.", code="ragged_row")
-    return ParsedJson(names, list(map(list, zip(*columns, strict=True))))
-
-
-def _is_by_row(document: dict[str, Any], inner_keys: list[str]) -> bool:
-    """Whether the outer keys label rows: they alone are numbers, or each object mixes text and numbers."""
-    if all(map(str.isdecimal, inner_keys)):
-        return False
-    kinds = (set(map(type, part.values())) for part in document.values())
-    return all(map(str.isdecimal, document)) or all(str in each and each & {int, float} for each in kinds)
-
-
-def _parse_lines(text: bytes, whole: orjson.JSONDecodeError) -> list[Any]:
-    rows: list[Any] = []
-    for number, line in enumerate(text.splitlines(), 1):
-        try:
-            rows.extend([orjson.loads(line)] if line.strip() else ())
-        except orjson.JSONDecodeError as error:
-            at, cause = (number, error) if rows else (whole.lineno, whole)
-            detail = f"The JSON is not valid at line {at}, column {cause.colno}: {cause.msg}."
-            fix = " A missing value is null, not NaN." if b"NaN" in line else ""
-            raise Unreadable(detail + fix, code="invalid_json") from error
-    return rows
+    return table
 
 
 def read_json(source: ParsedJson, wanted: Wanted) -> Grid:
@@ -106,16 +62,13 @@ def _refuse_row(row: int, message: str, fix: str = _SHAPES) -> InvalidInput:
 
 
 def _from_lists(source: ParsedJson, wanted: Wanted) -> tuple[list[str], list[Sequence[Any] | None]]:
-    if not isinstance(source.columns, list) or not all(
-        isinstance(name, str | int) for name in source.columns
-    ):
-        raise Unreadable(f"`columns` must be a list of names. {_SHAPES}")
+    assert source.columns is not None
     width = len(source.columns)
     check_shape(len(source.rows), width, wanted.limits)
     for index, row in enumerate(source.rows):
         if not isinstance(row, list) or len(row) != width:
             raise _refuse_row(index, f"is not a list of {width} values, one for each of `columns`")
-    names = tidy_names([str(name) for name in source.columns], exact=True)
+    names = tidy_names(source.columns, exact=True)
     return names, [
         [row[at] for row in source.rows] if wanted.needs(name) else None for at, name in enumerate(names)
     ]

@@ -1,79 +1,33 @@
-"""Splitting delimited text into records, a block at a time.
+"""Splitting delimited text into columns of text, a block at a time.
 
-A block is a flat list of cells, so its cost does not depend on how many columns it has. Text that
-follows RFC 4180 is split by numpy. The rest, such as a stray quote, a space before a quote or an old
-line end, is first rewritten by the `csv` module, which is slower and forgiving.
+polars splits a block in which every line is one full row. Any other block, such as one with a short
+row, a stray quote or a cell of several lines, goes to the `csv` module, which is slower and forgiving.
 """
 
 import csv
-import io
 import re
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import tee
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from ordinate.errors import TooLarge
 from ordinate.formatting import quote
-from ordinate.tables.errors import Mask, Unreadable
-from ordinate.tables.readers.kernels import Bytes, Offsets, copy_as_lines, find_ends
+from ordinate.settings import Limits
+from ordinate.tables.errors import Unreadable, check_shape
+from ordinate.tables.layout.footnotes import RaggedRow
 
-BLOCK_BYTES = 1 << 20
-_LONGEST_BLOCK = 1 << 24
-_MOST_THREADS = 4
-_LINE_FEED, _QUOTE = b'\n"'
+BLOCK_BYTES = 1 << 22
+_LONGEST_LINE = 1 << 22
 _NO_SEPARATOR = "\0"  # No text holds it: decoding takes it out.
 _ESCAPED_QUOTE = re.compile(rb'\\"[^,;|\t\r\n"]')
+_LINE = re.compile(rb"[^\r\n]{0,%d}+(?:\r\n?|\n|\Z)" % _LONGEST_LINE)
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-
-@dataclass(frozen=True)
-class Block:
-    """Where each cell of some records starts and ends in `chars`, and how many cells each record has."""
-
-    chars: Bytes
-    starts: Offsets
-    ends: Offsets
-    counts: Offsets
-
-    def text(self, cells: Offsets) -> pl.Series:
-        """The cells at some flat positions, unquoted. An empty cell is null or ""."""
-        starts, ends = self.starts.ravel()[cells], self.ends.ravel()[cells]
-        lines = np.empty(2 + len(cells) + (ends - starts).sum(), np.uint8)
-        lines[:2] = tuple(b"c\n")
-        copy_as_lines(self.chars, starts, ends, lines[2:])
-        return pl.read_csv(lines.tobytes(), schema={"c": pl.String}, separator=_NO_SEPARATOR).to_series()
-
-    def filled(self, cells: Offsets) -> Mask:
-        """Which of the cells at some flat positions hold more than space."""
-        starts, ends = self.starts.ravel()[cells], self.ends.ravel()[cells]
-        filled, first = starts < ends, self.chars[starts]
-        unsure = filled & ((first <= _QUOTE) | (first > 127))
-        if unsure.any():
-            filled[unsure] = self.text(cells[unsure]).str.contains(r"\S").fill_null(False).to_numpy()
-        return filled
-
-
-def with_doubled_quotes(data: bytes) -> bytes:
-    r"""The text with each \" doubled instead, if it escapes quotes as MySQL and R do."""
-    if b"\\" not in data or not _ESCAPED_QUOTE.search(data):
-        return data
-    return b"\\".join(part.replace(b'\\"', b'""') for part in data.split(b"\\\\"))
-
-
-@contextmanager
-def csv_errors() -> Iterator[None]:
-    try:
-        yield
-    except csv.Error as error:
-        raise Unreadable(f"The file has an unclosed quote, or a cell that is too long ({error}).") from error
+csv.field_size_limit(_LONGEST_LINE)
 
 
 @dataclass(frozen=True)
@@ -92,60 +46,126 @@ class Splitter:
             strict=strict,
         )
 
-    def map(self, work: Callable[[Block], Result], data: bytes, start: int) -> Iterator[Result]:
-        """The result of `work` on each block from byte `start` on, in order."""
 
-        def split_and_work(span: tuple[int, int]) -> tuple[int, list[Result]]:
-            block = self._split(data[span[0] : span[1]]) if span[1] - span[0] < _LONGEST_BLOCK else None
-            return span[0], [work(block)] if block else []
+@dataclass(frozen=True)
+class TextRows:
+    """Rows as columns of text, and how many fields each row had. An empty cell is null or ""."""
 
-        for at, results in _in_threads(split_and_work, _spans(data, start)):
-            if not results:
-                yield from map(work, self._split_leniently(data, at))
-                return
-            yield from results
+    text: pl.DataFrame
+    field_counts: NDArray[np.int32]
 
-    def _split(self, text: bytes) -> Block | None:
-        """None if the text does not follow RFC 4180."""
-        chars = np.frombuffer(text if text.endswith(b"\n") else text + b"\n", np.uint8)
-        ends_cell, ends = np.zeros(256, bool), np.empty(len(chars), np.intp)
-        ends_cell[list(b" \t\r\n" if self.runs else f"{self.separator or _NO_SEPARATOR}\n".encode())] = True
-        count = find_ends(chars, ends_cell, ends)
-        if count < 0:
+
+def with_doubled_quotes(data: bytes) -> bytes:
+    r"""The text with each \" doubled instead, if it escapes quotes as MySQL and R do."""
+    if b"\\" not in data or not _ESCAPED_QUOTE.search(data):
+        return data
+    return b"\\".join(part.replace(b'\\"', b'""') for part in data.split(b"\\\\"))
+
+
+@contextmanager
+def csv_errors() -> Iterator[None]:
+    try:
+        yield
+    except csv.Error as error:
+        raise Unreadable(f"The file has an unclosed quote, or a cell that is too long ({error}).") from error
+
+
+def lines_from(data: bytes, start: int) -> Iterator[bytes]:
+    """The lines from byte `start` on, with their ends."""
+    while start < len(data):
+        line = _LINE.match(data, start)
+        if line is None:
+            raise TooLarge(f"A line of the file is longer than {_LONGEST_LINE} bytes.")
+        yield line[0]
+        start = line.end()
+
+
+def split_rows(data: bytes, start: int, splitter: Splitter, width: int, limits: Limits) -> TextRows:
+    """The rows from byte `start` on, as `width` columns."""
+    schema = {str(at): pl.String for at in range(width)}
+    frames, counts, row_count = [], [np.empty(0, np.int32)], 0
+    while start < len(data):
+        end = data.find(b"\n", start + BLOCK_BYTES) + 1 or len(data)
+        frame = _split_regular(data[start:end], splitter, schema) if end - start < 2 * BLOCK_BYTES else None
+        if frame is None:
+            records, end = _split_any(data, start, splitter)
+            # A blank line is no row, except in a single column, where it is the only way to write a blank.
+            records = [each for each in records if width == 1 or len(each) > 1 or "".join(each).strip()]
+            check_shape(row_count + len(records), width, limits)
+            frame = _as_columns(records, schema, row_count)
+            counts.append(np.fromiter(map(len, records), np.int32, len(records)))
+        else:
+            counts.append(np.full(frame.height, width, np.int32))
+        frames.append(frame)
+        start, row_count = end, row_count + frame.height
+        check_shape(row_count, width, limits)
+    return TextRows(pl.concat(frames) if frames else pl.DataFrame(schema=schema), np.concatenate(counts))
+
+
+def _split_regular(block: bytes, splitter: Splitter, schema: dict[str, Any]) -> pl.DataFrame | None:
+    """None unless each line has every field, and quotes only wrap whole cells."""
+    separator, quoted = splitter.separator or _NO_SEPARATOR, b'"' in block
+    if splitter.runs and not quoted:
+        block = b"".join(b" ".join(line.split()) + b"\n" for line in block.splitlines())
+    elif splitter.runs or (b"\r" in block and block.count(b"\r") != block.count(b"\r\n")):
+        return None
+    try:
+        frame = pl.read_csv(block, has_header=False, separator=separator, schema=schema)
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+    separators = _count(block, separator)
+    if quoted:
+        joined = frame.select(pl.all().str.join("")).row(0)
+        if any('"' in text for text in joined):
             return None
-        ends = ends[:count]
-        starts = np.append(0, ends[:-1] + 1)
-        lasts = np.flatnonzero(chars[ends] == _LINE_FEED)
-        if not self.runs:
-            return Block(chars, starts, ends, np.diff(lasts, prepend=-1))
-        kept = starts < ends
-        return Block(chars, starts[kept], ends[kept], np.diff(np.cumsum(kept)[lasts], prepend=0))
+        separators -= sum(text.count(separator) for text in joined)
+    line_count = _count(block, "\n") + (not block.endswith(b"\n"))
+    # polars refuses a long row, but pads a short one without a sign.
+    return frame if (frame.height, separators) == (line_count, line_count * (frame.width - 1)) else None
 
-    def _split_leniently(self, data: bytes, start: int) -> Iterator[Block]:
-        stream = io.BytesIO(data)
-        stream.seek(start)
-        records = self._checked_records(io.TextIOWrapper(stream, "utf-8", newline=""))
-        with csv_errors():
-            while text := _rewrite_some(records):
-                block = Splitter(",")._split(text)
-                assert block is not None
-                yield block
 
-    def _checked_records(self, lines: Iterable[str]) -> Iterator[list[str]]:
-        """Forgive a stray quote, unless it makes one record of several lines: it would swallow rows."""
-        parsed, raw = tee(lines)
-        reader, done = self.reader(parsed), 0
-        for record in reader:
-            spanned = [next(raw) for _ in range(reader.line_num - done)]
-            done = reader.line_num
+def _count(block: bytes, character: str) -> int:
+    """As `bytes.count`, several times faster."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+
+
+def _split_any(data: bytes, start: int, splitter: Splitter) -> tuple[list[list[str]], int]:
+    """About a block of records, and the byte at which they end."""
+    records, end, spanned = [], start, list[bytes]()
+
+    def lines() -> Iterator[str]:
+        for line in lines_from(data, start):
+            spanned.append(line)
+            yield line.decode()
+
+    with csv_errors():
+        for record in splitter.reader(lines()):
             if len(spanned) > 1:
-                try:
-                    next(self.reader(spanned, strict=True))
-                except csv.Error as error:
-                    raise Unreadable(
-                        f"A quote is not closed in the line {quote(spanned[0].strip())}."
-                    ) from error
-            yield record
+                _refuse_open_quote(spanned, splitter)
+            records.append(record)
+            end += sum(map(len, spanned))
+            spanned.clear()
+            if end - start > BLOCK_BYTES:
+                break
+    return records, end
+
+
+def _refuse_open_quote(lines: list[bytes], splitter: Splitter) -> None:
+    """A stray quote is forgiven, unless it makes one record of several lines: it would swallow rows."""
+    try:
+        next(splitter.reader(map(bytes.decode, lines), strict=True))
+    except csv.Error as error:
+        raise Unreadable(f"A quote is not closed in the line {quote(lines[0].decode().strip())}.") from error
+
+
+def _as_columns(records: list[list[str]], schema: dict[str, Any], first_row: int) -> pl.DataFrame:
+    width = len(schema)
+    for row, record in enumerate(records, first_row):
+        if len(record) > width and any(map(str.strip, record[width:])):
+            raise RaggedRow(row, len(record), width)
+    padding = [""] * width
+    squared = [record if len(record) == width else (record + padding)[:width] for record in records]
+    return pl.DataFrame(list(zip(*squared, strict=True)) or None, schema, orient="col")
 
 
 def _with_plain_spaces(lines: Iterable[str]) -> Iterator[str]:
@@ -156,50 +176,3 @@ def _with_plain_spaces(lines: Iterable[str]) -> Iterator[str]:
         parts[inside::2] = [part.replace("\t", " ") for part in parts[inside::2]]
         inside = (inside + len(parts) - 1) % 2
         yield '"'.join(parts) if inside else '"'.join(parts).rstrip() + "\n"
-
-
-def _rewrite_some(records: Iterator[list[str]]) -> bytes:
-    """About a block of the records as RFC 4180; nothing once they are used up."""
-    out = io.StringIO()
-    writer = csv.writer(out)
-    for record in records:
-        writer.writerow(record)
-        if out.tell() > BLOCK_BYTES:
-            break
-    return out.getvalue().encode()
-
-
-def _in_threads(work: Callable[[Item], Result], items: Iterator[Item]) -> Iterator[Result]:
-    """Like `map`. The first item is done alone, and only a few results wait at a time."""
-    first = next(items, None)
-    if first is None:
-        return
-    yield work(first)
-    threads = min(_MOST_THREADS, pl.thread_pool_size())
-    with ThreadPoolExecutor(threads) as pool:
-        waiting = deque[Future[Result]]()
-        for item in items:
-            waiting.append(pool.submit(work, item))
-            if len(waiting) > 2 * threads:
-                yield waiting.popleft().result()
-        yield from (future.result() for future in waiting)
-
-
-def _spans(data: bytes, start: int) -> Iterator[tuple[int, int]]:
-    """Stretches of about a block, which end with a line and outside quotes."""
-    while start < len(data):
-        end = data.find(b"\n", start + BLOCK_BYTES) + 1 or len(data)
-        inside = data.find(b'"', start, end) >= 0 and count_byte(data, _QUOTE, start, end) % 2
-        while inside and end < min(len(data), start + 2 * BLOCK_BYTES):
-            last, end = end, data.find(b"\n", end) + 1 or len(data)
-            inside ^= data.count(b'"', last, end) % 2
-        yield start, end
-        start = end
-
-
-def count_byte(data: bytes, byte: int, start: int, end: int) -> int:
-    """As `bytes.count`, several times faster."""
-    chars = np.frombuffer(data, np.uint8)[start:end]
-    return sum(
-        int(np.count_nonzero(chars[at : at + (1 << 18)] == byte)) for at in range(0, len(chars), 1 << 18)
-    )

@@ -2,19 +2,16 @@
 
 import re
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, islice
 
-from ordinate.errors import TooLarge
 from ordinate.tables.columns import match_key
 from ordinate.tables.grid import Wanted
 from ordinate.tables.layout.outline import HEAD_RECORDS, commonest_width, is_value
-from ordinate.tables.readers.records import Splitter, csv_errors
+from ordinate.tables.readers.records import Splitter, csv_errors, lines_from
 
 _SEPARATORS = "\t;|,"
 _HEAD_BYTES = 1 << 17
 _FEWEST_LINES = 12
-_LONGEST_LINE = 1 << 22
-_LINE = re.compile(rb"[^\r\n]{0,%d}(?:\r\n?|\n|\Z)" % _LONGEST_LINE)
 _SEPARATOR_LINE = re.compile(rb'"?sep=([ -~\t])"?[;,\t]*[\r\n]+')
 # Blank lines, and every comment but the last, which may be the header.
 _PREAMBLE = re.compile(rb"(?:[ ]*(?:\r\n?|\n)|#[ #\r\n][^\n]*\n(?=#[ #\r\n]))*+")
@@ -51,17 +48,12 @@ def read_head(data: bytes, wanted: Wanted) -> Head:
 
 def _first_lines(data: bytes, start: int) -> tuple[list[str], list[int]]:
     lines: list[bytes] = []
-    at = start
-    while (
-        at < len(data)
-        and len(lines) < HEAD_RECORDS
-        and (at - start < _HEAD_BYTES or len(lines) < _FEWEST_LINES)
-    ):
-        line = _LINE.match(data, at)
-        if line is None:
-            raise TooLarge(f"A line of the file is longer than {_LONGEST_LINE} bytes.")
-        lines.append(line[0])
-        at = line.end()
+    size = 0
+    for line in islice(lines_from(data, start), HEAD_RECORDS):
+        lines.append(line)
+        size += len(line)
+        if size >= _HEAD_BYTES and len(lines) >= _FEWEST_LINES:
+            break
     return [line.decode() for line in lines], list(accumulate(map(len, lines), initial=start))
 
 

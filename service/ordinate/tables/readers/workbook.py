@@ -6,7 +6,7 @@ import polars as pl
 from ordinate.formatting import quote, quote_all
 from ordinate.tables.errors import library_errors
 from ordinate.tables.grid import Cells, Dialect, Grid, Wanted
-from ordinate.tables.layout.footnotes import trim
+from ordinate.tables.layout.footnotes import empty_rows, trim
 from ordinate.tables.layout.header import find_layout
 from ordinate.tables.layout.outline import HEAD_RECORDS
 from ordinate.tables.readers.sheet_bounds import check_workbook
@@ -33,7 +33,7 @@ def read_workbook(data: bytes, wanted: Wanted) -> Grid:
             f"The sheet {quote(sheet.name)} was read. `sheet` chooses among {quote_all(sheet.all_names)}."
         )
         grid = grid.noting("sheet", message)
-    empty = np.logical_and.reduce([cells.blank() for cells in columns])
+    empty = empty_rows(sheet.text.slice(layout.start))
     return trim(grid, layout, np.where(empty, 0, len(columns)), wanted)
 
 
