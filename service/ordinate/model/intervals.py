@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ordinate.algorithms.base import InvalidModel
 from ordinate.algorithms.stored import stored_array
 from ordinate.arrays import Arrays, Floats
+from ordinate.model.error_scale import CURVES, KNOTS, factor, learn_curves
 from ordinate.model.sampling import spread_rows
-from ordinate.model.spread import CURVES, KNOTS, factor, learn_curves
 
 _KEPT_SCORES = 2000
 _SAMPLE_CELLS = 200_000
@@ -20,7 +20,7 @@ _LEAST_SAMPLE_ROWS = 1000
 
 @dataclass(frozen=True)
 class Calibration:
-    """`drivers` and `curves` are those of `spread`, by target.
+    """`drivers` and `curves` are those of `error_scale`, by target.
 
     `scores` is `(levels, targets)`: the scaled error that a new row stays within at each of `levels`.
     """
@@ -46,7 +46,7 @@ class Calibration:
             for predicted, sizes in zip(out_of_fold.T, errors.T, strict=True)
         ]
         drivers, curves = (np.array(part) for part in zip(*learned, strict=True))
-        scores = np.sort((errors / _spread(drivers, curves, source, out_of_fold))[held], axis=0)
+        scores = np.sort((errors / _error_scale(drivers, curves, source, out_of_fold))[held], axis=0)
         ranks = np.linspace(1, len(held), min(len(held), _KEPT_SCORES)).round().astype(np.intp)
         return cls(drivers, curves, ranks / (len(held) + 1), np.nan_to_num(scores[ranks - 1]))
 
@@ -67,10 +67,10 @@ class Calibration:
     def arrays(self) -> Arrays:
         return vars(self)
 
-    def half_widths(self, source: Floats, predictions: Floats, level: float) -> Floats:
-        """`(rows, targets)`."""
-        widths: Floats = self._score(level) * _spread(self.drivers, self.curves, source, predictions)
-        return widths
+    def interval(self, source: Floats, predictions: Floats, level: float) -> tuple[Floats, Floats]:
+        """Lower and upper limits, each `(rows, targets)`."""
+        half_widths = self._score(level) * _error_scale(self.drivers, self.curves, source, predictions)
+        return predictions - half_widths, predictions + half_widths
 
     def _score(self, level: float) -> Floats:
         score: Floats = self.scores[min(int(self.levels.searchsorted(level)), len(self.levels) - 1)]
@@ -81,7 +81,7 @@ class Calibration:
         return score * (deviate((1 - level) / 2) / deviate((1 - self.levels[-1]) / 2))
 
 
-def _spread(drivers: NDArray[np.int64], curves: Floats, source: Floats, predictions: Floats) -> Floats:
+def _error_scale(drivers: NDArray[np.int64], curves: Floats, source: Floats, predictions: Floats) -> Floats:
     spread = np.ones(predictions.shape)
     for target, index in np.argwhere((curves[:, :, 1] != 1).any(axis=2)):
         driver = drivers[target, index]

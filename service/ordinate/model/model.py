@@ -9,6 +9,7 @@ from math import isfinite
 import numpy as np
 
 from ordinate.algorithms.base import Predictor
+from ordinate.algorithms.output import OutputStage
 from ordinate.arrays import Arrays, Counts, Floats
 from ordinate.compiled import kernel
 from ordinate.errors import ErrorEntry, InvalidInput
@@ -62,6 +63,7 @@ class Model:
     target_columns: list[Column]
     encoder: Encoder
     predictor: Predictor
+    output: OutputStage
     baseline: ReferenceBins
     calibration: Calibration | None
     importances: Floats
@@ -99,22 +101,18 @@ class Model:
 
     def predict(self, source: Floats) -> Floats:
         """`(rows, targets)`. Raises `NotFinite` rather than return NaN or infinity."""
-        return _finite(self._by_blocks(self.predictor.predict, source))
+        return _finite(self._predict(source))
 
     @np.errstate(all="ignore")
     def interval(self, source: Floats, predictions: Floats, level: float) -> tuple[Floats, Floats]:
         """Lower and upper limits: the predictor's exact ones if it has any, or else conformal ones."""
-
-        def exact(X: Floats) -> Floats:
-            return np.asarray(self.predictor.exact_half_widths(X, level))
-
         if self._has_exact_intervals:
-            half_widths = self._by_blocks(exact, source)
+            lower, upper = self._exact_interval(source, level)
         elif self.calibration:
-            half_widths = self.calibration.half_widths(source, predictions, level)
+            lower, upper = self.calibration.interval(source, predictions, level)
         else:
             raise NoInterval
-        return _finite(predictions - half_widths), _finite(predictions + half_widths)
+        return _finite(lower), _finite(upper)
 
     @property
     def has_intervals(self) -> bool:
@@ -126,7 +124,7 @@ class Model:
         if not len(source):
             return []
         X, terms, names = self.encoder.encode(source), self.encoder.terms, [f.name for f in self.features]
-        base, parts = self.predictor.contributions(X, terms, len(names))
+        base, parts = self.output.explain(*self.predictor.contributions(X, terms, len(names)))
         _finite(parts.sum(axis=2) + base)
         paths = self.predictor.paths(X, terms) or repeat(None, len(X))
         return [
@@ -142,7 +140,7 @@ class Model:
         evidence = self.required_training_sample()
         found = evidence.find(source)
         predictions = evidence.out_of_fold[found]
-        predictions[found < 0] = self._by_blocks(self.predictor.predict, source[found < 0])
+        predictions[found < 0] = self._predict(source[found < 0])
         return np.where(np.isfinite(predictions), predictions, np.nan)
 
     def screen(
@@ -175,20 +173,28 @@ class Model:
 
     @cached_property
     def _has_exact_intervals(self) -> bool:
-        return self.predictor.exact_half_widths(np.zeros((1, len(self.encoder.terms))), 0.5) is not None
+        return self.predictor.exact_interval(np.zeros((1, len(self.encoder.terms))), 0.5) is not None
 
     @cached_property
     def _block_rows(self) -> int:
         return max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // max(len(self.encoder.terms), 1))
 
+    def _predict(self, source: Floats) -> Floats:
+        return self.output.apply(self._by_blocks(self.predictor.predict, source))
+
+    def _exact_interval(self, source: Floats, level: float) -> tuple[Floats, Floats]:
+        def both_limits(X: Floats) -> Floats:
+            return np.stack(self.predictor.exact_interval(X, level) or (), axis=1)
+
+        limits = self.output.uncorrected().apply(self._by_blocks(both_limits, source))
+        return limits[:, 0], limits[:, 1]
+
     def _by_blocks(self, compute: Callable[[Floats], Floats], source: Floats) -> Floats:
         block = self._block_rows
-        if 0 < len(source) <= block:
+        if len(source) <= block:
             return compute(self.encoder.encode(source))
-        results = np.empty((len(source), len(self.targets)))
-        for start in range(0, len(source), block):
-            results[start : start + block] = compute(self.encoder.encode(source[start : start + block]))
-        return results
+        starts = range(0, len(source), block)
+        return np.concatenate([compute(self.encoder.encode(source[at : at + block])) for at in starts])
 
 
 def _finite(results: Floats) -> Floats:

@@ -39,24 +39,24 @@ def choose_features(table: Table, roles: Roles) -> tuple[list[str], list[Note]]:
     if roles.features:
         return roles.features, []
     taken = {*roles.targets, *roles.excluded}
-    flaws = {
-        column.name: "group_column" if column.name in roles.group_by else _flaw(table, column)
+    reasons = {
+        column.name: "group_column" if column.name in roles.group_by else _reason_to_drop(table, column)
         for column in table.columns
         if column.name not in taken
     }
-    notes = [_left_out(name, flaw) for name, flaw in flaws.items() if flaw]
-    if len(notes) == len(flaws):
-        detail = f"No column is usable as a feature, of {quote_all(list(flaws))}. {notes[0].message}"
+    notes = [_left_out(name, reason) for name, reason in reasons.items() if reason]
+    if len(notes) == len(reasons):
+        detail = f"No column is usable as a feature, of {quote_all(list(reasons))}. {notes[0].message}"
         raise InvalidInput(detail, code="no_features")
-    return [name for name, flaw in flaws.items() if not flaw], notes
+    return [name for name, reason in reasons.items() if not reason], notes
 
 
-def _left_out(name: str, flaw: str) -> Note:
-    message = f"{quote(name)} was left out: {_REASONS[flaw]}. Name it in `features` to use it."
-    return Note(code=flaw, column=name, message=message)
+def _left_out(name: str, reason: str) -> Note:
+    message = f"{quote(name)} was left out: {_REASONS[reason]}. Name it in `features` to use it."
+    return Note(code=reason, column=name, message=message)
 
 
-def _flaw(table: Table, column: Column) -> str | None:
+def _reason_to_drop(table: Table, column: Column) -> str | None:
     """The code of the reason to leave a column out, if there is one."""
     is_category = column.type == "category"
     codes, levels = table.codes(column.name) if is_category else (np.empty(0, np.int64), [])
@@ -67,14 +67,14 @@ def _flaw(table: Table, column: Column) -> str | None:
     if values.min() == values.max():  # Never so with a blank, which is information too.
         return "constant_column"
     if is_category:
-        return _text_flaw(column, levels, present)
+        return _reason_to_drop_text(column, levels, present)
     if column.type == "number" and _has_index_name(column):
         whole = np.unique(values[values == np.floor(values)])
         return "row_number" if len(whole) >= UNIQUE_SHARE * len(values) else None
     return None
 
 
-def _text_flaw(column: Column, levels: list[str], present: int) -> str | None:
+def _reason_to_drop_text(column: Column, levels: list[str], present: int) -> str | None:
     share, many = len(levels) / present, len(levels) > FEWEST_NAMES
     if many and share > 0.1 and np.mean([len(text.split()) for text in levels[:100]]) >= WORDS_IN_FREE_TEXT:
         return "free_text"

@@ -1,64 +1,6 @@
-"""The rows that a model learns from."""
+"""The old name of `rows`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from ordinate.arrays import Indices
+from ordinate.training.rows import TrainingRows, keep_labelled, target_matrix
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ordinate.algorithms.base import Problem
-from ordinate.arrays import Floats
-from ordinate.formatting import quote_all
-from ordinate.model.encoding.encoder import Encoder
-from ordinate.model.features import Feature
-from ordinate.schemas.common import Note
-from ordinate.tables.table import Table
-from ordinate.training.plan import check_row_count
-
-Indices = NDArray[np.intp]
-
-
-@dataclass(frozen=True)
-class TrainingRows:
-    """The source matrix `(rows, features)` and the true values `(rows, targets)`."""
-
-    features: list[Feature]
-    source: Floats
-    targets: list[str]
-    y: Floats
-    seed: int
-
-    def take(self, rows: Indices) -> "TrainingRows":
-        return replace(self, source=self.source[rows], y=self.y[rows])
-
-    def learn_encoder(self) -> Encoder:
-        return Encoder.learn(self.features, self.source)
-
-    def problem(self, encoder: Encoder, threads: int = 1) -> Problem:
-        return Problem(encoder.encode(self.source), self.y, encoder.terms, self.targets, self.seed, threads)
-
-    def encoded(self) -> tuple[Encoder, Problem]:
-        """An encoder that has seen only these rows, and these rows through it."""
-        encoder = self.learn_encoder()
-        return encoder, self.problem(encoder)
-
-    def by_name(self) -> list[int]:
-        """The features' positions, in an order that the table's own cannot change."""
-        return sorted(range(len(self.features)), key=lambda position: self.features[position].name)
-
-
-def target_matrix(table: Table, targets: Sequence[str]) -> Floats:
-    return np.column_stack([table.values(name) for name in targets])
-
-
-def keep_labelled(table: Table, targets: Sequence[str]) -> Table:
-    """The rows that have every target, with a note if there were others."""
-    labelled = np.asarray(~np.isnan(target_matrix(table, targets)).any(axis=1))
-    count = int(labelled.sum())
-    check_row_count(count, targets)
-    if count == table.row_count:
-        return table
-    lacking = f"{table.row_count - count:,} of {table.row_count:,} rows lack a value for {quote_all(targets)}"
-    column = targets[0] if len(targets) == 1 else None
-    note = Note(code="missing_target", column=column, message=f"{lacking} and were left out.")
-    return replace(table, frame=table.frame.filter(labelled), notes=[*table.notes, note])
+__all__ = ["Indices", "TrainingRows", "keep_labelled", "target_matrix"]

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ordinate.arrays import Floats
+from ordinate.arrays import Floats, Mask
 from ordinate.formatting import quote, quote_all
 from ordinate.schemas.common import Note
-from ordinate.training.examples import TrainingRows
+from ordinate.training.rows import TrainingRows
 
 SAMPLE_ROWS = 2000
 # With fewer rows or values, chance alone makes exact matches.
@@ -19,26 +18,26 @@ MOST_ADDENDS = 12
 ROUNDING = 1e-5
 
 
-def find_leaks(examples: TrainingRows) -> list[Note]:
+def find_leaks(rows: TrainingRows) -> list[Note]:
     """A note for each target that one numeric feature, or a sum of several, already holds."""
-    numeric = [i for i in examples.by_name() if examples.features[i].type == "number"]
-    step = -(-len(examples.y) // SAMPLE_ROWS)
-    source, y = examples.source[::step][:, numeric], examples.y[::step]
+    numeric = [i for i in rows.by_name() if rows.features[i].type == "number"]
+    step = -(-len(rows.y) // SAMPLE_ROWS)
+    source, y = rows.source[::step][:, numeric], rows.y[::step]
     usable = np.isnan(source).mean(axis=0) < 0.5
     complete = ~np.isnan(source[:, usable]).any(axis=1)
     if complete.sum() < FEWEST_ROWS or not usable.any():
         return []
-    names = [examples.features[i].name for i, used in zip(numeric, usable, strict=True) if used]
+    names = [rows.features[i].name for i, used in zip(numeric, usable, strict=True) if used]
     X, y = source[complete][:, usable], y[complete]
     with np.errstate(all="ignore"):
         return [
-            _note([names[i] for i in culprits], target)
-            for target, truth in zip(examples.targets, y.T, strict=True)
-            for culprits in _culprits(X - X.mean(axis=0), truth - truth.mean())
+            _note([names[i] for i in columns], target)
+            for target, truth in zip(rows.targets, y.T, strict=True)
+            for columns in _leaking_sets(X - X.mean(axis=0), truth - truth.mean())
         ]
 
 
-def _culprits(X: Floats, y: Floats) -> Iterator[list[int]]:
+def _leaking_sets(X: Floats, y: Floats) -> Iterator[list[int]]:
     """Sets of columns that determine `y`. Both are centred."""
     if y.min() == y.max():
         return
@@ -49,12 +48,12 @@ def _culprits(X: Floats, y: Floats) -> Iterator[list[int]]:
         yield addends
 
 
-def _is_proportional(X: Floats, y: Floats) -> NDArray[np.bool_]:
+def _is_proportional(X: Floats, y: Floats) -> Mask:
     explained: Floats = (y @ X) ** 2 / (X * X).sum(axis=0) / (y @ y)
     return np.asarray(np.abs(explained - 1) < ROUNDING)
 
 
-def _has_same_order(X: Floats, y: Floats) -> NDArray[np.bool_]:
+def _has_same_order(X: Floats, y: Floats) -> Mask:
     """Whether each column rises or falls at every step of `y`, as its logarithm would."""
     _, firsts = np.unique(y, return_index=True)
     steps = np.diff(X[firsts], axis=0)

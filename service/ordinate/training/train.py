@@ -6,12 +6,16 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from ordinate.algorithms import trainer
+from ordinate.algorithms.output import OutputStage
 from ordinate.arrays import Floats
 from ordinate.errors import TooLarge
-from ordinate.model.assemble import assemble
 from ordinate.model.features import describe_features, source_matrix
+from ordinate.model.importances import measure_importances
+from ordinate.model.intervals import Calibration
 from ordinate.model.model import Model
+from ordinate.model.reference_bins import ReferenceBins
 from ordinate.model.scores import score
+from ordinate.model.training_sample import TrainingSample
 from ordinate.schemas.metrics import Metrics
 from ordinate.schemas.params import PARAMS
 from ordinate.schemas.training import TrainSpec
@@ -19,11 +23,11 @@ from ordinate.schemas.versions import Card, FeatureInfo
 from ordinate.settings import Limits
 from ordinate.tables.table import Table
 from ordinate.training.columns import choose_features
-from ordinate.training.examples import TrainingRows, keep_labelled, target_matrix
 from ordinate.training.folds import Validation, plan_validation
 from ordinate.training.leaks import find_leaks
 from ordinate.training.plan import assign_roles
 from ordinate.training.progress import Progress, part
+from ordinate.training.rows import TrainingRows, keep_labelled, target_matrix
 from ordinate.training.search.candidates import search
 from ordinate.training.search.cross_validation import Bench
 
@@ -57,39 +61,40 @@ def _train(table: Table, spec: TrainSpec, limits: Limits, threads: int, progress
     names, feature_notes = choose_features(table, roles)
     features = describe_features(table, names)
     y = target_matrix(table, roles.targets)
-    examples = TrainingRows(features, source_matrix(table, features), roles.targets, y, spec.seed)
-    encoder = examples.learn_encoder()
+    output = OutputStage.identity(len(roles.targets))
+    rows = TrainingRows(features, source_matrix(table, features), roles.targets, y, output, seed=spec.seed)
+    encoder = rows.learn_encoder()
     _check_cells(len(y), len(encoder.terms), limits)
 
-    validation = plan_validation(table, examples, roles, spec)
-    bench = Bench(examples, examples.problem(encoder, threads))
+    validation = plan_validation(table, rows, roles, spec)
+    bench = Bench(rows, rows.problem(encoder, threads))
     outcome = search(spec, bench, validation, part(progress, 0, SEARCH_SHARE))
     fit = bench.fit(outcome.algorithm, outcome.params)
     progress(FIT_SHARE)
 
-    fitted = fit.predictor.predict(bench.problem.X)
-    data_notes = [*table.notes, *feature_notes, *find_leaks(examples), *encoder.notes]
+    fitted = np.ascontiguousarray(output.apply(fit.predictor.predict(bench.problem.X)))
+    data_notes = [*table.notes, *feature_notes, *find_leaks(rows), *encoder.notes]
     card = Card(
         algorithm=outcome.algorithm,
         params=outcome.params,
         features=[FeatureInfo(name=feature.name, type=feature.type) for feature in features],
         targets=roles.targets,
         row_count=len(y),
-        metrics=_metrics(examples, validation, outcome.out_of_fold, fitted),
+        metrics=_metrics(rows, validation, outcome.out_of_fold, fitted),
         leaderboard=outcome.leaderboard,
         notes=[*data_notes, *validation.notes, *outcome.notes, *fit.notes],
     )
-    return assemble(
+    out_of_fold = np.full(y.shape, np.nan) if outcome.out_of_fold is None else outcome.out_of_fold
+    return Model(
         card=card,
-        features=features,
         target_columns=[table.column(name) for name in roles.targets],
         encoder=encoder,
         predictor=fit.predictor,
-        source=examples.source,
-        y=y,
-        out_of_fold=outcome.out_of_fold,
-        fitted=fitted,
-        seed=spec.seed,
+        output=output,
+        baseline=ReferenceBins.learn(features, rows.source, y, fitted, out_of_fold),
+        calibration=Calibration.learn(y, out_of_fold, rows.source, spec.seed),
+        importances=measure_importances(encoder, fit.predictor, rows.source, spec.seed),
+        evidence=TrainingSample.gather(rows.source, y, out_of_fold, spec.seed),
     )
 
 
@@ -103,11 +108,10 @@ def _check_cells(row_count: int, term_count: int, limits: Limits) -> None:
 
 
 def _metrics(
-    examples: TrainingRows, validation: Validation, out_of_fold: Floats | None, fitted: Floats
+    rows: TrainingRows, validation: Validation, out_of_fold: Floats | None, fitted: Floats
 ) -> Metrics:
-    training = score(examples.targets, examples.y, fitted)
+    training = score(rows.targets, rows.y, fitted, rows.weights)
     if out_of_fold is None:
         return Metrics(method="none", validation=None, training=training)
-    rows = np.sort(validation.held_out)
-    scores = score(examples.targets, examples.y[rows], out_of_fold[rows])
+    scores = score(rows.targets, rows.y, out_of_fold, rows.weights)
     return Metrics(method=validation.method, validation=scores, training=training)

@@ -29,9 +29,9 @@ def learn_curves(drivers: Floats, errors: Floats) -> tuple[NDArray[np.int64], Fl
     groups = _quantile_groups(drivers, group_count)
     for index in range(CURVES):
         sizes = _relative_sizes(errors)
-        evidence = _evidence(groups, sizes)
-        best = int(np.argmax(evidence))
-        if not evidence[best] > 2 * group_count + 3 * log(len(evidence)) + 6:
+        chi_squares = _chi_squares(groups, sizes)
+        best = int(np.argmax(chi_squares))
+        if not chi_squares[best] > 2 * group_count + 3 * log(len(chi_squares)) + 6:
             break
         chosen[index], curves[index] = best, _curve(drivers[:, best], groups[:, best], sizes)
         errors = errors / factor(drivers[:, best], curves[index])
@@ -66,15 +66,15 @@ def _relative_sizes(errors: Floats) -> Floats:
     return capped / float(capped.mean())
 
 
-def _evidence(groups: NDArray[np.uint8], sizes: Floats) -> Floats:
+def _chi_squares(groups: NDArray[np.uint8], sizes: Floats) -> Floats:
     """For each driver, the chi-square of a one-way analysis of variance."""
     driver_count, width = groups.shape[1], KNOTS + 1
     cells = (groups + np.arange(driver_count) * width).ravel()
     rows = np.bincount(cells, minlength=driver_count * width)
     excess = np.bincount(cells, np.repeat(sizes - 1, driver_count), driver_count * width)
     between = (excess**2 / (rows + _PRIOR_ROWS)).reshape(driver_count, width)[:, :KNOTS].sum(axis=1)
-    evidence: Floats = between / max(float(sizes.var()), 1e-9)
-    return evidence
+    chi_squares: Floats = between / max(float(sizes.var()), 1e-9)
+    return chi_squares
 
 
 def _curve(values: Floats, groups: NDArray[np.uint8], sizes: Floats) -> Floats:
