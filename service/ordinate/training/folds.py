@@ -70,10 +70,8 @@ class Validation:
 
     def sample(self, row_count: int) -> "Validation":
         """The first folds, as if only a sample of `row_count` rows could be fitted on."""
-        fitted, predicted = (
-            self.sample_order < row_count,
-            self.sample_order < row_count * PREDICTED_PER_FITTED,
-        )
+        fitted = self.sample_order < row_count
+        predicted = self.sample_order < row_count * PREDICTED_PER_FITTED
         folds = [Fold(f.train[fitted[f.train]], f.test[predicted[f.test]]) for f in self.first_folds]
         return replace(self, folds=_usable(folds))
 
