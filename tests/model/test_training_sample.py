@@ -7,7 +7,7 @@ from ordinate.model.training_sample import TrainingSample
 from tests.support.fitted import fit, shops, source_of
 
 
-def evidence_of(source):
+def sample_of(source):
     blank = np.zeros((len(source), 1))
     return TrainingSample.gather(np.array(source, dtype=float), blank, blank, seed=0)
 
@@ -22,11 +22,11 @@ def test_known_rows_get_their_out_of_fold_prediction_and_new_ones_the_models():
 
 
 def test_rows_match_by_value_and_copies_pair_off_in_order():
-    evidence = evidence_of([[1, 2], [0.0, np.nan], [1, 2]])
-    found = evidence.find(np.array([[2, 1], [1, 2], [-0.0, -np.nan], [1, 2], [1, 2]]))
+    sample = sample_of([[1, 2], [0.0, np.nan], [1, 2]])
+    found = sample.find(np.array([[2, 1], [1, 2], [-0.0, -np.nan], [1, 2], [1, 2]]))
     assert_array_equal(found, [-1, 0, 1, 2, 2])
 
 
 def test_the_stored_key_is_splitmix64():
     """Zero hashes to the generator's first output from seed 0, as Vigna's reference code gives it."""
-    assert evidence_of([[0.0]]).keys.tolist() == [0xE220A8397B1DCDAF]
+    assert sample_of([[0.0]]).keys.tolist() == [0xE220A8397B1DCDAF]

@@ -141,7 +141,7 @@ def _output(table: Floats, target: int, value: float) -> float:
         value = table[target, _MINIMUM]
     elif value > table[target, _MAXIMUM]:
         value = table[target, _MAXIMUM]
-    return value
+    return float(value)
 
 
 @kernel(f"void({READ_MATRIX}, f8[:, ::1])")

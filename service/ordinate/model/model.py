@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
 from math import isfinite
+from typing import Any
 
 import numpy as np
 
@@ -57,17 +58,25 @@ class NoInterval(InvalidInput):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`importances` has one share per feature. `evidence` is `None` when it was loaded only to serve."""
+    """`importances` has one share per feature. `training_sample` is `None` if loaded only to serve."""
 
     card: Card
     target_columns: list[Column]
     encoder: Encoder
     predictor: Predictor
     output: OutputStage
-    baseline: ReferenceBins
+    reference_bins: ReferenceBins
     calibration: Calibration | None
     importances: Floats
-    evidence: TrainingSample | None
+    training_sample: TrainingSample | None
+
+    @property
+    def baseline(self) -> ReferenceBins:
+        return self.reference_bins
+
+    @property
+    def evidence(self) -> TrainingSample | None:
+        return self.training_sample
 
     @property
     def features(self) -> list[Feature]:
@@ -90,14 +99,19 @@ class Model:
 
     def arrays(self) -> Arrays:
         """The arrays of every part, each named `part/name`."""
-        parts = {name: getattr(self, name) for name in ("predictor", "baseline", "calibration", "evidence")}
+        parts: dict[str, Any] = {
+            "predictor": self.predictor,
+            "baseline": self.reference_bins,
+            "calibration": self.calibration,
+            "evidence": self.training_sample,
+        }
         named = {f"{p}/{name}": a for p, part in parts.items() if part for name, a in part.arrays().items()}
         return named | {"importances": self.importances}
 
     def required_training_sample(self) -> TrainingSample:
-        if self.evidence is None:
-            raise ValueError("this model was loaded without its evidence")
-        return self.evidence
+        if self.training_sample is None:
+            raise ValueError("this model was loaded without its training sample")
+        return self.training_sample
 
     def predict(self, source: Floats) -> Floats:
         """`(rows, targets)`. Raises `NotFinite` rather than return NaN or infinity."""
@@ -137,9 +151,9 @@ class Model:
 
     def predict_unseen(self, source: Floats) -> Floats:
         """Predictions by fits that did not see the row: NaN for a training row that was never held out."""
-        evidence = self.required_training_sample()
-        found = evidence.find(source)
-        predictions = evidence.out_of_fold[found]
+        sample = self.required_training_sample()
+        found = sample.find(source)
+        predictions = sample.out_of_fold[found]
         predictions[found < 0] = self._predict(source[found < 0])
         return np.where(np.isfinite(predictions), predictions, np.nan)
 
@@ -149,9 +163,9 @@ class Model:
         """The warnings for these rows, which are also added to `counts`. No two threads may share those."""
         sampled = len(source) > _COUNTED_ROWS and not every_row
         stride = min(2 * len(source) // _COUNTED_ROWS + 1, _LONGEST_STRIDE) if sampled else 1
-        if not screen_rows(source, predictions, self.baseline.layout, counts, stride):
+        if not screen_rows(source, predictions, self.reference_bins.layout, counts, stride):
             return []
-        layout, first_target = self.baseline.layout, len(self.features)
+        layout, first_target = self.reference_bins.layout, len(self.features)
         return self._warnings(source, layout, 0) + self._warnings(predictions, layout, first_target)
 
     def _warnings(self, values: Floats, layout: Floats, first: int) -> list[PredictionWarning]:

@@ -140,10 +140,10 @@ def load(blob: bytes, *, evidence: bool = True) -> Model:
         encoder=encoder,
         predictor=predictor.from_arrays(_part(arrays, "predictor"), len(encoder.terms), target_count),
         output=OutputStage.identity(target_count),
-        baseline=ReferenceBins.from_arrays(_part(arrays, "baseline"), *sizes),
+        reference_bins=ReferenceBins.from_arrays(_part(arrays, "baseline"), *sizes),
         calibration=Calibration.from_arrays(calibration, *sizes) if calibration else None,
         importances=importances,
-        evidence=TrainingSample.from_arrays(_part(arrays, "evidence"), *sizes) if evidence else None,
+        training_sample=TrainingSample.from_arrays(_part(arrays, "evidence"), *sizes) if evidence else None,
     )
 
 

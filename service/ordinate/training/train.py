@@ -91,10 +91,10 @@ def _train(table: Table, spec: TrainSpec, limits: Limits, threads: int, progress
         encoder=encoder,
         predictor=fit.predictor,
         output=output,
-        baseline=ReferenceBins.learn(features, rows.source, y, fitted, out_of_fold),
+        reference_bins=ReferenceBins.learn(features, rows.source, y, fitted, out_of_fold),
         calibration=Calibration.learn(y, out_of_fold, rows.source, spec.seed),
         importances=measure_importances(encoder, fit.predictor, rows.source, spec.seed),
-        evidence=TrainingSample.gather(rows.source, y, out_of_fold, spec.seed),
+        training_sample=TrainingSample.gather(rows.source, y, out_of_fold, spec.seed),
     )
 
 
