@@ -13,15 +13,15 @@ from ordinate.model.model import Model
 from ordinate.model.screening import BINS, FIRST_BIN, MISSING_BIN, ROWS, SQUARED_WEIGHTS, UNSEEN_BIN
 from ordinate.schemas.metrics import ColumnDrift, Drift, Verdict
 
-LEAST_ROWS = 30
+MIN_ROWS = 30
 # The chance of any false alarm in one report, over all its columns.
-FALSE_ALARMS = 1e-4
+FALSE_ALARM_RATE = 1e-4
 # About a seventh of a standard deviation: on enough rows, chance explains no difference at all.
-LEAST_THRESHOLD = 0.02
+MIN_THRESHOLD = 0.02
 
 
 @dataclass(frozen=True)
-class _Sample:
+class _RecentRows:
     """`effective_rows` is the size of a plain sample that is as precise as the weighted one (Kish)."""
 
     row_count: int
@@ -38,7 +38,7 @@ class _Sample:
         expected, found = (np.maximum(bins[used] / bins.sum(), chance / 2) for bins in (training, recent))
         psi = float(((found - expected) * np.log(found / expected)).sum())
         threshold = float(chance * chdtri(max(int(used.sum()) - 1, 1), self.significance))
-        return psi, max(threshold, LEAST_THRESHOLD)
+        return psi, max(threshold, MIN_THRESHOLD)
 
     def judge(self, name: str, references: list[Counts], recent: Counts, *, category: bool) -> ColumnDrift:
         """Against whichever of the references is nearest; the first is that of the training rows."""
@@ -55,7 +55,7 @@ class _Sample:
         )
 
     def verdict(self, *, drifted: bool) -> Verdict:
-        if self.row_count < LEAST_ROWS:
+        if self.row_count < MIN_ROWS:
             return "too_few_rows"
         return "drifted" if drifted else "stable"
 
@@ -63,7 +63,7 @@ class _Sample:
         return rows / self.row_count if self.row_count else None
 
 
-def _blends(fitted: Counts, held_out: Counts) -> list[Counts]:
+def _prediction_references(fitted: Counts, held_out: Counts) -> list[Counts]:
     """A model that overfits predicts new rows partly as it did its own, and partly as it did out of fold."""
     if not held_out.any():
         return [fitted]
@@ -75,15 +75,15 @@ def measure_drift(model: Model, counts: Counts) -> Drift:
     """`counts` is a sum of arrays that `Model.screen` has added to."""
     row_count, training, first_target = int(counts[ROWS]), model.baseline.training, len(model.features)
     recent = counts[FIRST_BIN:].reshape(-1, BINS)
-    sample = _Sample(
-        row_count, row_count**2 / max(int(counts[SQUARED_WEIGHTS]), 1), FALSE_ALARMS / len(recent)
+    sample = _RecentRows(
+        row_count, row_count**2 / max(int(counts[SQUARED_WEIGHTS]), 1), FALSE_ALARM_RATE / len(recent)
     )
     features = [
         sample.judge(feature.name, [training[index]], recent[index], category=feature.type == "category")
         for index, feature in enumerate(model.features)
     ]
     predictions = [
-        sample.judge(name, _blends(training[index], held_out), recent[index], category=False)
+        sample.judge(name, _prediction_references(training[index], held_out), recent[index], category=False)
         for index, (name, held_out) in enumerate(
             zip(model.targets, model.baseline.held_out, strict=True), first_target
         )

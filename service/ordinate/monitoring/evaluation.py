@@ -21,7 +21,7 @@ INTERVAL_LEVEL = 0.9
 _ROUNDING = 1e-12
 
 
-class NoTruth(InvalidInput):
+class NoLabelledRows(InvalidInput):
     code = "no_labelled_rows"
 
     def __init__(self, targets: list[str]) -> None:
@@ -33,26 +33,26 @@ def assess(model: Model, table: "Table") -> Assessment:
     truth = np.column_stack([table.values(name) for name in model.targets])
     labelled = ~np.isnan(truth).any(axis=1)
     if not labelled.any():
-        raise NoTruth(model.targets)
+        raise NoLabelledRows(model.targets)
     source = source_matrix(table, model.features)
     predictions = model.predict(source)
     counts = model.baseline.new_counts()
     warnings = model.screen(source, predictions, counts, every_row=True)
     scores = score(model.targets, truth[labelled], predictions[labelled])
     validation = model.card.metrics.validation if model.card.metrics else None
-    held = _held(model, source, predictions, truth)[labelled].mean(axis=0)
+    coverage = _covered(model, source, predictions, truth)[labelled].mean(axis=0)
     return Assessment(
         row_count=int(labelled.sum()),
         scores=scores,
         validation=validation,
         change={name: _change(scores[name], validation[name]) for name in scores} if validation else None,
-        coverage=dict(zip(model.targets, map(finite_or_none, held), strict=True)),
+        coverage=dict(zip(model.targets, map(finite_or_none, coverage), strict=True)),
         drift=measure_drift(model, counts),
         warnings=warnings,
     )
 
 
-def _held(model: Model, source: Floats, predictions: Floats, truth: Floats) -> Floats:
+def _covered(model: Model, source: Floats, predictions: Floats, truth: Floats) -> Floats:
     """1 where the interval holds the true value and 0 where not; all NaN if the model has no intervals."""
     if not model.has_intervals:
         return np.full(truth.shape, np.nan)

@@ -3,12 +3,12 @@
 from anyio.to_thread import run_sync
 
 from ordinate import tables
+from ordinate.arrays import Counts
 from ordinate.monitoring.drift import measure_drift
 from ordinate.monitoring.evaluation import assess
 from ordinate.operations.session import Session
 from ordinate.registry import evaluations, traffic
 from ordinate.registry.paging import Window
-from ordinate.registry.traffic import Counts
 from ordinate.schemas.common import Page
 from ordinate.schemas.metrics import Assessment, Evaluation, TrafficDrift
 from ordinate.schemas.tables import ReadOptions
@@ -45,10 +45,10 @@ async def drift(session: Session, ref: str, hours: int = DEFAULT_HOURS) -> Traff
     return await run_sync(drift_of, served, counted.get(served.version.id), hours)
 
 
-def drift_of(served: Served, flat_counts: Counts | None, hours: int) -> TrafficDrift:
+def drift_of(served: Served, stored: Counts | None, hours: int) -> TrafficDrift:
     counts = served.model.baseline.new_counts()
-    if flat_counts is not None:
-        counts += flat_counts.reshape(counts.shape)
+    if stored is not None:
+        counts += stored
     measured = measure_drift(served.model, counts)
     return TrafficDrift(
         model=served.version.model, version=served.version.number, hours=hours, **dict(measured)

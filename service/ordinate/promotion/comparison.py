@@ -13,10 +13,10 @@ from ordinate.tables.table import Table
 from ordinate.training.examples import keep_labelled, target_matrix
 
 # Corrupted targets sink the live model's score too, so a useless model can win the comparison.
-LARGEST_FALL = 0.1
-FEWEST_ROWS = 5
+MAX_R2_DROP = 0.1
+MIN_ROWS = 5
 # Rounding alone must not move an alias.
-SMALLEST_GAIN = 1e-9
+MIN_R2_GAIN = 1e-9
 
 
 def judge(challenger: Model, table: Table, incumbent: Model, incumbent_version: int) -> Promotion:
@@ -40,7 +40,7 @@ def _compare(challenger: Model, table: Table, incumbent: Model, incumbent_versio
 
     def r2(model: Model, predictions: Floats) -> float | None:
         truth = target_matrix(table, model.targets)
-        return mean_r2(truth[rows], predictions[rows]) if rows.sum() >= FEWEST_ROWS else None
+        return mean_r2(truth[rows], predictions[rows]) if rows.sum() >= MIN_ROWS else None
 
     return Comparison(
         incumbent_version=incumbent_version,
@@ -68,9 +68,9 @@ def _decide(comparison: Comparison, own: float | None, incumbents: float | None)
         return False, f"Too few varied rows are unseen by both this version and {live} to compare them."
     if own <= 0:
         return False, f"Its validation R² of {own:.4f} is no better than predicting the mean."
-    if incumbents is not None and own < incumbents - LARGEST_FALL:
-        fall = f"Its validation R² of {own:.4f} is more than {LARGEST_FALL} below the {incumbents:.4f}"
+    if incumbents is not None and own < incumbents - MAX_R2_DROP:
+        fall = f"Its validation R² of {own:.4f} is more than {MAX_R2_DROP} below the {incumbents:.4f}"
         return False, f"{fall} of {live}. Check the new data."
-    better = new > old + SMALLEST_GAIN
+    better = new > old + MIN_R2_GAIN
     verdict = f"{'beats' if better else 'does not beat'} the {old:.4f} of {live}"
     return better, f"On the same {comparison.row_count:,} rows, its R² of {new:.4f} {verdict}."

@@ -1,7 +1,6 @@
 """What a version's callers rely on, and whether a successor keeps it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -30,8 +29,8 @@ class Interface(BaseModel):
         return [feature.name for feature in self.features]
 
     @cached_property
-    def by_identity(self) -> dict[tuple[str, str], Column]:
-        return {_identity(feature): feature for feature in self.features}
+    def byidentity(self) -> dict[tuple[str, str], Column]:
+        return {identity(feature): feature for feature in self.features}
 
     def after(self, live: "Interface") -> "Interface":
         """This one, also taking the matrices that `live` takes, where they hold all that it needs."""
@@ -46,44 +45,23 @@ class Interface(BaseModel):
         if [*map(match_key, self.targets)] != [*map(match_key, live.targets)]:
             yield f"this one predicts {quote_all(self.targets)}, not {quote_all(live.targets)}"
         sent = live.by_identity
-        if changed := [feature.name for feature in self.features if _identity(feature) not in sent]:
+        if changed := [feature.name for feature in self.features if identity(feature) not in sent]:
             yield f"this one has the new or retyped features {quote_all(changed)}"
             return
-        if len(self.features) == len(sent) and [*map(_identity, self.features)] != [*sent]:
+        if len(self.features) == len(sent) and [*map(identity, self.features)] != [*sent]:
             yield "this one has its features in another order, which matters in a bare matrix"
         for feature in self.features:
-            for difference in _differences(sent[_identity(feature)].reading, feature.reading):
+            for difference in _differences(sent[identity(feature)].reading, feature.reading):
                 yield f"this one reads {quote(feature.name)} with {difference}"
 
 
-def inherited(column: Column, live: Interface, held: set[float | str]) -> Column:
-    """The column, read as the live version reads it wherever the new table says nothing else.
-
-    `held` has those of the live version's marks for "no value" that are real values in the new table.
-    """
-    if _identity(column) not in live.by_identity:
-        return column
-    before, now = live.by_identity[_identity(column)].reading, column.reading
-    dates = now if now.date_order or now.date_format else before
-    reading = replace(
-        now,
-        unit=now.unit or before.unit,
-        date_order=dates.date_order,
-        date_format=dates.date_format,
-        missing=tuple(dict.fromkeys([*now.missing, *(text for text in before.missing if text not in held)])),
-        missing_numbers=tuple(
-            dict.fromkeys([*now.missing_numbers, *(n for n in before.missing_numbers if n not in held)])
-        ),
-    )
-    return replace(column, reading=reading)
-
-
-def marks_of(reading: Reading) -> set[float | str]:
+def _missing_marks(reading: Reading) -> set[float | str]:
     """What means "no value", besides the usual."""
     return {*reading.missing, *reading.missing_numbers}
 
 
-def _identity(column: Column) -> tuple[str, str]:
+def identity(column: Column) -> tuple[str, str]:
+    """What makes a column of one version the same as a column of another."""
     return match_key(column.name), column.type
 
 
@@ -92,5 +70,5 @@ def _differences(before: Reading, now: Reading) -> Iterator[str]:
         yield "another unit"
     if before.date_order not in (None, now.date_order) or (before.date_format not in (None, now.date_format)):
         yield "another order or format of dates"
-    if not marks_of(before) <= marks_of(now):
+    if not _missing_marks(before) <= _missing_marks(now):
         yield "fewer marks for a missing value"

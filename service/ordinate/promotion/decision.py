@@ -1,12 +1,72 @@
 """Whether `live` moves to a version that has just become ready."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
 import sqlalchemy as sa
 
+from ordinate.errors import OrdinateError
+from ordinate.model.model import Model
 from ordinate.names import LIVE
 from ordinate.promotion.compatibility import Interface
 from ordinate.registry import aliases, jobs, models, versions
 from ordinate.registry.paging import Row
+from ordinate.schemas.training import PromoteRule
 from ordinate.schemas.versions import Promotion
+
+if TYPE_CHECKING:
+    from ordinate.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Challenger:
+    """The new version. `fit` runs its request on another table. An import has neither that nor a table."""
+
+    version: int
+    rule: PromoteRule
+    model: Model
+    table: "Table | None" = None
+    fit: Callable[["Table"], Model] | None = None
+
+
+@dataclass(frozen=True)
+class Incumbent:
+    """The live version. Its model and table are loaded only when needed. An import has no table."""
+
+    version: int
+    interface: Interface
+    load_model: Callable[[], Model]
+    load_table: Callable[[], "Table | None"]
+
+
+def decide(name: str, challenger: Challenger, incumbent: Incumbent | None, *, overruled: bool) -> Promotion:
+    """`overruled` says that someone moved `live` after the challenger's training was accepted."""
+    if challenger.rule == "never":
+        return Promotion(promoted=False, reason="The request said `promote=never`.")
+    if overruled:
+        return Promotion(promoted=False, reason="Someone moved `live` after this training was accepted.")
+    if incumbent is None:
+        return Promotion(promoted=True, reason="No version was live.")
+    if incumbent.version > challenger.version:
+        return Promotion(promoted=False, reason=f"The newer version {incumbent.version} is live.")
+    if challenger.rule == "always":
+        return Promotion(promoted=True, reason="The request said `promote=always`.")
+    callers = f"Callers of version {incumbent.version}"
+    if breakage := next(Interface.of(challenger.model).breakages(incumbent.interface), None):
+        reason = f"{callers} would break: {breakage}. Make it live by hand once they are ready."
+        return Promotion(promoted=False, reason=reason)
+    if challenger.rule == "if_compatible":
+        return Promotion(promoted=True, reason=f"{callers} keep working.")
+    # It loads polars, which a server should not need in order to start.
+    from ordinate.promotion.comparison import judge
+
+    assert challenger.table is not None
+    try:
+        return judge(challenger.model, challenger.table, incumbent.load_model(), incumbent.version)
+    except OrdinateError as error:
+        reason = f"It could not be compared with the live version. {error.cause}"
+        return Promotion(promoted=False, reason=reason)
 
 
 class VerdictNeeded(Exception):

@@ -4,37 +4,53 @@ from dataclasses import replace
 
 import polars as pl
 
-from ordinate.promotion.compatibility import Interface, inherited, marks_of
+from ordinate.promotion.compatibility import Interface, identity
 from ordinate.schemas.training import TrainRequest
-from ordinate.tables.columns import match_key
+from ordinate.tables.columns import Column, match_key
 from ordinate.tables.table import Table
 
 
-def continuing(live: Interface, table: Table, request: TrainRequest) -> tuple[Table, TrainRequest]:
-    """With the live version's order of features and ways of reading a cell. Neither changes a fit."""
+def inherit_live_columns(live: Interface, table: Table, request: TrainRequest) -> tuple[Table, TrainRequest]:
+    """Order and parse columns as the live version does. Neither changes a fit."""
     if not live.features:
         return table, request
-    marks = set[float | str]().union(*(marks_of(feature.reading) for feature in live.features))
-    series = [table.frame.get_column(name) for name in _following(live.names, table.frame.columns)]
     by_name = {column.name: column for column in table.columns}
-    columns = [inherited(by_name[each.name], live, _held(each, marks)) for each in series]
-    features = request.features and _following(live.names, request.features)
+    names = _in_order_of(live.names, table.frame.columns)
+    series = [table.frame.get_column(name) for name in names]
+    columns = [_inherit_reading(by_name[values.name], values, live) for values in series]
+    features = request.features and _in_order_of(live.names, request.features)
     return (
         replace(table, frame=pl.DataFrame(series), columns=columns),
         request.model_copy(update={"features": features}),
     )
 
 
-def _following(order: list[str], names: list[str]) -> list[str]:
-    """`names`, with those that `order` has in its order."""
+continuing = inherit_live_columns
+
+
+def _in_order_of(order: list[str], names: list[str]) -> list[str]:
+    """`names`, where those that `order` also has trade places to follow it."""
     rank = {match_key(name): position for position, name in enumerate(order)}
-    known = sorted(
-        (name for name in names if match_key(name) in rank), key=lambda name: rank[match_key(name)]
-    )
-    ranked = iter(known)
+    shared = [name for name in names if match_key(name) in rank]
+    ranked = iter(sorted(shared, key=lambda name: rank[match_key(name)]))
     return [next(ranked) if match_key(name) in rank else name for name in names]
 
 
-def _held(series: pl.Series, marks: set[float | str]) -> set[float | str]:
-    kind = {pl.Float64: float, pl.String: str}.get(type(series.dtype))
-    return {mark for mark in marks if type(mark) is kind and mark in series}
+def _inherit_reading(column: Column, values: pl.Series, live: Interface) -> Column:
+    """The column, read as the live version reads it wherever the new table says nothing else."""
+    if identity(column) not in live.by_identity:
+        return column
+    before, now = live.by_identity[identity(column)].reading, column.reading
+    dates = now if now.date_order or now.date_format else before
+    # A mark for "no value" does not carry over if the new table holds it as a real value.
+    texts = [text for text in before.missing if column.type != "category" or text not in values]
+    numbers = [number for number in before.missing_numbers if column.type != "number" or number not in values]
+    reading = replace(
+        now,
+        unit=now.unit or before.unit,
+        date_order=dates.date_order,
+        date_format=dates.date_format,
+        missing=tuple(dict.fromkeys([*now.missing, *texts])),
+        missing_numbers=tuple(dict.fromkeys([*now.missing_numbers, *numbers])),
+    )
+    return replace(column, reading=reading)

@@ -5,13 +5,11 @@ from collections.abc import Mapping
 
 import numpy as np
 import sqlalchemy as sa
-from numpy.typing import NDArray
 
+from ordinate.arrays import Counts
 from ordinate.registry.tables import traffic, versions
 
 KEPT_HOURS = 30 * 24
-
-Counts = NDArray[np.int64]
 
 
 def add(connection: sa.Connection, counts_by_version: Mapping[str, Counts]) -> None:

@@ -2,13 +2,13 @@
 
 import asyncio
 
+from ordinate.arrays import Counts
 from ordinate.errors import StorageFull, Unavailable
 from ordinate.registry import traffic
 from ordinate.registry.database import Database
-from ordinate.registry.traffic import Counts
 from ordinate.serving.cache import Served
 
-_PATIENCE_SECONDS = 1.0
+_READER_WAIT_SECONDS = 1.0
 
 
 class Traffic:
@@ -18,7 +18,7 @@ class Traffic:
         self._database = database
         self._pending: dict[str, Counts] = {}
         self._storing = asyncio.Lock()
-        self._hurried: asyncio.Task[None] | None = None
+        self._store_for_readers: asyncio.Task[None] | None = None
 
     def counts(self, served: Served) -> Counts:
         """The array to add this version's rows to, before the next `await`."""
@@ -29,9 +29,9 @@ class Traffic:
 
     async def store_if_quick(self) -> None:
         """For a reader, who should not wait long for the write lock."""
-        if self._hurried is None or self._hurried.done():
-            self._hurried = asyncio.create_task(self.store())
-        await asyncio.wait([self._hurried], timeout=_PATIENCE_SECONDS)
+        if self._store_for_readers is None or self._store_for_readers.done():
+            self._store_for_readers = asyncio.create_task(self.store())
+        await asyncio.wait([self._store_for_readers], timeout=_READER_WAIT_SECONDS)
 
     async def store(self) -> None:
         """Counts that the database cannot take are kept for the next time."""
