@@ -90,7 +90,8 @@ def against_one_model(what: str, count: int, quick: bool, **settings: str) -> It
     server.process.stop()
     plain.process.stop()
     for name, per_second in zip(spreads, mine, strict=True):
-        yield Row(name, per_second, baseline, "one model on SQLite", 0.9, "requests/s", note)
+        target = 0.9 if name == what else None
+        yield Row(name, per_second, baseline, "one model on SQLite", target, "requests/s", note)
 
 
 def run_many_models(quick: bool) -> Iterator[Row]:

@@ -53,4 +53,4 @@ def run(quick: bool) -> Iterator[Row]:
         figures = {name: statistics.median(taken[name][index] for taken in rounds) for name in sides}
         mlserver = figures.pop("MLServer")
         for name, figure in figures.items():
-            yield Row(f"{what}, {name}", figure, mlserver, "MLServer", 1, unit)
+            yield Row(f"{what}, {name}", figure, mlserver, "MLServer", 1 / 1.5, unit)

@@ -7,7 +7,7 @@ import pytest
 from tests.support.calls import ROOT, SUNGLASSES, succeeded, train
 
 DOCUMENT = json.loads((ROOT / "openapi" / "openapi.json").read_text())
-EXAMPLES = json.loads((ROOT / "service" / "ordinate" / "api" / "examples.json").read_text())
+EXAMPLES = json.loads((ROOT / "service" / "ordinate" / "http" / "examples.json").read_text())
 OPERATIONS = [(path, operation) for path, item in DOCUMENT["paths"].items() for operation in item.values()]
 
 

@@ -4,7 +4,7 @@ import re
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from ordinate.cli.server import build_gateway
+from ordinate.cli.server import create_app
 from ordinate.settings import Settings
 from tests.support.calls import line, post_table, post_train, predict, prometheus, refused, succeeded, train
 from tests.support.database import sql
@@ -65,7 +65,8 @@ def test_without_a_key_it_will_not_listen_beyond_loopback(tmp_path):
 
 def test_every_route_but_health_and_docs_needs_a_key(closed):
     stranger, guesser = closed.client(), closed.client("not-a-key")
-    routes = [route for route in iter_route_contexts(build_gateway(Settings()).app.routes) if route.methods]
+    app = create_app(Settings(database_url=closed.database_url)).app
+    routes = [route for route in iter_route_contexts(app.routes) if route.methods]
     assert len(routes) > 40
     for route in routes:
         path = re.sub(r"{\w+(:\w+)?}", "a", route.path)

@@ -106,7 +106,7 @@ LONG = packed("a", np.ones(3000))
         ([tensor("x", [1, 2], shape=[-1, 2])], "shape"),
         ([tensor("x", [[1, True]])], "not a number"),
         ([tensor("x", [[1, "twelve"]])], "not a number"),
-        ([tensor("x", [[1, float("inf")]])], "not valid JSON"),
+        ([tensor("x", [[1, float("inf")]])], "JSON is not valid"),
         ([packed("x", [[1, np.inf]])], "'b', row 0"),
         ([packed("x", [[1, 2]]) | {"raw": b"1"}], "past the end"),
         ([packed("x", [[1, 2]]) | {"raw": bytes(17)}], "no input claims"),

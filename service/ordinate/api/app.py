@@ -2,36 +2,30 @@
 
 from importlib.metadata import version
 
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import Depends, Request, Response
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.exceptions import RequestValidationError
 from fastapi.params import Query
-from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
-from starlette.middleware.errors import ServerErrorMiddleware
-from starlette.types import ASGIApp
 
-from ordinate.api.protocols import routes as protocols
+from ordinate.api import protocols
 from ordinate.api.routes import aliases, datasets, health, models, monitoring, predictions, reports, training
 from ordinate.errors import Forbidden, InvalidInput, NotFound, Unauthenticated, Unavailable
 from ordinate.formatting import quote
-from ordinate.http.call import call_of
+from ordinate.http.call import current_call
 from ordinate.http.errors import MethodNotAllowed, documented, invalid_fields, problem
 from ordinate.http.gateway import Site
-from ordinate.http.openapi import OWN_QUERY, describe
+from ordinate.http.openapi import OWN_QUERY, DocumentedApp
 from ordinate.operations.services import Services
 
 _PUBLIC = ["/health", "/ready", "/docs", "/openapi.json", "/docs/assets/.*"]
 
 
 def build_site(services: Services) -> Site:
-    app = FastAPIOffline(
+    app = DocumentedApp(
         title="Ordinate",
         summary="Post a table, get a live regression model.",
         version=version("ordinate"),
-        redoc_url=None,
-        static_url="/docs/assets",
-        swagger_ui_parameters={"validatorUrl": None},
         lifespan=lambda _: services.running(),
         dependencies=[Depends(_refuse_unknown_query)],
         responses=documented(Unauthenticated, Forbidden, InvalidInput, Unavailable),
@@ -44,20 +38,7 @@ def build_site(services: Services) -> Site:
         app.include_router(routes.router)
     for router in protocols.ROUTERS:
         app.include_router(router)
-    describe(app)
-    _leave_errors_to_the_gateway(app)
     return Site(app, public=[*_PUBLIC, *protocols.PUBLIC], error_styles=dict(protocols.ERROR_STYLES))
-
-
-def _leave_errors_to_the_gateway(app: FastAPI) -> None:
-    build = app.build_middleware_stack
-
-    def without_error_page() -> ASGIApp:
-        stack = build()
-        assert isinstance(stack, ServerErrorMiddleware)
-        return stack.app
-
-    app.build_middleware_stack = without_error_page  # type: ignore[method-assign]
 
 
 async def _refuse_unknown_query(request: Request) -> None:
@@ -77,7 +58,7 @@ async def _raise_invalid(_: Request, error: RequestValidationError) -> Response:
 async def _no_route(request: Request, error: HTTPException) -> Response:
     if error.status_code != 405:
         raise NotFound("There is no such route. /docs lists them.", code="no_such_route")
-    refusal = MethodNotAllowed(f"This route does not take {request.method}. /docs lists the routes.")
-    response = problem(call_of(request), refusal).as_response()
+    not_allowed = MethodNotAllowed(f"This route does not take {request.method}. /docs lists the routes.")
+    response = problem(await current_call(request), not_allowed).as_response()
     response.headers.update(error.headers or {})
     return response

@@ -30,15 +30,18 @@ from ordinate.settings import Settings
 _DRAIN_SECONDS = 30
 
 
-def create_app() -> Gateway:
+def start_process() -> Gateway:
     """What each serving process runs."""
     settings = Settings()
     configure_logs(settings.log_format)
     tune_process()
-    return build_gateway(settings)
+    return create_app(settings)
 
 
-def build_gateway(settings: Settings) -> Gateway:
+def create_app(settings: Settings | None = None) -> Gateway:
+    """The API and the console as an ASGI app, on a registry that is brought up to date."""
+    settings = settings or Settings()
+    open_registry(settings.database_url.get_secret_value()).close()
     services = Services(settings)
     return Gateway(install_console(build_site(services)), services)
 
@@ -57,7 +60,7 @@ def run_server(host: str, port: int, workers: int, *, with_worker: bool) -> None
             cleanup.enter_context(_shared_meters())
         log("serving", url=f"http://{host}:{port}", processes=workers)
         uvicorn.run(
-            f"{__name__}:{create_app.__name__}",
+            f"{__name__}:{start_process.__name__}",
             factory=True,
             host=host,
             port=port,

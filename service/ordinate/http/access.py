@@ -9,7 +9,7 @@ from starlette.requests import cookie_parser
 
 from ordinate.errors import Forbidden, Unauthenticated
 from ordinate.http.call import Call
-from ordinate.operations.access import HOW_TO_MAKE_A_KEY, LOCAL, STRANGER, Caller, Keyring
+from ordinate.operations.access import ANONYMOUS, HOW_TO_MAKE_A_KEY, LOCAL, Caller, Keyring
 from ordinate.operations.services import Services
 
 # The console keeps its key here.
@@ -38,7 +38,7 @@ class Guard:
             self._check_local(call)
             return LOCAL
         if is_public:
-            return STRANGER
+            return ANONYMOUS
         if self._allowed_hosts:
             self._check_host(call)
         return self.keyring.identify(self._secret(call))
@@ -47,15 +47,14 @@ class Guard:
         """A browser sends cookies, and reaches loopback, on behalf of any page."""
         headers = call.headers
         origin = headers.get(b"origin")
+        site = headers.get(b"sec-fetch-site")
         if origin is None:
             is_link = headers.get(b"sec-fetch-dest") == b"document" and call.scope["method"] == "GET"
-            if is_link or headers.get(b"sec-fetch-site") in (None, b"none", b"same-origin"):
-                return
-        elif headers.get(b"sec-fetch-site") == b"same-origin" or origin.partition(b"://")[2] == headers.get(
-            b"host"
-        ):
-            return
-        raise Forbidden("A web page from another site may not call this server.", code="foreign_origin")
+            is_allowed = is_link or site in (None, b"none", b"same-origin")
+        else:
+            is_allowed = site == b"same-origin" or origin.partition(b"://")[2] == headers.get(b"host")
+        if not is_allowed:
+            raise Forbidden("A web page from another site may not call this server.", code="foreign_origin")
 
     def _secret(self, call: Call) -> bytes:
         scheme, _, secret = call.headers.get(b"authorization", b"").partition(b" ")
@@ -64,7 +63,9 @@ class Guard:
         if cookie := cookie_parser(call.header(b"cookie") or "").get(KEY_COOKIE):
             self.check_same_site(call)
             return cookie.encode()
-        raise Unauthenticated("This server needs a key. Send the header `Authorization: Bearer KEY`.")
+        raise Unauthenticated(
+            "This server needs a key.", advice="Send the header `Authorization: Bearer KEY`."
+        )
 
     def _check_local(self, call: Call) -> None:
         client = call.scope.get("client")

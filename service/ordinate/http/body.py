@@ -1,6 +1,5 @@
 """Reading a request's body within its limits, and telling what it is from its bytes."""
 
-import codecs
 import re
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ from tempfile import NamedTemporaryFile
 from typing import Any
 from urllib.parse import parse_qsl
 
-import orjson
 from anyio.to_thread import run_sync
 from starlette.datastructures import Headers, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
@@ -19,13 +17,13 @@ from ordinate.errors import InvalidInput, StorageFull, TooLarge
 from ordinate.http.call import Call
 from ordinate.http.json_pieces import parse_in_pieces
 from ordinate.settings import MIB, Limits
-from ordinate.tables.source import ParsedJson, Source, holds_columns, looks_like_json
+from ordinate.tables import json_shapes
+from ordinate.tables.source import ParsedJson, Source, looks_like_json
 
 # A longer JSON body is parsed off the event loop.
 LOOP_BYTES = MIB
 _IN_MEMORY_BYTES = 32 * MIB
 _HEAD_BYTES = MIB
-_JSON_LINES = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{[^\n]*\}[ \t\r]*+\n\s*+\{")
 # curl labels every body as a form, so a real one is told by its one line that names a dataset.
 _DATASET_FORM = re.compile(rb"(?:[\w.%]++=[^&\n]*+&)*dataset=[^\n]*+")
 
@@ -50,17 +48,13 @@ async def read_posted(call: Call, *, as_file: bool = False) -> Posted:
         if len(body) < _HEAD_BYTES and _DATASET_FORM.fullmatch(body):
             return Posted(None, {}, tuple(query_pairs(body)))
         return Posted(body or None, {})
-    try:
-        document = await run_sync(parse_json, body) if len(body) > LOOP_BYTES else parse_json(body)
-    except InvalidInput:
-        if not _JSON_LINES.match(body, 0, _HEAD_BYTES):
-            raise
-        return Posted(body, {})
-    if type(document) is list:
-        return Posted(ParsedJson(None, document), {})
-    if "rows" in document:
-        return Posted(_json_table(document.pop("columns", None), document.pop("rows")), document)
-    return Posted(None, document) if _holds_fields(document, call) else Posted(body, {})
+    document = await run_sync(parse_json, body) if len(body) > LOOP_BYTES else parse_json(body)
+    if type(document) is dict and "rows" not in document and _names_dataset(document, call):
+        return Posted(None, document)
+    table, fields = json_shapes.split_table(document, call.services.settings)
+    if table is None and _is_one_json_line(fields, content_type):
+        return Posted(ParsedJson(None, [fields]), {})
+    return Posted(table, fields)
 
 
 async def read_json(call: Call) -> Any:
@@ -83,14 +77,7 @@ def query_pairs(query: bytes) -> list[tuple[str, str]]:
 def parse_json(body: bytes) -> Any:
     if len(body) > LOOP_BYTES and (document := parse_in_pieces(body)):
         return document
-    try:
-        return orjson.loads(body.removeprefix(codecs.BOM_UTF8))
-    except orjson.JSONDecodeError as error:
-        raise InvalidInput(
-            f"The body is not valid JSON: {error.msg}, at line {error.lineno}, column {error.colno}. "
-            "JSON has no NaN or infinity; send null for no value.",
-            code="invalid_json",
-        ) from None
+    return json_shapes.parse_json(body)
 
 
 async def read_body(call: Call) -> bytes | Path:
@@ -165,7 +152,9 @@ async def _read_form(call: Call) -> Posted:
         texts = tuple((name, value) for name, value in form.multi_items() if isinstance(value, str))
         file = form.get("file")
         if isinstance(file, str) or len(texts) + (file is not None) < len(form.multi_items()):
-            raise InvalidInput("Send the table as the file part `file`, as in curl -F file=@sales.csv.")
+            raise InvalidInput(
+                "The form has no file in the part `file`.", advice="With curl, write -F file=@sales.csv."
+            )
         table = file and await _gather(call, _file_chunks(file), file.size or 0)
         return Posted(table or None, {}, texts)
     finally:
@@ -177,21 +166,14 @@ async def _file_chunks(file: UploadFile) -> AsyncGenerator[bytes]:
         yield chunk
 
 
-def _holds_fields(document: dict[str, Any], call: Call) -> bool:
-    """Whether an object without `rows` is no table: not one of columns, nor JSON Lines with one line."""
-    if not document or "dataset" in document or b"&dataset=" in b"&" + call.scope["query_string"]:
-        return True
-    if any(isinstance(value, list | dict) for value in document.values()):
-        return not holds_columns(document)
-    return call.headers.get(b"content-type", b"").startswith(b"application/json")
+def _names_dataset(document: dict[str, Any], call: Call) -> bool:
+    return "dataset" in document or b"&dataset=" in b"&" + call.scope["query_string"]
 
 
-def _json_table(columns: Any, rows: Any) -> ParsedJson:
-    if type(rows) is not list:
-        raise InvalidInput("`rows` is a list: of objects, or of lists that follow `columns`.")
-    if columns is not None and not (type(columns) is list and all(type(name) is str for name in columns)):
-        raise InvalidInput("`columns` is a list of names.")
-    return ParsedJson(columns, rows)
+def _is_one_json_line(document: dict[str, Any], content_type: bytes) -> bool:
+    """JSON Lines with one line is a flat object, like fields; only its content type tells them apart."""
+    is_flat = not any(isinstance(value, list | dict) for value in document.values())
+    return bool(document) and is_flat and not content_type.startswith(b"application/json")
 
 
 def _too_large(limits: Limits, *, is_json: bool) -> TooLarge:

@@ -1,6 +1,7 @@
-"""One request, as the gateway hands it on, and one reply."""
+"""A request as the gateway hands it to a route, and the response of a route on the fast path."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Annotated, NamedTuple
 
@@ -11,6 +12,8 @@ from ordinate.operations.session import Session
 
 Header = tuple[bytes, bytes]
 JSON = (b"content-type", b"application/json")
+# Where the ASGI scope holds the call.
+CALL = "ordinate.call"
 
 
 @dataclass(slots=True)
@@ -21,8 +24,11 @@ class Call(Session):
     receive: Receive
     headers: dict[bytes, bytes]
     path: str
+    id: bytes
     params: dict[str, str]
-    # A large body on disk, removed when the request ends.
+    # Set once the response has begun.
+    status: int | None = None
+    # A large body on disk.
     spool: IO[bytes] | None = None
 
     def header(self, name: bytes) -> str | None:
@@ -32,6 +38,12 @@ class Call(Session):
     def url(self, path: str) -> str:
         """Where the caller reaches one of our paths."""
         return f"{self.scope.get('root_path', '')}{path}"
+
+    def remove_spool(self) -> None:
+        # Closing flushes, which fails on a full disk.
+        with suppress(OSError):
+            if self.spool:
+                self.spool.close()
 
 
 class Answer(NamedTuple):
@@ -45,30 +57,26 @@ class Answer(NamedTuple):
         return response
 
 
-Handler = Callable[[Call], Awaitable[Answer]]
-
-
-def direct(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
-    """A POST endpoint that the gateway calls itself, since FastAPI's routing would double its time.
-
-    It is still declared on a router, which is where the gateway and OpenAPI find it.
-    """
-
-    async def endpoint(request: Request) -> Response:
-        return (await handler(call_of(request))).as_response()
-
-    endpoint.__name__, endpoint.__doc__ = handler.__name__, handler.__doc__
-    endpoint.__dict__["direct"] = handler
-    return endpoint
-
-
-def call_of(request: Request) -> Call:
-    call: Call = request.scope["ordinate.call"]
+async def current_call(request: Request) -> Call:
+    call: Call = request.scope[CALL]
+    call.params = request.path_params
     return call
 
 
-async def _this_call(request: Request) -> Call:
-    return call_of(request)
+ThisCall = Annotated[Call, Depends(current_call)]
+Handler = Callable[[Call], Awaitable[Answer]]
 
 
-ThisCall = Annotated[Call, Depends(_this_call)]
+def direct(handler: Handler) -> Callable[[Call], Awaitable[Response]]:
+    """A POST endpoint whose handler the gateway may call itself, as FastAPI's routing doubles its time."""
+
+    async def endpoint(call: ThisCall) -> Response:
+        return (await handler(call)).as_response()
+
+    endpoint.__name__, endpoint.__doc__ = handler.__name__, handler.__doc__
+    endpoint.__dict__["fast_handler"] = handler
+    return endpoint
+
+
+def fast_handler(endpoint: object) -> Handler | None:
+    return getattr(endpoint, "fast_handler", None)

@@ -1,10 +1,11 @@
-"""uvicorn's HTTP connection, with two changes: a quicker small reply, and accents in a URL."""
+"""uvicorn's HTTP connection, with a quicker small reply and accents in a URL."""
 
 import re
 from string import punctuation
 from typing import Any, cast
 from urllib.parse import quote_from_bytes
 
+from starlette.types import Scope
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 from ordinate.http.call import Header
@@ -28,13 +29,21 @@ class Connection(HttpToolsProtocol):
         cast(dict[str, Any], cycle.scope)[CYCLE] = cycle
         super()._start_asgi_task(cycle, app)
 
+    def shutdown(self) -> None:
+        # uvicorn now waits for the requests, which must not wait for a training.
+        self.app.services.stopping = True
+        super().shutdown()
 
-def wrote_success(cycle: RequestResponseCycle, headers: list[Header], body: bytes) -> bool:
-    """Answer 200 in one write, not ASGI's two, unless the reply or the connection needs uvicorn's care.
+
+def write_at_once(scope: Scope, headers: list[Header], body: bytes) -> bool:
+    """Answer 200 in one write, not ASGI's two; False if the reply or the connection needs uvicorn's care.
 
     Headers go out unchecked.
     """
-    if len(body) > _SMALL_BYTES or cycle.disconnected or cycle.flow.write_paused or not cycle.keep_alive:
+    cycle: RequestResponseCycle | None = scope.get(CYCLE)
+    if cycle is None or len(body) > _SMALL_BYTES:
+        return False
+    if cycle.disconnected or cycle.flow.write_paused or not cycle.keep_alive:
         return False
     lines = b"\r\n".join(map(b": ".join, cycle.default_headers + headers))
     cycle.transport.write(b"HTTP/1.1 200 OK\r\n%b\r\n\r\n%b" % (lines, body))

@@ -12,7 +12,7 @@ from ordinate.errors import ErrorEntry, InvalidInput, OrdinateError
 from ordinate.http.call import Answer, Call, Header
 
 PROBLEM_TYPE = "application/problem+json"
-_LONGEST_PLACE = 100
+_LONGEST_FIELD_PATH = 100
 
 
 class MethodNotAllowed(OrdinateError):
@@ -31,13 +31,13 @@ _STATUSES: dict[type[OrdinateError], int] = {
     errors.Unavailable: 503,
     errors.StorageFull: 507,
 }
-_ADVICE: dict[int, Header] = {
+_EXTRA_HEADERS: dict[int, Header] = {
     401: (b"www-authenticate", b"Bearer"),
     429: (b"retry-after", b"5"),
     503: (b"retry-after", b"2"),
 }
 
-ErrorStyle = Callable[[Call, OrdinateError], Answer]
+ErrorRenderer = Callable[[Call, OrdinateError], Answer]
 
 
 def status_of(error: OrdinateError) -> int:
@@ -46,8 +46,8 @@ def status_of(error: OrdinateError) -> int:
 
 def error_answer(status: int, content_type: str, body: bytes) -> Answer:
     """An error in any format, with the header that tells the caller what to do next."""
-    advice = [_ADVICE[status]] if status in _ADVICE else []
-    return Answer(status, [(b"content-type", content_type.encode()), *advice], body)
+    extra = [_EXTRA_HEADERS[status]] if status in _EXTRA_HEADERS else []
+    return Answer(status, [(b"content-type", content_type.encode()), *extra], body)
 
 
 def problem(_: Call, error: OrdinateError) -> Answer:
@@ -57,23 +57,23 @@ def problem(_: Call, error: OrdinateError) -> Answer:
         "status": status,
         "code": error.code,
         "detail": error.detail,
-        "errors": [asdict(fault) for fault in error.errors],
+        "errors": [asdict(entry) for entry in error.errors],
     }
     return error_answer(status, PROBLEM_TYPE, orjson.dumps(body))
 
 
-def invalid_fields(complaints: Iterable[Mapping[str, Any]]) -> InvalidInput:
+def invalid_fields(details: Iterable[Mapping[str, Any]]) -> InvalidInput:
     """From pydantic's errors, leaving out the input that they echo."""
-    by_place: dict[str, str] = {}
-    for complaint in complaints:
-        place = _place(complaint["loc"])
-        message = complaint["msg"].removeprefix("Value error, ")
-        if complaint["type"] == "extra_forbidden":
+    by_field: dict[str, str] = {}
+    for detail in details:
+        path = _field_path(detail["loc"])
+        message = detail["msg"].removeprefix("Value error, ")
+        if detail["type"] == "extra_forbidden":
             message = "no such field; check its spelling against /docs"
         # A union complains once per member, and the first is the one that was most likely meant.
-        by_place.setdefault(place, f"`{place}`: {message}" if place else message)
-    messages = list(by_place.values())
-    more = f" ({len(messages)} faults in all)" if len(messages) > 1 else ""
+        by_field.setdefault(path, f"`{path}`: {message}" if path else message)
+    messages = list(by_field.values())
+    more = f" ({len(messages)} errors in all)" if len(messages) > 1 else ""
     return InvalidInput(f"{messages[0]}{more}.", map(ErrorEntry, messages))
 
 
@@ -83,11 +83,11 @@ def documented(*kinds: type[OrdinateError]) -> dict[int | str, dict[str, Any]]:
     return {_STATUSES[kind]: {"description": kind.__doc__, "content": content} for kind in kinds}
 
 
-def _place(location: Iterable[str | int]) -> str:
+def _field_path(location: Iterable[str | int]) -> str:
     members = ("constrained-", "list[", "literal[", "function-", "nullable[", "union[")
     names = [
         str(part)
         for part in location
         if not str(part).startswith(members) and part not in ("bool", "float", "int", "str", "query", "path")
     ]
-    return ".".join(names)[:_LONGEST_PLACE]
+    return ".".join(names)[:_LONGEST_FIELD_PATH]

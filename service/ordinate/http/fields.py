@@ -23,7 +23,10 @@ class NoTable(InvalidInput):
     code = "no_table"
 
     def __init__(self) -> None:
-        super().__init__('Send a table: a file as the body or the form part `file`, or JSON {"rows": [...]}.')
+        super().__init__(
+            "The request has no table.",
+            advice='Send a file as the body or as the form part `file`, or JSON {"rows": [...]}.',
+        )
 
 
 async def read_table_and(call: Call, schema: type[Fields]) -> tuple[Source, Fields]:
@@ -42,12 +45,20 @@ async def read_fields(call: Call, schema: type[Fields]) -> Fields:
 
 
 def fields_of(schema: type[Fields], query: bytes, posted: Posted | None = None) -> Fields:
-    typed = posted.fields if posted else {}
-    texts = from_texts([*query_pairs(query), *(posted.form if posted else ())])
-    if twice := texts.keys() & typed.keys():
+    """Text is converted to each field's type. JSON has types, and is held to them wherever it is sent."""
+    pairs = [*query_pairs(query), *(posted.form if posted else ())]
+    in_body, in_query = posted.fields if posted else {}, from_texts(pairs)
+    if twice := in_query.keys() & in_body.keys():
         raise InvalidInput(f"{quote(min(twice))} is in both the query and the body. Give it once.")
-    # JSON has types and is held to them, unless there is text beside it to convert.
-    return validated(schema, typed | texts, strict=not texts)
+    fields = in_body | in_query
+    if json_names := in_body.keys() | {name for name, _ in pairs if name in OBJECT_FIELDS}:
+        try:
+            return schema.model_validate(fields, strict=True, context={"strict": True})
+        except ValidationError as error:
+            details = error.errors(include_input=False, include_url=False)
+            if in_json := [detail for detail in details if json_names.intersection(detail["loc"][:1])]:
+                raise invalid_fields(in_json) from None
+    return validated(schema, fields)
 
 
 def validated(schema: type[Fields], fields: dict[str, Any], *, strict: bool = False) -> Fields:
@@ -69,10 +80,12 @@ def from_texts(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
         head, dot, key = name.partition(".")
         if head not in OBJECT_FIELDS:
             fields[name] = value
-        elif dot:
-            fields.setdefault(head, {})[key] = value
-        else:
+        elif not dot:
             fields[head] = _json_object(head, value)
+        elif head in repeated:
+            raise InvalidInput(f"`{head}` is given both as JSON and dotted. Give it once.")
+        else:
+            fields.setdefault(head, {})[key] = value
     return fields
 
 

@@ -1,36 +1,35 @@
-"""The ASGI front: every request is admitted, counted and logged here, and predictions are answered here."""
+"""The gateway: every request is admitted, counted and logged here, and every error becomes a reply."""
 
 import asyncio
 import logging
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from itertools import count
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import uuid4
 
 from fastapi import FastAPI
 from fastapi.routing import iter_route_contexts
-from prometheus_client import Counter
 from starlette.requests import ClientDisconnect
 from starlette.routing import compile_path
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ordinate.errors import OrdinateError
 from ordinate.http.access import Guard
-from ordinate.http.call import Answer, Call, Handler
-from ordinate.http.connection import CYCLE, wrote_success
-from ordinate.http.errors import ErrorStyle, problem
+from ordinate.http.call import CALL, Answer, Call, Handler, fast_handler
+from ordinate.http.connection import CYCLE, write_at_once
+from ordinate.http.errors import ErrorRenderer, problem
 from ordinate.logs import log, request_id
-from ordinate.operations.access import STRANGER
+from ordinate.operations.access import ANONYMOUS
 from ordinate.operations.services import Services
 
-_CALLERS_ID = re.compile(rb"[\w.-]{1,64}")
+_VALID_REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
 _PROBES = ("/health", "/ready")
-_HUNG_UP = 499
+# nginx's status for a caller who hung up.
+_CLIENT_CLOSED = 499
 
 
 @dataclass
@@ -41,105 +40,126 @@ class Site:
     # Served without a key.
     public: list[str] = field(default_factory=list)
     # Where errors are not RFC 9457.
-    error_styles: dict[str, ErrorStyle] = field(default_factory=dict)
+    error_styles: dict[str, ErrorRenderer] = field(default_factory=dict)
 
 
-class _Match(NamedTuple):
-    is_public: bool
-    handler: Handler | None = None
-    template: str = ""
-    params: dict[str, str] = {}  # noqa: RUF012
+class FastRoute(NamedTuple):
+    handler: Handler
+    template: str
+    params: dict[str, str]
 
 
 class Gateway:
+    """Installs itself as the site's middleware, so that `app` is complete by itself.
+
+    A server calls the gateway instead of `app`, which lets predictions skip FastAPI's routing.
+    """
+
     def __init__(self, site: Site, services: Services) -> None:
-        self.app, self._site, self._services = site.app, site, services
+        self.app, self.services, self._site = site.app, services, site
         self._guard = site.app.state.guard = Guard(services)
-        self._direct = list(_direct_routes(site.app))
-        self._match = lru_cache(maxsize=8192)(self._find)
-        self._counter = lru_cache(maxsize=None)(self._new_counter)
+        self._fast_routes = list(_fast_routes(site.app))
+        self._match = lru_cache(maxsize=8192)(self._find_fast_route)
+        self._counter = cache(services.meters.requests.labels)
         self._id_prefix, self._ids = uuid4().hex[:8].encode(), count(1)
+        site.app.add_middleware(lambda routes: partial(self._serve, routes))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return await self.app(scope, receive, send)
-        started, services, cycle = monotonic(), self._services, scope.pop(CYCLE, None)
-        path = scope["path"].removeprefix(scope.get("root_path", ""))
-        match = self._match(scope["method"], path)
-        call = Call(services, STRANGER, scope, receive, dict(scope["headers"]), path, match.params)
-        identity = self._identify(call)
-        try:
-            if started > services.catalog.fresh_until:
-                await services.catalog.catch_up()
-            call.caller = self._guard.admit(call, is_public=match.is_public)
-            if match.handler:
-                status = await _send(await match.handler(call), identity, send, cycle)
-            else:
-                status = await self._pass_on(call, identity, send)
-        except ClientDisconnect:
-            status = _HUNG_UP
-        except Exception as error:
-            status = await self._refuse(call, error, identity, send)
-        finally:
-            if call.spool:
-                with suppress(OSError):
-                    call.spool.close()
-        route = match.template or getattr(scope.get("route"), "path", None)
-        self._counter(scope["method"] if route and status != 405 else "other", route or "other", status).inc()
-        # A line for each prediction would cost more than the prediction.
-        if status != 200 or not (match.handler or path in _PROBES):
-            _log_request(call, identity, route, status, started)
+        route = self._match(_own_path(scope)) if scope.get("method") == "POST" else None
+        if route is None:
+            await self.app(scope, receive, send)
+        else:
+            await self._serve(route, scope, receive, send)
+
+    def _find_fast_route(self, path: str) -> FastRoute | None:
+        for pattern, template, handler in self._fast_routes:
+            if found := pattern.match(path):
+                return FastRoute(handler, template, found.groupdict())
         return None
 
-    def _find(self, method: str, path: str) -> _Match:
-        for pattern, template, handler in self._direct if method == "POST" else ():
-            if found := pattern.match(path):
-                return _Match(False, handler, template, found.groupdict())
-        return _Match(any(_matches(pattern, path) for pattern in self._site.public))
+    async def _serve(self, target: FastRoute | ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" and callable(target):
+            return await target(scope, receive, send)
+        started, catalog = monotonic(), self.services.catalog
+        call = self._new_call(scope, receive)
+        error_code = None
+        try:
+            if started > catalog.fresh_until:
+                await catalog.catch_up()
+            if isinstance(target, FastRoute):
+                call.params = target.params
+                call.caller = self._guard.admit(call, is_public=False)
+                await _send(call, await target.handler(call), send)
+            else:
+                is_public = any(_matches(pattern, call.path) for pattern in self._site.public)
+                call.caller = self._guard.admit(call, is_public=is_public)
+                await _forward(call, target, send)
+        except ClientDisconnect:
+            call.status = _CLIENT_CLOSED
+        except Exception as error:
+            error_code = await self._send_error(call, error, send)
+        finally:
+            scope.pop(CYCLE, None)
+            if call.spool:
+                call.remove_spool()
 
-    def _new_counter(self, method: str, route: str, status: int) -> Counter:
-        return self._services.meters.requests.labels(method, route, status)
+        is_fast = isinstance(target, FastRoute)
+        route = getattr(target, "template", None) or getattr(scope.get("route"), "path", None)
+        method = scope["method"] if route and call.status != 405 else "other"
+        self._counter(method, route or "other", call.status).inc()
+        # A line for each prediction would cost more than the prediction.
+        if call.status != 200 or not (is_fast or call.path in _PROBES):
+            _log_request(call, route, error_code, started)
+        return None
 
-    def _identify(self, call: Call) -> bytes:
-        given = call.headers.get(b"x-request-id")
-        return (
-            given if given and _CALLERS_ID.fullmatch(given) else b"%s-%d" % (self._id_prefix, next(self._ids))
-        )
+    def _new_call(self, scope: Scope, receive: Receive) -> Call:
+        headers = dict(scope["headers"])
+        given = headers.get(b"x-request-id")
+        if given is None or not _VALID_REQUEST_ID.fullmatch(given):
+            given = b"%s-%d" % (self._id_prefix, next(self._ids))
+        return Call(self.services, ANONYMOUS, scope, receive, headers, _own_path(scope), given, {})
 
-    async def _pass_on(self, call: Call, identity: bytes, send: Send) -> int:
-        async def relay(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                call.scope["ordinate.status"] = message["status"]
-                added = [(b"x-request-id", identity), (b"x-content-type-options", b"nosniff")]
-                message["headers"] = [*message["headers"], *added]
-            await send(message)
-
-        request_id.set(identity.decode())
-        call.scope["ordinate.call"] = call
-        await self.app(call.scope, call.receive, relay)
-        return int(call.scope["ordinate.status"])
-
-    async def _refuse(self, call: Call, error: Exception, identity: bytes, send: Send) -> int:
+    async def _send_error(self, call: Call, error: Exception, send: Send) -> str:
+        """Gives the error's code."""
         if not isinstance(error, OrdinateError):
-            log("request failed", level=logging.ERROR, error=error, request_id=identity.decode())
+            log("request failed", level=logging.ERROR, error=error, request_id=call.id.decode())
             error = OrdinateError(
-                f"A fault in Ordinate stopped this request. Its log has {identity.decode()}."
+                f"A fault in Ordinate stopped this request. Its log has {call.id.decode()}."
             )
-        call.scope["ordinate.code"] = error.code
-        styles = self._site.error_styles.items()
-        style = next((style for pattern, style in styles if _matches(pattern, call.path)), problem)
-        return call.scope.get("ordinate.status") or await _send(style(call, error), identity, send)
+        if call.status is None:
+            styles = self._site.error_styles.items()
+            render = next((render for pattern, render in styles if _matches(pattern, call.path)), problem)
+            await _send(call, render(call, error), send)
+        return error.code
 
 
-async def _send(answer: Answer, identity: bytes, send: Send, cycle: Any = None) -> int:
-    status, headers, body = answer
-    headers += ((b"content-length", b"%d" % len(body)), (b"x-request-id", identity))
+async def _forward(call: Call, routes: ASGIApp, send: Send) -> None:
+    async def send_with_headers(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            call.status = message["status"]
+            added = [(b"x-request-id", call.id), (b"x-content-type-options", b"nosniff")]
+            message["headers"] = [*message["headers"], *added]
+        await send(message)
+
+    request_id.set(call.id.decode())
+    call.scope[CALL] = call
+    await routes(call.scope, call.receive, send_with_headers)
+
+
+async def _send(call: Call, response: Answer, send: Send) -> None:
+    status, headers, body = response
+    call.status = status
+    headers += ((b"content-length", b"%d" % len(body)), (b"x-request-id", call.id))
     # Waiting requests are computed first: a system call between two of them would chill the CPU's caches.
     await asyncio.sleep(0)
-    if not (cycle and status == 200 and wrote_success(cycle, headers, body)):
+    if status != 200 or not write_at_once(call.scope, headers, body):
         await send({"type": "http.response.start", "status": status, "headers": headers})
         await send({"type": "http.response.body", "body": body})
-    return status
+
+
+def _own_path(scope: Scope) -> str:
+    path: str = scope["path"]
+    return path.removeprefix(scope.get("root_path", ""))
 
 
 def _matches(pattern: str, path: str) -> bool:
@@ -147,22 +167,22 @@ def _matches(pattern: str, path: str) -> bool:
     return re.fullmatch(pattern, path, re.DOTALL) is not None
 
 
-def _direct_routes(app: FastAPI) -> Iterator[tuple[re.Pattern[str], str, Handler]]:
+def _fast_routes(app: FastAPI) -> Iterator[tuple[re.Pattern[str], str, Handler]]:
     for route in iter_route_contexts(app.routes):
-        if route.path and (handler := getattr(route.endpoint, "direct", None)):
+        if route.path and (handler := fast_handler(route.endpoint)):
             yield compile_path(route.path)[0], route.path, handler
 
 
-def _log_request(call: Call, identity: bytes, route: str | None, status: int, started: float) -> None:
+def _log_request(call: Call, route: str | None, error_code: str | None, started: float) -> None:
     """Without the query, which may hold cell values."""
     log(
         "request",
-        request_id=identity.decode(),
+        request_id=call.id.decode(),
         method=call.scope["method"],
         path=call.path[:200],
         route=route,
-        status=status,
-        code=call.scope.get("ordinate.code"),
+        status=call.status,
+        code=error_code,
         key=call.caller.key_name,
         ms=round((monotonic() - started) * 1000, 1),
     )

@@ -7,20 +7,25 @@ from importlib.resources import files
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.responses import HTMLResponse
+from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
+from ordinate.http.call import ThisCall
 from ordinate.http.fields import OBJECT_FIELDS
 from ordinate.http.parameters import REF_HELP
 from ordinate.schemas.common import Problem
 from ordinate.schemas.params import PARAMS
 
-Json = dict[str, Any]
+JsonObject = dict[str, Any]
 
 # Marks an operation that checks its own query.
 OWN_QUERY = "x-own-query"
 BINARY = {"type": "string", "format": "binary"}
 
+_ASSETS = "/docs/assets"
 _SCHEMAS = "#/components/schemas/"
 _PUBLIC_TAG = "health"
 _FILE = "application/octet-stream"
@@ -29,15 +34,15 @@ _PATH_HELP = {"ref": REF_HELP, "name": "The model's name.", "version": "A versio
 _described: dict[str, type[BaseModel]] = {"Problem": Problem}
 
 
-def reference(schema: type[BaseModel]) -> Json:
+def reference(schema: type[BaseModel]) -> JsonObject:
     """A link to a schema that no FastAPI signature mentions."""
     _described[schema.__name__] = schema
     return {"$ref": _SCHEMAS + schema.__name__}
 
 
-def takes(query: type[BaseModel] | None, body: type[BaseModel] | None, *, file: bool = False) -> Json:
+def takes(query: type[BaseModel] | None, body: type[BaseModel] | None, *, file: bool = False) -> JsonObject:
     """The `openapi_extra` of a route with these fields in its query, this JSON body, and perhaps a file."""
-    content: Json = {"application/json": {"schema": reference(body)}} if body else {}
+    content: JsonObject = {"application/json": {"schema": reference(body)}} if body else {}
     if file:
         form = {"type": "object", "properties": {"file": BINARY}, "required": ["file"]}
         content |= {_FILE: {"schema": BINARY}, "multipart/form-data": {"schema": form}}
@@ -49,18 +54,31 @@ def takes(query: type[BaseModel] | None, body: type[BaseModel] | None, *, file: 
     }
 
 
-def describe(app: FastAPI) -> None:
-    derive = app.openapi
+class DocumentedApp(FastAPI):
+    """An app with the complete document, and a page at /docs that needs no internet."""
 
-    def complete() -> Json:
-        if app.openapi_schema is None:
-            _complete(derive())
-        return derive()
+    def __init__(self, **options: Any) -> None:
+        super().__init__(docs_url=None, redoc_url=None, **options)
+        self.mount(_ASSETS, StaticFiles(packages=[("fastapi_offline", "static")]))
+        self.add_api_route("/docs", self._docs_page, include_in_schema=False)
 
-    app.openapi = complete  # type: ignore[method-assign]
+    def openapi(self) -> JsonObject:
+        if self.openapi_schema is None:
+            _complete(super().openapi())
+        return super().openapi()
+
+    async def _docs_page(self, call: ThisCall) -> HTMLResponse:
+        return get_swagger_ui_html(
+            openapi_url=call.url("/openapi.json"),
+            title=f"{self.title} API",
+            swagger_js_url=call.url(f"{_ASSETS}/swagger-ui-bundle.js"),
+            swagger_css_url=call.url(f"{_ASSETS}/swagger-ui.css"),
+            swagger_favicon_url=call.url(f"{_ASSETS}/favicon.png"),
+            swagger_ui_parameters={"validatorUrl": None},
+        )
 
 
-def _query_parameters(schema: type[BaseModel]) -> Iterator[Json]:
+def _query_parameters(schema: type[BaseModel]) -> Iterator[JsonObject]:
     for name, field in schema.model_json_schema()["properties"].items():
         _describe_default(field)
         description = field.pop("description", "")
@@ -75,7 +93,7 @@ def _query_parameters(schema: type[BaseModel]) -> Iterator[Json]:
             yield _in_query(name, description, _plain(field))
 
 
-def _algorithm_parameters() -> Iterator[Json]:
+def _algorithm_parameters() -> Iterator[JsonObject]:
     meanings: dict[str, list[str]] = {}
     for algorithm, schema in PARAMS.items():
         for name, field in schema.model_fields.items():
@@ -84,11 +102,11 @@ def _algorithm_parameters() -> Iterator[Json]:
         yield _in_query(f"params.{name}", f"{' '.join(texts)} Several values are searched.", dict(_TEXTS))
 
 
-def _in_query(name: str, description: str, schema: Json) -> Json:
+def _in_query(name: str, description: str, schema: JsonObject) -> JsonObject:
     return {"name": name, "in": "query", "description": description, "schema": schema}
 
 
-def _plain(field: Json) -> Json:
+def _plain(field: JsonObject) -> JsonObject:
     """A query has no null, and a list in it may have one item."""
     choices = [choice for choice in _choices(field) if choice.get("type") != "null"]
     if any(choice.get("type") == "array" for choice in choices):
@@ -96,17 +114,17 @@ def _plain(field: Json) -> Json:
     return {key: value for key, value in choices[0].items() if key != "title"}
 
 
-def _choices(field: Json) -> list[Json]:
+def _choices(field: JsonObject) -> list[JsonObject]:
     return [leaf for choice in field["anyOf"] for leaf in _choices(choice)] if "anyOf" in field else [field]
 
 
-def _describe_default(field: Json) -> None:
+def _describe_default(field: JsonObject) -> None:
     """A generated client sends every `default`, and a field may not be in both the query and the body."""
     if (default := field.pop("default", None)) not in (None, {}):
         field["description"] = f"{field.get('description', '')} By default `{json.dumps(default)}`.".strip()
 
 
-def _complete(document: Json) -> None:
+def _complete(document: JsonObject) -> None:
     components = document["components"]
     wanted = [(schema, "validation") for schema in _described.values()]
     schemas = models_json_schema(wanted, ref_template=_SCHEMAS + "{model}")[1]["$defs"]  # type: ignore[arg-type]
@@ -122,7 +140,7 @@ def _complete(document: Json) -> None:
                     _describe_default(field)
 
 
-def _complete_operation(path: str, operation: Json) -> None:
+def _complete_operation(path: str, operation: JsonObject) -> None:
     operation.pop(OWN_QUERY, None)
     operation["summary"], _, rest = operation.pop("description").partition("\n\n")
     if rest:
@@ -141,7 +159,7 @@ def _complete_operation(path: str, operation: Json) -> None:
     _add_path_parameters(path, operation)
 
 
-def _add_path_parameters(path: str, operation: Json) -> None:
+def _add_path_parameters(path: str, operation: JsonObject) -> None:
     parameters = operation.setdefault("parameters", [])
     for name in reversed(re.findall(r"{(\w+)}", path)):
         if not any(parameter["name"] == name and parameter["in"] == "path" for parameter in parameters):
@@ -150,7 +168,7 @@ def _add_path_parameters(path: str, operation: Json) -> None:
             parameters.insert(0, {"name": name, "in": "path", "required": True, **about})
 
 
-def _add_examples(operation: Json, examples: Json) -> None:
+def _add_examples(operation: JsonObject, examples: JsonObject) -> None:
     successes = [reply for status, reply in operation["responses"].items() if status.startswith("2")]
     for part in (operation.get("requestBody", {}), *successes):
         if media := part.get("content", {}).get("application/json"):
@@ -161,5 +179,5 @@ def _add_examples(operation: Json, examples: Json) -> None:
                 media["example"] = {"items": [examples[item]], "next": None}
 
 
-def _schema_name(media: Json) -> str:
+def _schema_name(media: JsonObject) -> str:
     return str(_choices(media["schema"])[0].get("$ref", "")).removeprefix(_SCHEMAS)

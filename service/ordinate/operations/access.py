@@ -41,7 +41,7 @@ class Caller:
 
 
 LOCAL = Caller(None, "admin")
-STRANGER = Caller(None, None, frozenset())
+ANONYMOUS = Caller(None, None, frozenset())
 
 
 class Keyring:

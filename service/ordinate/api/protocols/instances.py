@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ordinate.api.protocols.requests import names_in_order, rows_of, vector_width
+from ordinate.api.protocols.common import names_in_order, rows_of, vector_width
 from ordinate.errors import InvalidInput
 from ordinate.http.call import Answer
 from ordinate.http.rendering import dumps, outcome_headers, per_row

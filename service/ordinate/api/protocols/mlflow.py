@@ -5,16 +5,16 @@ from pathlib import Path
 
 from fastapi import APIRouter
 
+from ordinate.api.protocols.common import find_served, predict_request, read_message, run_decoder
+from ordinate.api.protocols.errors import error_responses
 from ordinate.api.protocols.instances import as_predictions, only_field, read_instances
-from ordinate.api.protocols.messages import (
+from ordinate.api.protocols.schemas import (
     Invocation,
     InvocationError,
     ModelReadiness,
     Predictions,
     SplitFrame,
 )
-from ordinate.api.protocols.refusals import refusing_with
-from ordinate.api.protocols.requests import decoded, find_served, predict_request, read_message
 from ordinate.api.protocols.v2 import v2_model_ready
 from ordinate.errors import InvalidInput
 from ordinate.http.body import read_body
@@ -26,7 +26,7 @@ from ordinate.schemas.predictions import PredictRequest
 from ordinate.serving.cache import Served
 from ordinate.tables.source import ParsedJson, looks_like_json
 
-router = APIRouter(tags=["mlflow"], responses=refusing_with(InvocationError))
+router = APIRouter(tags=["mlflow"], responses=error_responses(InvocationError))
 
 
 @router.get("/models/{ref}/ping")
@@ -48,7 +48,7 @@ async def mlflow_invoke(call: Call) -> Answer:
     if isinstance(body, Path) or not looks_like_json(body):
         return await predictions.predict(call, served, body, predict_request(None), as_predictions)
     return await predictions.predict(
-        call, served, *await decoded(body, partial(_decode, served)), as_predictions
+        call, served, *await run_decoder(body, partial(_decode, served)), as_predictions
     )
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from fastapi import APIRouter
 
+from ordinate.api.protocols.common import find_served, predict_request, read_message, run_decoder
+from ordinate.api.protocols.errors import error_responses
 from ordinate.api.protocols.instances import as_predictions, only_field, read_instances
-from ordinate.api.protocols.messages import InferError, ModelReadiness, Predictions, V1Request
-from ordinate.api.protocols.refusals import refusing_with
-from ordinate.api.protocols.requests import decoded, find_served, predict_request, read_message
+from ordinate.api.protocols.schemas import InferError, ModelReadiness, Predictions, V1Request
 from ordinate.api.protocols.v2 import v2_model_ready
 from ordinate.http.body import read_bytes
 from ordinate.http.call import Answer, Call, ThisCall, direct
@@ -18,7 +18,7 @@ from ordinate.schemas.predictions import PredictRequest
 from ordinate.serving.cache import Served
 from ordinate.tables.source import ParsedJson
 
-router = APIRouter(tags=["kserve"], responses=refusing_with(InferError))
+router = APIRouter(tags=["kserve"], responses=error_responses(InferError))
 
 _PREDICT: dict[str, Any] = {"response_model": Predictions, "openapi_extra": takes(None, V1Request)}
 
@@ -37,7 +37,7 @@ async def v1_predict(call: Call) -> Answer:
     served = await find_served(call)
     body = await read_bytes(call, call.services.settings.max_json_bytes)
     return await predictions.predict(
-        call, served, *await decoded(body, partial(_decode, served)), as_predictions
+        call, served, *await run_decoder(body, partial(_decode, served)), as_predictions
     )
 
 

@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 from fastapi import APIRouter
 
-from ordinate.api.protocols.messages import (
+from ordinate.api.protocols.common import find_served, predict_request, read_message, run_decoder
+from ordinate.api.protocols.errors import error_responses
+from ordinate.api.protocols.schemas import (
     InferError,
     InferReply,
     InferRequest,
@@ -20,8 +22,6 @@ from ordinate.api.protocols.messages import (
     ServerMetadata,
     TensorMetadata,
 )
-from ordinate.api.protocols.refusals import refusing_with
-from ordinate.api.protocols.requests import decoded, find_served, predict_request, read_message
 from ordinate.api.protocols.tensors import read_tensors
 from ordinate.api.routes.health import ready
 from ordinate.errors import InvalidInput, TooLarge
@@ -32,7 +32,7 @@ from ordinate.http.rendering import dumps, outcome_headers
 from ordinate.operations import predictions
 from ordinate.serving.predict import Outcome, Rows
 
-router = APIRouter(tags=["open inference"], responses=refusing_with(InferError))
+router = APIRouter(tags=["open inference"], responses=error_responses(InferError))
 
 _MODEL, _VERSION = "/v2/models/{ref}", "/v2/models/{name}/versions/{version}"
 _OUTPUT = "predict"
@@ -105,7 +105,7 @@ async def v2_infer(call: Call) -> Answer:
         request = read_message(body[:length], InferRequest)
         return request, read_tensors(served, request.inputs, memoryview(body)[length:], limits)
 
-    request, table = await decoded(body, decode)
+    request, table = await run_decoder(body, decode)
     options = predict_request(request.parameters)
     return await predictions.predict(call, served, table, options, partial(_render, request))
 

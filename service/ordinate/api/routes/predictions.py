@@ -33,10 +33,13 @@ _RESPONSES: dict[int | str, dict[str, Any]] = {
 
 
 @router.post(
-    "/models/{ref}/predict", responses=_RESPONSES, openapi_extra=takes(PredictRequest, PredictBody, file=True)
+    "/models/{ref}/predict",
+    name="predict",
+    responses=_RESPONSES,
+    openapi_extra=takes(PredictRequest, PredictBody, file=True),
 )
 @direct
-async def predict(call: Call) -> Answer:
+async def predict_by_path(call: Call) -> Answer:
     """Predict for the rows of a table.
 
     Columns are matched by name, and extra ones are ignored. `Accept` may ask for CSV or Arrow.

@@ -43,7 +43,7 @@ def invocation_error(_: Call, error: OrdinateError) -> Answer:
     return error_answer(status, _JSON, orjson.dumps(body))
 
 
-def refusing_with(schema: type[BaseModel]) -> dict[int | str, dict[str, Any]]:
+def error_responses(schema: type[BaseModel]) -> dict[int | str, dict[str, Any]]:
     """The `responses` of a protocol's routes."""
     content = {_JSON: {"schema": reference(schema)}}
     return {_status(kind("")): {"description": kind.__doc__, "content": content} for kind in _MLFLOW_CODES}

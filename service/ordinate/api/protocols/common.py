@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from ordinate.api.protocols.messages import ProtocolOptions
+from ordinate.api.protocols.schemas import ProtocolOptions
 from ordinate.errors import InvalidInput
 from ordinate.formatting import quote_all
 from ordinate.http.body import parse_json
@@ -26,7 +26,7 @@ _UP_TO_NAN = re.compile(rb'((?:[^"N]{1,4096}+|"(?:[^"\\]++|\\.)*+"?|N(?!aN)){0,2
 
 async def find_served(call: Call) -> Served:
     """The version that the path names, as a ref or as a name and a version."""
-    params = call.params or call.scope["path_params"]
+    params = call.params
     ref = f"{params['name']}@{params['version']}" if "version" in params else params["ref"]
     served = await predictions.find(call, ref)
     if call.scope["query_string"]:
@@ -34,7 +34,7 @@ async def find_served(call: Call) -> Served:
     return served
 
 
-async def decoded(body: bytes, decode: Callable[[bytes], Decoded]) -> Decoded:
+async def run_decoder(body: bytes, decode: Callable[[bytes], Decoded]) -> Decoded:
     """A long body is decoded off the event loop."""
     return decode(body) if len(body) <= _LOOP_BYTES else await asyncio.to_thread(decode, body)
 
@@ -51,7 +51,7 @@ def read_message(text: bytes, schema: type[Fields]) -> Fields:
         )
     if type(document) is not dict:
         raise InvalidInput("The body must be a JSON object.")
-    return validated(schema, document)
+    return validated(schema, document, strict=True)
 
 
 def predict_request(options: ProtocolOptions | None) -> PredictRequest:
