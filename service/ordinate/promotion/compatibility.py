@@ -29,7 +29,7 @@ class Interface(BaseModel):
         return [feature.name for feature in self.features]
 
     @cached_property
-    def byidentity(self) -> dict[tuple[str, str], Column]:
+    def by_identity(self) -> dict[tuple[str, str], Column]:
         return {identity(feature): feature for feature in self.features}
 
     def after(self, live: "Interface") -> "Interface":
