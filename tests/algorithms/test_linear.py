@@ -1,6 +1,7 @@
 """Linear fits against statsmodels, scikit-learn and the primal linear programmes."""
 
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -10,10 +11,10 @@ from scipy.optimize import linprog
 from sklearn.linear_model import ElasticNet, LassoLars, QuantileRegressor, Ridge
 from sklearn.preprocessing import scale
 
-from ordinate.algorithms.base import FitFailed, InvalidModel, Term
+from ordinate.algorithms import trainer
+from ordinate.algorithms.base import FitFailed, InvalidModel, Problem, Term
 from ordinate.algorithms.linear.predictor import LinearPredictor
-from ordinate.algorithms.linear.regressor import LinearRegressor
-from ordinate.algorithms.regressor import numeric_problem
+from ordinate.schemas.params import LinearParams
 
 
 def sample(rows=80, columns=4, seed=0):
@@ -22,11 +23,23 @@ def sample(rows=80, columns=4, seed=0):
     return X, 7 + X @ rng.standard_normal(columns) + rng.standard_normal(rows)
 
 
+def fit(X, y, weights=None, terms=None, interactions=(), **params):
+    problem = Problem.of_numbers(X, y, weights)
+    problem = replace(problem, terms=terms or problem.terms, interactions=interactions)
+    return trainer("linear").fit(problem, LinearParams(**params).candidates()[0])
+
+
+def fitted_values(X, y, **params):
+    return fit(X, y, **params).predictor.predict(X)[:, 0]
+
+
 def equations(X, y, terms=None, **params):
-    problem = numeric_problem(X, y)
-    problem = replace(problem, terms=terms or problem.terms)
-    predictor = LinearRegressor(**params).solve(problem).predictor
-    return predictor.summary(problem.terms, problem.targets, []).targets
+    problem = Problem.of_numbers(X, y)
+    return (
+        fit(X, y, terms=terms, **params)
+        .predictor.summary(terms or problem.terms, problem.targets, [])
+        .targets
+    )
 
 
 def figures(equation, field="estimate"):
@@ -69,9 +82,34 @@ def test_powers_bends_and_intervals_are_those_of_the_raw_columns(fit_intercept):
     bends = [f"max(x0 - {knot:.15g}, 0)" for knot in knots]
     assert figures(equation, "term") == ["intercept"] * fit_intercept + ["x0", "x0^2", "x0^3", *bends]
 
-    model = LinearRegressor(**params).fit(X, y)
-    upper = model.predict(X) + model.predictor_.exact_half_widths(X, 0.8)[:, 0]
-    assert_allclose(upper, reference.get_prediction().conf_int(obs=True, alpha=0.2)[:, 1])
+    for of_mean in (False, True):
+        limits = np.hstack(fit(X, y, **params).predictor.exact_interval(X, 0.8, of_mean=of_mean))
+        assert_allclose(limits, reference.get_prediction().conf_int(obs=not of_mean, alpha=0.2))
+
+
+@pytest.mark.parametrize(
+    "params", [{}, {"knots": 3, "degree": 2}, {"alpha": 0.1, "l1_ratio": 0.5}, {"loss": "absolute"}], ids=str
+)
+def test_a_whole_weight_fits_as_that_many_copies(params):
+    X, y = sample(2500)
+    copies = np.random.default_rng(1).integers(1, 5, len(y))
+    repeated = fit(X.repeat(copies, axis=0), y.repeat(copies), **params).predictor
+    assert_allclose(fitted_values(X, y, weights=copies * 1.0, **params), repeated.predict(X)[:, 0], atol=1e-7)
+
+
+def test_the_shares_of_a_product_are_its_shapley_values():
+    X, y = sample(30, 3)
+    y += X.prod(axis=1) + X[:, 0] * X[:, 2]
+    predictor = fit(X, y, interactions=[(0, 1, 2), (2, 0)]).predictor
+
+    def worth(known):
+        return predictor.predict(np.where(np.isin(range(3), known), X[0], X)).mean()
+
+    expected = np.zeros(3)
+    for order in permutations(range(3)):
+        expected[list(order)] += np.diff([worth(order[:count]) for count in range(4)]) / 6
+    base, parts = predictor.contributions(X[:1], Problem.of_numbers(X, y).terms, 3)
+    assert_allclose([*base, *parts[0, 0]], [y.mean(), *expected])
 
 
 def test_a_column_gets_no_more_terms_than_its_values_can_tell_apart():
@@ -97,10 +135,10 @@ def test_the_first_level_is_the_reference_and_columns_keep_the_users_order(fit_i
 def test_collinear_and_constant_columns_are_named_and_have_no_statistics():
     X, y = sample(columns=3)
     padded = np.column_stack([X, X[:, 0] + 2 * X[:, 1], np.full(len(y), 0.1), np.zeros(len(y))])
-    model, reference = LinearRegressor().fit(padded, y), sm.OLS(y, sm.add_constant(X)).fit()
-    assert_allclose(model.predict(padded), reference.fittedvalues)
-    assert np.isfinite(model.predictor_.exact_half_widths(padded + 100, 0.9)).all()
-    messages = {note.code: note.message for note in model.notes_}
+    model, reference = fit(padded, y), sm.OLS(y, sm.add_constant(X)).fit()
+    assert_allclose(model.predictor.predict(padded)[:, 0], reference.fittedvalues)
+    assert np.isfinite(model.predictor.exact_interval(padded + 100, 0.9)).all()
+    messages = {note.code: note.message for note in model.notes}
     assert "collinear: 'x0', 'x1', 'x3'." in messages["collinear"]
     assert ": 'x4', 'x5'." in messages["constant_terms"]
     errors = figures(equations(padded, y)[0], "std_error")
@@ -109,12 +147,12 @@ def test_collinear_and_constant_columns_are_named_and_have_no_statistics():
 
 def test_more_columns_than_rows_give_the_shortest_standardised_solution():
     X, y = sample(20, 90)
-    model, [equation] = LinearRegressor().fit(X, y), equations(X, y)
+    model, [equation] = fit(X, y), equations(X, y)
     assert_allclose(figures(equation)[1:], np.linalg.lstsq(scale(X), y - y.mean(), 1e-10)[0] / X.std(axis=0))
     assert equation.residual_std is None
-    assert model.predictor_.exact_half_widths(X, 0.9) is None
-    assert "more terms than rows" in model.notes_[0].message
-    assert "'x9' and 80 more" in model.notes_[0].message
+    assert model.predictor.exact_interval(X, 0.9) is None
+    assert "more terms than rows" in model.notes[0].message
+    assert "'x9' and 80 more" in model.notes[0].message
 
 
 @pytest.mark.parametrize("shape", [(80, 4), (30, 70)])
@@ -134,7 +172,7 @@ def test_a_light_lasso_converges_on_nearly_collinear_columns():
     X, y = sample(40, 100)
     X = X.cumsum(axis=1).cumsum(axis=1)
     expected = LassoLars(1e-4, max_iter=5000).fit(scale(X), scale(y)).predict(scale(X)) * y.std() + y.mean()
-    assert_allclose(LinearRegressor(alpha=1e-4, l1_ratio=1).fit(X, y).predict(X), expected, atol=1e-2)
+    assert_allclose(fitted_values(X, y, alpha=1e-4, l1_ratio=1), expected, atol=1e-2)
 
 
 def awkward(kind):
@@ -157,9 +195,9 @@ AWKWARD = ["heavy tails", "mostly zero", "ties", "a rare marker", "collinear", "
 @pytest.mark.parametrize("fit_intercept", [True, False])
 def test_absolute_loss_reaches_the_optimum(kind, fit_intercept):
     X, y = awkward(kind)
-    ours = LinearRegressor(loss="absolute", fit_intercept=fit_intercept).fit(X, y)
+    ours = fitted_values(X, y, loss="absolute", fit_intercept=fit_intercept)
     peer = QuantileRegressor(alpha=0, fit_intercept=fit_intercept).fit(X, y)
-    assert_allclose(np.abs(y - ours.predict(X)).sum(), np.abs(y - peer.predict(X)).sum(), atol=1e-7)
+    assert_allclose(np.abs(y - ours).sum(), np.abs(y - peer.predict(X)).sum(), atol=1e-7)
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
@@ -181,11 +219,11 @@ def test_the_size_of_an_outlier_does_not_move_an_absolute_fit():
 def test_what_cannot_be_fitted_fails_with_the_cause():
     X, y = sample()
     with pytest.raises(FitFailed, match="A penalty needs loss=squared"):
-        LinearRegressor(loss="max", alpha=1).fit(X, y)
+        fit(X, y, loss="max", alpha=1)
     with pytest.raises(FitFailed, match="too large"):
-        LinearRegressor().fit(X * 1e-200, y * 1e200)
+        fit(X * 1e-200, y * 1e200)
     with pytest.raises(FitFailed, match="6,060 terms"):
-        LinearRegressor(knots=100).fit(*sample(300, 60))
+        fit(*sample(300, 60), knots=100)
 
 
 @pytest.mark.parametrize(
@@ -195,12 +233,13 @@ def test_what_cannot_be_fitted_fails_with_the_cause():
         ("power", 0, 0),
         ("power", -1, 2**31),
         ("factor", 0, 0),
+        ("products", 0, 5),
         ("counts", 1, 0),
         ("weights", 0, np.nan),
     ],
 )
 def test_a_damaged_model_is_refused(name, index, value):
-    arrays = LinearRegressor(degree=2).fit(*sample()).predictor_.arrays()
+    arrays = fit(*sample(), degree=2, interactions=[(0, 1)]).predictor.arrays()
     arrays[name][index] = value
     with pytest.raises(InvalidModel):
         LinearPredictor.from_arrays(arrays, 4, 1)

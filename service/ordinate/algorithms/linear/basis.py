@@ -1,9 +1,9 @@
-"""The columns that a linear model weighs: the terms, their powers and their bends."""
+"""The columns of a linear model's equation: the terms, their powers, their hinges and their products."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,33 +13,44 @@ from ordinate.algorithms.stored import stored_array
 from ordinate.arrays import Arrays, Floats
 from ordinate.compiled import READ_INDICES, READ_MATRIX, READ_VECTOR, helper, kernel
 
-Indices = NDArray[np.uint32]
-
-BEND = 0
+HINGE = 0
+MOST_FACTORS = 3
 _MAX_POWER = 20
-_BASIS = f"{READ_VECTOR}, {READ_VECTOR}, {READ_INDICES}, {READ_INDICES}, {READ_VECTOR}"
+_TILE_ROWS = 128
+_BASIS = f"{READ_VECTOR}, {READ_VECTOR}, {READ_INDICES}, {READ_INDICES}, {READ_VECTOR}, u4[:, ::1]"
 
 
 @dataclass(frozen=True, eq=False)
 class Basis:
-    """`origin` and `factor` have an entry per term; `term`, `power` and `anchor` have one per column.
+    """The columns that come from one term each, and then the `products` of several.
 
-    With `u = (x - origin) * factor` and `z = (x - anchor) * factor`, a column is `u * z ** (power - 1)`,
-    or `max(z, 0)` if its power is `BEND`. Centred powers keep digits that raw ones lose. Without an
+    `origin` and `factor` have an entry per term; `term`, `power` and `anchor` have one per column. With
+    `u = (x - origin) * factor` and `z = (x - anchor) * factor`, a column is `u * z ** (power - 1)`, or
+    `max(z, 0)` if its power is `HINGE`. Centred powers keep digits that raw ones lose. Without an
     intercept the origin is 0. The columns of power 1 come first, and a term's powers rise one by one.
+
+    A row of `products` lists the terms whose `x * factor` are multiplied, padded with the count of terms.
     """
 
     origin: Floats
     factor: Floats
-    term: Indices
-    power: Indices
+    term: NDArray[np.uint32]
+    power: NDArray[np.uint32]
     anchor: Floats
+    products: NDArray[np.uint32]
 
     def __len__(self) -> int:
-        return len(self.term)
+        return len(self.term) + len(self.products)
+
+    def arrays(self) -> Arrays:
+        names = ["origin", "factor", "term", "power", "anchor"]
+        if len(self.products):
+            names.append("products")
+        return {name: getattr(self, name) for name in names}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, term_count: int) -> Self:
+        arrays = {"products": np.empty((0, MOST_FACTORS), np.uint32), **arrays}
         term = stored_array(arrays, "term", np.uint32, (None,))
         basis = cls(
             origin=stored_array(arrays, "origin", np.float64, (term_count,)),
@@ -47,15 +58,18 @@ class Basis:
             term=term,
             power=stored_array(arrays, "power", np.uint32, term.shape),
             anchor=stored_array(arrays, "anchor", np.float64, term.shape),
+            products=stored_array(arrays, "products", np.uint32, (None, MOST_FACTORS)),
         )
         if (term >= term_count).any() or (basis.factor <= 0).any() or not basis._powers_in_order():
             raise InvalidModel("a column of its equation has a wrong term, scale or power")
+        if (basis.products > term_count).any() or (basis.products[:, :2] == term_count).any():
+            raise InvalidModel("an interaction of its equation has a wrong term")
         return basis
 
     def _powers_in_order(self) -> bool:
         highest = [0] * len(self.origin)
         for term, power in zip(self.term.tolist(), self.power.tolist(), strict=True):
-            if power > _MAX_POWER or power not in (BEND, highest[term] + 1):
+            if power > _MAX_POWER or power not in (HINGE, highest[term] + 1):
                 return False
             highest[term] = max(highest[term], power)
         return bool((self.power[: self.straight_count] == 1).all())
@@ -64,50 +78,66 @@ class Basis:
     def straight_count(self) -> int:
         return int(np.count_nonzero(self.power == 1))
 
+    @cached_property
+    def column_terms(self) -> list[list[int]]:
+        """For each column, the terms that it comes from."""
+        products = [[term for term in row if term < len(self.origin)] for row in self.products.tolist()]
+        return [[term] for term in self.term.tolist()] + products
+
+    @cached_property
+    def _kernel_arguments(self) -> tuple[Any, Any, Any, Any, Any, Any]:
+        return self.origin, self.factor, self.term, self.power, self.anchor, self.products
+
     def expand(self, X: Floats) -> Floats:
         """`(rows, columns)`."""
         columns = np.empty((len(self), len(X)))
-        self.expand_into(X, columns, 0, 0)
+        self.expand_into(X, columns)
         return columns.T
 
-    def expand_into(self, X: Floats, out: Floats, first_column: int, first_row: int) -> None:
-        """Write the columns to `out[first_column:, first_row:]`, which holds each one as a row."""
-        _expand(self.origin, self.factor, self.term, self.power, self.anchor, X, out, first_column, first_row)
+    def expand_into(self, X: Floats, out: Floats) -> None:
+        """Write the columns to `out`, which holds each one as a row."""
+        _expand(*self._kernel_arguments, X, out)
 
-    def slopes(self, weights: Floats) -> Floats:
-        """`(targets, terms)`: the straight part of `(targets, columns)` weights, per unit of each term."""
-        slopes = np.zeros((len(weights), len(self.origin)))
-        slopes[:, self.term[: self.straight_count]] = weights[:, : self.straight_count]
+    def slopes(self, coefficients: Floats) -> Floats:
+        """`(targets, terms)`: the straight part of `(targets, columns)` coefficients, per unit of a term."""
+        slopes = np.zeros((len(coefficients), len(self.origin)))
+        slopes[:, self.term[: self.straight_count]] = coefficients[:, : self.straight_count]
         return slopes * self.factor
 
-    def weigh(self, X: Floats, offset: Floats, weights: Floats, slopes: Floats) -> Floats:
-        """`offset + expand(X) @ weights.T`, in one pass."""
+    def predict(self, X: Floats, offset: Floats, coefficients: Floats, slopes: Floats) -> Floats:
+        """`offset + expand(X) @ coefficients.T`, in one pass."""
         sums = np.empty((len(X), len(offset)))
-        columns = self.origin, self.factor, self.term, self.power, self.anchor
-        _weigh(*columns, self.straight_count, offset, weights, slopes, X, sums)
+        _predict(*self._kernel_arguments, self.straight_count, offset, coefficients, slopes, X, sums)
         return sums
 
     def names(self, terms: Sequence[Term]) -> list[str]:
-        columns = zip(self.term.tolist(), self.power.tolist(), self.anchor.tolist(), strict=True)
-        return [_name(terms[term].name, power, anchor) for term, power, anchor in columns]
+        singles = zip(self.term.tolist(), self.power.tolist(), self.anchor.tolist(), strict=True)
+        products = self.column_terms[len(self.term) :]
+        return [_name(terms[term].name, power, anchor) for term, power, anchor in singles] + [
+            ":".join(terms[term].name for term in product) for product in products
+        ]
 
     def user_order(self, terms: Sequence[Term]) -> list[int]:
-        """The columns in the order of the posted table, each term followed by its powers and bends."""
+        """The columns in the table's order, each term followed by its powers and hinges; products last."""
         places = [(terms[term].source, term) for term in self.term.tolist()]
-        return sorted(range(len(self)), key=places.__getitem__)
+        return [*sorted(range(len(places)), key=places.__getitem__), *range(len(places), len(self))]
 
-    def unscaled(self, offset: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        """The same sums, as intercepts `(sums,)` and coefficients `(sums, columns)` of raw powers."""
-        coefficients = weights * self.factor[self.term]
+    def unscaled(self, offset: Floats, coefficients: Floats) -> Floats:
+        """The same sums `(sums, 1 + columns)`: an intercept, and coefficients of the user's raw values."""
+        singles, products = np.hsplit(coefficients, [len(self.term)])
+        raw = singles * self.factor[self.term]
         for term in np.unique(self.term[self.power > 1]):
-            columns = np.flatnonzero((self.term == term) & (self.power != BEND))
-            raw = self._raw_powers(term, self.anchor[columns[-1]], len(columns))
-            coefficients[:, columns] = weights[:, columns] @ raw[:, 1:]
+            columns = np.flatnonzero((self.term == term) & (self.power != HINGE))
+            powers = self._raw_powers(term, self.anchor[columns[-1]], len(columns))
+            raw[:, columns] = singles[:, columns] @ powers[:, 1:]
             # One factor at a time: its power may overflow where the coefficient does not.
             for power in range(len(columns)):
-                coefficients[:, columns[power:]] *= self.factor[term]
-        at_zero = self.expand(np.zeros((1, len(self.origin))))[0]
-        return offset + weights @ np.where(self.power == BEND, 0, at_zero), coefficients
+                raw[:, columns[power:]] *= self.factor[term]
+        for factors in np.append(self.factor, 1)[self.products.T]:
+            products = products * factors
+        at_zero = self.expand(np.zeros((1, len(self.origin))))[0, : len(self.term)]
+        intercepts = offset + singles @ np.where(self.power == HINGE, 0, at_zero)
+        return np.column_stack([intercepts, raw, products])
 
     def _raw_powers(self, term: int, anchor: float, degree: int) -> Floats:
         """Row `p - 1` is the column of power `p`, as coefficients of the powers of `x * factor`, from 0."""
@@ -120,15 +150,15 @@ class Basis:
 
 
 def _name(term: str, power: int, anchor: float) -> str:
-    if power == BEND:
+    if power == HINGE:
         return f"max({term} {'+' if anchor < 0 else '-'} {abs(anchor):.15g}, 0)"
     return term if power == 1 else f"{term}^{power}"
 
 
 @helper()
-def _column(x: float, origin: float, factor: float, power: int, anchor: float) -> float:
+def _single(x: float, origin: float, factor: float, power: int, anchor: float) -> float:
     z = (x - anchor) * factor
-    if power == BEND:
+    if power == HINGE:
         return max(z, 0.0)
     value = (x - origin) * factor
     for _ in range(1, power):
@@ -136,37 +166,51 @@ def _column(x: float, origin: float, factor: float, power: int, anchor: float) -
     return value
 
 
-@kernel(f"void({_BASIS}, {READ_MATRIX}, f8[:, ::1], u8, u8)")
+@helper(inline=True)
+def _product(X: Floats, row: int, factor: Floats, products: NDArray[np.uint32], index: int) -> float:
+    value = 1.0
+    for place in range(MOST_FACTORS):
+        j = products[index, place]
+        if j < len(factor):
+            value *= X[row, j] * factor[j]
+    return value
+
+
+@kernel(f"void({_BASIS}, {READ_MATRIX}, f8[:, ::1])")
 def _expand(
     origin: Floats,
     factor: Floats,
-    term: Indices,
-    power: Indices,
+    term: NDArray[np.uint32],
+    power: NDArray[np.uint32],
     anchor: Floats,
+    products: NDArray[np.uint32],
     X: Floats,
     out: Floats,
-    first_column: int,
-    first_row: int,
 ) -> None:
     # Tiles of rows keep the transposition in cache.
-    for tile in range(0, len(X), 128):
+    for tile in range(0, len(X), _TILE_ROWS):
+        first, end = np.uint64(tile), np.uint64(min(tile + _TILE_ROWS, len(X)))
         for column in range(len(term)):
-            j, place = term[column], first_column + np.uint64(column)
+            j = term[column]
             shape = origin[j], factor[j], power[column], anchor[column]
-            for row in range(np.uint64(tile), np.uint64(min(tile + 128, len(X)))):
-                out[place, first_row + row] = _column(X[row, j], *shape)
+            for row in range(first, end):
+                out[column, row] = _single(X[row, j], *shape)
+        for index in range(len(products)):
+            for row in range(first, end):
+                out[len(term) + index, row] = _product(X, row, factor, products, index)
 
 
 @kernel(f"void({_BASIS}, u8, {READ_VECTOR}, {READ_MATRIX}, {READ_MATRIX}, {READ_MATRIX}, f8[:, ::1])")
-def _weigh(
+def _predict(
     origin: Floats,
     factor: Floats,
-    term: Indices,
-    power: Indices,
+    term: NDArray[np.uint32],
+    power: NDArray[np.uint32],
     anchor: Floats,
+    products: NDArray[np.uint32],
     straight_count: int,
     offset: Floats,
-    weights: Floats,
+    coefficients: Floats,
     slopes: Floats,
     X: Floats,
     sums: Floats,
@@ -178,6 +222,8 @@ def _weigh(
                 total += (X[row, j] - origin[j]) * slopes[target, j]
             for column in range(straight_count, np.uint64(len(term))):
                 k = term[column]
-                value = _column(X[row, k], origin[k], factor[k], power[column], anchor[column])
-                total += weights[target, column] * value
+                value = _single(X[row, k], origin[k], factor[k], power[column], anchor[column])
+                total += coefficients[target, column] * value
+            for index in range(len(products)):
+                total += coefficients[target, len(term) + index] * _product(X, row, factor, products, index)
             sums[row, target] = offset[target] + total

@@ -17,7 +17,7 @@ Statistics = dict[str, float | None]
 
 @dataclass(frozen=True, eq=False)
 class Inference:
-    """`whitener.T @ whitener` is the weights' covariance over the residual variance.
+    """`whitener.T @ whitener` is the coefficients' covariance over the residual variance.
 
     A column is not `estimable` if it is constant or collinear. `total_norm` is the root of each target's
     total sum of squares, and `counts` holds the rows and the residual degrees of freedom.
@@ -28,6 +28,9 @@ class Inference:
     residual_std: Floats
     total_norm: Floats
     counts: NDArray[np.int64]
+
+    def arrays(self) -> Arrays:
+        return vars(self)
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, column_count: int, target_count: int) -> Self:
@@ -47,21 +50,21 @@ class Inference:
         return int(self.counts[0])
 
     @property
-    def freedom(self) -> int:
+    def residual_df(self) -> int:
         return int(self.counts[1])
 
     def critical_t(self, level: float) -> float:
         # Imported late, as in the methods below, because a server that only predicts never needs it.
         from scipy.special import stdtrit
 
-        return -float(stdtrit(self.freedom, (1 - level) / 2))
+        return -float(stdtrit(self.residual_df, (1 - level) / 2))
 
     @np.errstate(divide="ignore", invalid="ignore", over="ignore")
     def of_coefficient(self, estimate: float, std_error: float) -> Statistics:
         from scipy.special import stdtr
 
         t, margin = np.divide(estimate, std_error), self.critical_t(_CONFIDENCE) * std_error
-        p = 2 * stdtr(self.freedom, -abs(t))
+        p = 2 * stdtr(self.residual_df, -abs(t))
         return _defined(std_error=std_error, t=t, p=p, lower=estimate - margin, upper=estimate + margin)
 
     @np.errstate(divide="ignore", invalid="ignore", over="ignore")
@@ -70,14 +73,14 @@ class Inference:
 
         rank, residual_std, total = len(self.whitener), self.residual_std[target], self.total_norm[target]
         unexplained_each = (residual_std / total) ** 2 if total else np.nan
-        r2 = 1 - unexplained_each * self.freedom
+        r2 = 1 - unexplained_each * self.residual_df
         f = np.divide(max(r2, 0), rank * unexplained_each) if rank else np.nan
         return _defined(
             residual_std=residual_std,
             r2=r2,
-            adjusted_r2=1 - unexplained_each * (self.freedom + rank),
+            adjusted_r2=1 - unexplained_each * (self.residual_df + rank),
             f=f,
-            f_p=fdtrc(rank, self.freedom, f),
+            f_p=fdtrc(rank, self.residual_df, f),
         )
 
 

@@ -1,16 +1,16 @@
 """A fitted linear model: predictions, intervals, explanations and the stored form."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ordinate.algorithms.base import InvalidModel, Predictor, Term
 from ordinate.algorithms.linear.basis import Basis
 from ordinate.algorithms.linear.inference import Inference
+from ordinate.algorithms.linear.shapley import SUBSETS, column_shares
 from ordinate.algorithms.stored import stored_array
 from ordinate.arrays import Arrays, Floats
 from ordinate.schemas.summaries import Coefficient, Importance, LinearSummary, LinearTarget
@@ -20,22 +20,23 @@ _BLOCK_ROWS = 2048
 
 @dataclass(frozen=True, eq=False)
 class LinearPredictor(Predictor):
-    """Predicts `offset + columns @ weights.T`. `mean` is each column's mean, or 0 with no intercept."""
+    """Predicts `offset + columns @ coefficients.T`. `mean` is each column's mean, or 0 with no intercept."""
 
     basis: Basis
-    fit_intercept: NDArray[np.uint8]
+    fit_intercept: bool
     offset: Floats
-    weights: Floats
+    coefficients: Floats
     mean: Floats
+    factor_means: Floats
     max_residual: Floats
     inference: Inference | None
 
     def predict(self, X: Floats) -> Floats:
-        return self.basis.weigh(X, self.offset, self.weights, self._slopes)
+        return self.basis.predict(X, self.offset, self.coefficients, self._slopes)
 
     @cached_property
     def _slopes(self) -> Floats:
-        return self.basis.slopes(self.weights)
+        return self.basis.slopes(self.coefficients)
 
     @cached_property
     def row_cost(self) -> float:
@@ -44,23 +45,32 @@ class LinearPredictor(Predictor):
     @np.errstate(over="ignore", invalid="ignore")
     def is_finite(self) -> bool:
         """Whether the equation can be written in the user's units."""
-        parts = *self.basis.unscaled(self.offset, self.weights), self.max_residual
+        parts = self.basis.unscaled(self.offset, self.coefficients), self.max_residual
         return all(np.isfinite(part).all() for part in parts)
 
     def arrays(self) -> Arrays:
-        owners: list[Any] = [self, self.basis, *([self.inference] if self.inference else [])]
-        values = {field.name: getattr(owner, field.name) for owner in owners for field in fields(owner)}
-        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+        return {
+            **self.basis.arrays(),
+            "fit_intercept": np.array([self.fit_intercept], np.uint8),
+            "offset": self.offset,
+            "weights": self.coefficients,
+            "mean": self.mean,
+            "max_residual": self.max_residual,
+            **({"factor_means": self.factor_means} if len(self.factor_means) else {}),
+            **(self.inference.arrays() if self.inference else {}),
+        }
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, term_count: int, target_count: int) -> Self:
+        arrays = {"factor_means": np.empty((0, SUBSETS)), **arrays}
         basis = Basis.from_arrays(arrays, term_count)
         predictor = cls(
             basis=basis,
-            fit_intercept=stored_array(arrays, "fit_intercept", np.uint8, (1,)),
+            fit_intercept=bool(stored_array(arrays, "fit_intercept", np.uint8, (1,))[0]),
             offset=stored_array(arrays, "offset", np.float64, (target_count,)),
-            weights=stored_array(arrays, "weights", np.float64, (target_count, len(basis))),
+            coefficients=stored_array(arrays, "weights", np.float64, (target_count, len(basis))),
             mean=stored_array(arrays, "mean", np.float64, (len(basis),)),
+            factor_means=stored_array(arrays, "factor_means", np.float64, (len(basis.products), SUBSETS)),
             max_residual=stored_array(arrays, "max_residual", np.float64, (target_count,)),
             inference=Inference.from_arrays(arrays, len(basis), target_count) if "counts" in arrays else None,
         )
@@ -68,31 +78,39 @@ class LinearPredictor(Predictor):
             raise InvalidModel("a coefficient is too large for a float")
         return predictor
 
-    def exact_half_widths(self, X: Floats, level: float) -> Floats | None:
+    def exact_interval(
+        self, X: Floats, level: float, *, of_mean: bool = False
+    ) -> tuple[Floats, Floats] | None:
         """Student's t, for plain least squares with rows to spare."""
         if (inference := self.inference) is None:
             return None
-        variances = np.full(len(X), 1 + int(self.fit_intercept[0]) / inference.row_count)
+        variances = np.full(len(X), (not of_mean) + self.fit_intercept / inference.row_count)
         for start in range(0, len(X), _BLOCK_ROWS):
             rows = slice(start, start + _BLOCK_ROWS)
             whitened = (self.basis.expand(X[rows]) - self.mean) @ inference.whitener.T
             variances[rows] += np.einsum("ij,ij->i", whitened, whitened)
-        return np.outer(np.sqrt(variances), inference.critical_t(level) * inference.residual_std)
+        half_widths = np.outer(np.sqrt(variances), inference.critical_t(level) * inference.residual_std)
+        predictions = self.predict(X)
+        return predictions - half_widths, predictions + half_widths
+
+    def exact_half_widths(self, X: Floats, level: float) -> Floats | None:
+        limits = self.exact_interval(X, level)
+        return None if limits is None else (limits[1] - limits[0]) / 2
 
     def contributions(self, X: Floats, terms: Sequence[Term], source_count: int) -> tuple[Floats, Floats]:
-        """Each column's weight times its distance from its mean: the Shapley values of a sum."""
         parts = np.zeros((source_count, len(self.offset), len(X)))
-        distances = (self.basis.expand(X) - self.mean).T
-        for term, weight, distance in zip(self.basis.term.tolist(), self.weights.T, distances, strict=True):
-            parts[terms[term].source] += weight[:, None] * distance
-        return self.offset + self.weights @ self.mean, np.ascontiguousarray(parts.T)
+        for column, term, share in column_shares(self.basis, X, self.mean, self.factor_means):
+            parts[terms[term].source] += self.coefficients[:, column, None] * share
+        return self.offset + self.coefficients @ self.mean, np.ascontiguousarray(parts.T)
 
     def summary(
         self, terms: Sequence[Term], targets: Sequence[str], importances: list[Importance]
     ) -> LinearSummary:
         names = ["intercept", *self.basis.names(terms)]
-        order = [0] * bool(self.fit_intercept[0]) + [1 + column for column in self.basis.user_order(terms)]
-        estimates, spreads = np.column_stack(self.basis.unscaled(self.offset, self.weights)), self._spreads()
+        order = [1 + column for column in self.basis.user_order(terms)]
+        if self.fit_intercept:
+            order.insert(0, 0)
+        estimates, spreads = self.basis.unscaled(self.offset, self.coefficients), self._spreads()
         equations = [
             LinearTarget(
                 name=name,
@@ -111,7 +129,7 @@ class LinearPredictor(Predictor):
         """The standard errors of the intercept and the coefficients over `residual_std`; NaN for none."""
         if (inference := self.inference) is None:
             return np.full(1 + len(self.basis), np.nan)
-        roots = np.column_stack(self.basis.unscaled(-inference.whitener @ self.mean, inference.whitener))
+        roots = self.basis.unscaled(-inference.whitener @ self.mean, inference.whitener)
         spreads: Floats = np.hypot.reduce(roots, axis=0, initial=0)
         spreads[0] = np.hypot(spreads[0], inference.row_count**-0.5)
         spreads[1:][inference.estimable == 0] = np.nan

@@ -1,7 +1,8 @@
 """Least absolute error and least largest error, as dual linear programmes for HiGHS.
 
-`U` has orthogonal columns of mean square 1. Each round solves for a correction, on rescaled residuals and
-on only the rows that can matter, until no other row contradicts the result: so it is the exact optimum.
+`U` has orthogonal columns of mean square 1, and `weights` have a mean of 1. Each round solves for a
+correction to the coefficients `beta`, on rescaled residuals and on only the rows that can matter, until no
+other row contradicts the result: so it is the exact optimum.
 """
 
 from typing import Any
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linprog
 
 from ordinate.algorithms.base import FitFailed
-from ordinate.arrays import Floats
+from ordinate.arrays import Floats, Mask
 
 _MAX_ROUNDS = 60
 # Residuals that span more than this are beyond the solver's tolerances.
@@ -21,81 +22,81 @@ _BAND_TOLERANCE = 1e-9
 _INFEASIBLE = 2
 
 
-def least_absolute(U: Floats, y: Floats) -> Floats:
+def least_absolute(U: Floats, y: Floats, weights: Floats) -> Floats:
     """Rows far from a rough fit are held to their side of it (Portnoy and Koenker 1997)."""
-    weights = _rough_median_fit(U, y)
+    beta = _rough_median_fit(U, y, weights)
     size = round(4 * np.sqrt(U.size)) + 200
     leverage = np.sqrt(np.einsum("ij,ij->i", U, U)) + _ROUNDING
-    residuals, free = y - U @ weights, np.zeros(len(y), dtype=bool)
+    residuals, free = y - U @ beta, np.zeros(len(y), dtype=bool)
     for _ in range(_MAX_ROUNDS):
-        noise = _noise(y, weights)
+        noise = _noise(y, beta)
         if (np.abs(residuals) <= noise).all():
-            return weights
-        free |= _least(np.abs(residuals) / leverage, size)
-        scale, sides = _typical(residuals[free], noise[free]), np.where(free, 0, np.sign(residuals))
+            return beta
+        free |= _smallest(np.abs(residuals) / leverage, size)
+        scale, sides = _typical_size(residuals[free], noise[free]), np.where(free, 0, np.sign(residuals))
         costs = np.clip(residuals / scale, -_LARGEST_COST, _LARGEST_COST)
-        result = _solve(-costs[free], U[free].T, -sides @ U, bounds=(-1, 1))
+        result = _solve(-costs[free], U[free].T, -(sides * weights) @ U, np.outer(weights[free], (-1, 1)))
         if result.status == _INFEASIBLE:
             size *= 2
             continue
-        weights -= scale * result.eqlin.marginals
-        residuals = y - U @ weights
+        beta -= scale * result.eqlin.marginals
+        residuals = y - U @ beta
         held = np.where(np.abs(costs) < _LARGEST_COST, sides, np.sign(costs))
         crossed = held * residuals < -noise
-        if not crossed.any() and _typical(residuals[free], noise[free]) > scale / 100:
-            return weights
-        free |= _least(np.where(crossed, 0, 1), size) & crossed
+        if not crossed.any() and _typical_size(residuals[free], noise[free]) > scale / 100:
+            return beta
+        free |= _smallest(np.where(crossed, 0, 1), size) & crossed
     raise _unsolved("it did not settle")
 
 
-def least_largest(U: Floats, y: Floats) -> Floats:
+def minimax(U: Floats, y: Floats) -> Floats:
     """The narrowest band. Rows join the programme as they are found outside it."""
     rows, width = U.shape
-    weights: Floats = U.T @ y / rows
+    beta: Floats = U.T @ y / rows
     used = np.zeros(rows, dtype=bool)
     for _ in range(_MAX_ROUNDS):
-        residuals = y - U @ weights
+        residuals = y - U @ beta
         scale = np.abs(residuals).max()
         half_width = np.abs(residuals[used]).max(initial=0) * (1 + _BAND_TOLERANCE)
-        if (np.abs(residuals) <= half_width + _noise(y, weights)).all():
-            return weights
-        used |= _least(np.where(used, np.inf, -np.abs(residuals)), 200 + 10 * width)
+        if (np.abs(residuals) <= half_width + _noise(y, beta)).all():
+            return beta
+        used |= _smallest(np.where(used, np.inf, -np.abs(residuals)), 200 + 10 * width)
         signed, costs = np.vstack([U[used], -U[used]]), np.append(residuals[used], -residuals[used]) / scale
         result = _solve(-costs, np.vstack([signed.T, np.ones(len(costs))]), np.eye(width + 1)[-1], (0, None))
-        weights -= scale * result.eqlin.marginals[:-1]
+        beta -= scale * result.eqlin.marginals[:-1]
     raise _unsolved("it did not settle")
 
 
-def _rough_median_fit(U: Floats, y: Floats) -> Floats:
+def _rough_median_fit(U: Floats, y: Floats, weights: Floats) -> Floats:
     """A few steps of reweighted least squares."""
-    weights: Floats = U.T @ y / len(y)
+    beta: Floats = U.T @ (weights * y) / len(y)
     for _ in range(12):
-        residuals = y - U @ weights
+        residuals = y - U @ beta
         distances = np.abs(residuals)
         if (floor := 0.02 * np.median(distances)) == 0:
             break
-        weighted = U.T * (floor / np.maximum(distances, floor))
-        weights = weights + np.linalg.lstsq(weighted @ U, weighted @ residuals)[0]
-    return weights
+        weighted = U.T * (weights * floor / np.maximum(distances, floor))
+        beta = beta + np.linalg.lstsq(weighted @ U, weighted @ residuals)[0]
+    return beta
 
 
-def _least(values: NDArray[Any], count: int) -> NDArray[np.bool_]:
+def _smallest(values: NDArray[Any], count: int) -> Mask:
     chosen = np.zeros(len(values), dtype=bool)
     chosen[np.argpartition(values, min(count, len(values) - 1))[:count]] = True
     return chosen
 
 
-def _noise(y: Floats, weights: Floats) -> Floats:
+def _noise(y: Floats, beta: Floats) -> Floats:
     """How far rounding alone can take each residual from zero."""
-    return _ROUNDING * (np.abs(y) + float(np.linalg.norm(weights)))
+    return _ROUNDING * (np.abs(y) + float(np.linalg.norm(beta)))
 
 
-def _typical(residuals: Floats, noise: Floats) -> float:
+def _typical_size(residuals: Floats, noise: Floats) -> float:
     real = np.abs(residuals)[np.abs(residuals) > noise]
     return float(np.median(real)) if len(real) else 1.0
 
 
-def _solve(costs: Floats, A: Floats, b: Floats, bounds: tuple[float, float | None]) -> Any:
+def _solve(costs: Floats, A: Floats, b: Floats, bounds: Floats | tuple[float, None]) -> Any:
     result = linprog(costs, A_eq=A, b_eq=b, bounds=bounds, method="highs-ipm", options={"presolve": False})
     if not result.success and result.status != _INFEASIBLE:
         raise _unsolved(result.message)

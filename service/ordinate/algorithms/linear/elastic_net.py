@@ -1,4 +1,4 @@
-"""Lasso and elastic net by scikit-learn, on the reduced problem: columns and targets of length 1."""
+"""Lasso and elastic net by scikit-learn, on a factorisation's triangle: columns and targets of length 1."""
 
 import numpy as np
 from sklearn.linear_model import enet_path, lars_path_gram
@@ -45,7 +45,7 @@ def _lars(A: Floats, b: Floats, l1: float, l2: float) -> Floats | None:
         return None
     gram, products = A.T @ A + l2 * np.eye(width), A.T @ b
     # Its tolerance on the penalty is absolute, so the target is scaled to make the penalty 1.
-    weights: Floats = (
+    start: Floats = (
         l1
         * lars_path_gram(
             products / l1,
@@ -57,5 +57,5 @@ def _lars(A: Floats, b: Floats, l1: float, l2: float) -> Floats | None:
             return_path=False,
         )[2]
     )
-    improves = weights @ (gram @ weights / 2 - products) + l1 * np.abs(weights).sum() < 0
-    return weights if improves else None
+    improves = start @ (gram @ start / 2 - products) + l1 * np.abs(start).sum() < 0
+    return start if improves else None

@@ -5,22 +5,24 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.linalg.lapack import dgeqrt, dtpqrt
 
-from ordinate.algorithms.base import FitFailed
+from ordinate.algorithms.base import FitFailed, Problem
 from ordinate.algorithms.linear.basis import Basis
 from ordinate.algorithms.linear.design import centres_and_units
-from ordinate.algorithms.linear.householder import triangle
-from ordinate.arrays import Floats
+from ordinate.arrays import Floats, Mask
 
 # A sum of epoch seconds leaves 1e-8 of the largest singular value; a tenth-degree polynomial has 5e-4.
 _RANK_CUT = 1e-7
 _ROUNDING = 1e-14
+# A block of this many rows stays in the cache while LAPACK reflects it, a panel of columns at a time.
+_BLOCK_ROWS = 2048
+_PANEL_COLUMNS = 12
 
 
 @dataclass(frozen=True)
-class Reduction:
-    """`A` and `B` have the same inner products as the standardised columns and targets.
+class Factorisation:
+    """`A` and `B` have the same weighted inner products as the standardised columns and targets.
 
     Standardised means less `mean`, which is 0 without an intercept, and over `norm`, so of length 1.
     What does not vary is all zeros.
@@ -28,31 +30,39 @@ class Reduction:
 
     basis: Basis
     fit_intercept: bool
-    row_count: int
     A: Floats
     B: Floats
     mean: Floats
     norm: Floats
-    varies: NDArray[np.bool_]
+    varies: Mask
     target_mean: Floats
     target_norm: Floats
 
     @classmethod
-    def of(cls, basis: Basis, X: Floats, y: Floats, fit_intercept: bool) -> Self:
-        centre, unit = centres_and_units(y)
+    def of(cls, problem: Problem, basis: Basis, fit_intercept: bool) -> Self:
+        centre, unit = centres_and_units(problem.y)
         centre *= fit_intercept
-        R = triangle(basis, X, (y - centre) / unit, fit_intercept)
+        y = (problem.y - centre) / unit
+        R = _triangle(basis, problem.X, y, relative_weights(problem), fit_intercept)
         # The column of ones has taken out of the others exactly their means.
         mean, R = (R[0, 1:] / R[0, 0], R[1:, 1:]) if fit_intercept else (np.zeros(R.shape[1]), R)
         norm = np.sqrt(np.einsum("ij,ij->j", R, R))
         if not np.isfinite(norm).all():
             raise FitFailed("The numbers are too large to fit an equation to. Give them in larger units.")
-        varies = norm > _ROUNDING * np.sqrt(len(X)) * (1 + np.abs(mean)) * fit_intercept
+        varies = norm > _ROUNDING * np.sqrt(len(y)) * (1 + np.abs(mean)) * fit_intercept
         norm[~varies] = 1
         R, width = R * (varies / norm), len(basis)
-        columns = mean[:width], norm[:width], varies[:width]
-        targets = centre + mean[width:] * unit, norm[width:] * unit
-        return cls(basis, fit_intercept, len(X), R[:, :width], R[:, width:], *columns, *targets)
+        return cls(
+            basis=basis,
+            fit_intercept=fit_intercept,
+            A=R[:, :width],
+            B=R[:, width:],
+            mean=mean[:width],
+            norm=norm[:width],
+            varies=varies[:width],
+            target_mean=centre + mean[width:] * unit,
+            target_norm=norm[width:] * unit,
+        )
 
     @cached_property
     def _svd(self) -> tuple[Floats, Floats, Floats, int]:
@@ -70,18 +80,18 @@ class Reduction:
         return Vt[:rank] / singular[:rank, None]
 
     def ridge(self, alpha: float) -> Floats:
-        """Standardised weights `(targets, columns)`; at 0, the shortest of the least-squares solutions."""
+        """Standardised coefficients `(targets, columns)`; at 0, the shortest least-squares solution."""
         U, singular, _, rank = self._svd
         squares = singular[:rank] ** 2
         return (self.B.T @ U[:, :rank] * (squares / (squares + alpha))) @ self.whitener
 
     def equation(self, standard: Floats) -> tuple[Floats, Floats]:
-        """Standardised weights as the offsets and weights of the basis, in the targets' units."""
-        weights = np.ascontiguousarray(standard / self.norm * self.target_norm[:, None])
-        return self.target_mean - weights @ self.mean, weights
+        """Standardised coefficients as the offsets and coefficients of the basis, in the targets' units."""
+        coefficients = np.ascontiguousarray(standard / self.norm * self.target_norm[:, None])
+        return self.target_mean - coefficients @ self.mean, coefficients
 
     @cached_property
-    def collinear(self) -> NDArray[np.bool_]:
+    def collinear(self) -> Mask:
         """The columns that have a part in a direction that was cut, beyond the noise in that direction."""
         _, singular, Vt, rank = self._svd
         if rank == np.count_nonzero(self.varies):
@@ -92,5 +102,33 @@ class Reduction:
             part, noise = np.sqrt(np.abs(1 - np.sum(Vt[:rank] ** 2, axis=0))), 1e-6
         largest_cut = singular[rank:].max(initial=1e-13)
         noises = np.clip(10 * largest_cut * np.linalg.norm(self.whitener, axis=0), noise, 1e-3)
-        collinear: NDArray[np.bool_] = self.varies & (part > noises)
+        collinear: Mask = self.varies & (part > noises)
         return collinear
+
+
+def relative_weights(problem: Problem) -> Floats | None:
+    """The rows' weights, scaled to a mean of 1."""
+    return None if problem.weights is None else problem.weights / problem.weights.mean()
+
+
+def _triangle(basis: Basis, X: Floats, y: Floats, weights: Floats | None, fit_intercept: bool) -> Floats:
+    """R of `[1, columns, targets]`, without the ones if there is no intercept."""
+    ones = int(fit_intercept)
+    width = ones + len(basis) + y.shape[1]
+    step = max(_BLOCK_ROWS, width)
+
+    def block(start: int) -> Floats:
+        rows = slice(start, start + step)
+        columns = np.empty((width, len(y[rows])))
+        columns[:ones] = 1
+        basis.expand_into(X[rows], columns[ones:])
+        columns[ones + len(basis) :] = y[rows].T
+        if weights is not None:
+            columns *= np.sqrt(weights[rows])
+        return columns.T
+
+    panel = min(_PANEL_COLUMNS, width, len(X))
+    R = np.triu(dgeqrt(panel, block(0), overwrite_a=True)[0][:width])
+    for start in range(step, len(X), step):
+        R = dtpqrt(0, panel, R, block(start), overwrite_a=True, overwrite_b=True)[0]
+    return R
