@@ -9,7 +9,7 @@ import pytest
 from matplotlib.image import imread
 from sklearn.svm import SVR
 
-from ordinate.plots.dependence import trace
+from ordinate.plots.partial_dependence import partial_dependence
 from tests.support.calls import refused, train
 from tests.support.fitted import EVERY_ALGORITHM, fit, shops
 
@@ -93,15 +93,15 @@ def test_plots_drawn_at_once_are_the_same_as_one_drawn_alone(api):
 
 def test_the_effect_of_a_lone_feature_is_the_data_the_curve_and_the_tube():
     params = {"C": 3, "gamma": 0.5, "epsilon": 0.25}
-    found = trace(fit(CURVE, algorithm="svr", params=params | {"scale": False}), 0, 0)
+    dependence = partial_dependence(fit(CURVE, algorithm="svr", params=params | {"scale": False}), 0, 0)
     reference = SVR(**params).fit(X[:, None], CURVE["y"])
-    assert found.y == pytest.approx(CURVE["y"])
-    assert found.curve == pytest.approx(reference.predict(found.grid[:, None]), abs=0.01)
-    assert np.flatnonzero(found.support_vectors).tolist() == reference.support_.tolist()
+    assert dependence.y == pytest.approx(CURVE["y"])
+    assert dependence.curve == pytest.approx(reference.predict(dependence.grid[:, None]), abs=0.01)
+    assert np.flatnonzero(dependence.support_vectors).tolist() == reference.support_.tolist()
 
 
 def test_the_narrowest_band_touches_the_data_and_holds_it():
-    found = trace(fit(CURVE, algorithm="linear", params={"loss": "max", "degree": 3}), 0, 0)
-    assert np.abs(found.y - np.interp(found.x, found.grid, found.curve)).max() == pytest.approx(
-        found.band.half_width
-    )
+    dependence = partial_dependence(fit(CURVE, algorithm="linear", params={"loss": "max", "degree": 3}), 0, 0)
+    assert np.abs(
+        dependence.y - np.interp(dependence.x, dependence.grid, dependence.curve)
+    ).max() == pytest.approx(dependence.band.half_width)

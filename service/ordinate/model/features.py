@@ -12,9 +12,8 @@ from math import nan
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ordinate.arrays import Floats
+from ordinate.arrays import Floats, Mask
 from ordinate.schemas.tables import ColumnType
 from ordinate.tables.columns import Column, match_key
 
@@ -58,15 +57,13 @@ class Feature:
         return {key: float(code) for code, key in enumerate(keys) if uses[key] == 1}
 
 
-def describe_features(
-    table: "Table", names: Sequence[str], rows: NDArray[np.bool_] | None = None
-) -> list[Feature]:
+def describe_features(table: "Table", names: Sequence[str], rows: Mask | None = None) -> list[Feature]:
     """The named columns as features. Given a mask of `rows`, only the levels in those rows are known."""
     columns = [table.column(name) for name in names]
     return [Feature(c, _levels(table, c.name, rows) if c.type == "category" else ()) for c in columns]
 
 
-def _levels(table: "Table", name: str, rows: NDArray[np.bool_] | None) -> tuple[str, ...]:
+def _levels(table: "Table", name: str, rows: Mask | None) -> tuple[str, ...]:
     codes, levels = table.codes(name)
     if rows is None:
         return tuple(levels)

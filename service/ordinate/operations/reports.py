@@ -46,7 +46,7 @@ async def schema(session: Session, ref: str) -> ModelSchema:
     return ModelSchema(**request_schema((await session.services.catalog.served(ref)).model))
 
 
-async def with_evidence(session: Session, ref: str, use: Callable[[Model], Result]) -> Result:
+async def with_training_sample(session: Session, ref: str, use: Callable[[Model], Result]) -> Result:
     """Run `use` off the event loop on the whole model; the served copy leaves the sample rows out."""
     session.caller.require("read", ref)
     version = await session.services.catalog.version(ref)

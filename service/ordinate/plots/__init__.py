@@ -23,19 +23,19 @@ def draw(
     target: str | None = None,
     depth: int = DEFAULT_DEPTH,
 ) -> bytes:
-    """An image of a model that has its evidence. Safe in any thread.
+    """An image of a model that has its training sample. Safe in any thread.
 
     `target` defaults to the first, and `feature` to the most important.
     """
-    from ordinate.plots import canvas, effect, errors, importance, tree
+    from ordinate.plots import canvas, effect, importance, residuals, tree
 
     if not 1 <= depth <= MAX_DEPTH:
         raise InvalidInput(f"A tree is drawn to a `depth` of 1 to {MAX_DEPTH}; its summary has every node.")
     column = 0 if target is None else _position("target", target, model.targets)
     along = None if feature is None else _position("feature", feature, [f.name for f in model.features])
     plots = {
-        "fit": lambda: errors.fit(model, column),
-        "residuals": lambda: errors.residuals(model, column),
+        "fit": lambda: residuals.fit(model, column),
+        "residuals": lambda: residuals.residuals(model, column),
         "effect": lambda: effect.effect(model, along, column),
         "importance": lambda: importance.importance(model),
         "tree": lambda: tree.tree(model, column, depth),

@@ -88,7 +88,7 @@ def dots(axes: Axes, x: Any, y: Floats, *, among: int = 0, **style: Any) -> None
     axes.plot(x, y, "o", color=BLUE, markersize=size, alpha=alpha, **style)
 
 
-def drawable(*arrays: Floats) -> None:
+def check_drawable(*arrays: Floats) -> None:
     if any((np.abs(values) > _LARGEST_DRAWN).any() for values in arrays):
         raise NoPlot(f"Values beyond {_LARGEST_DRAWN:g} cannot be drawn. Train on them in a larger unit.")
 
@@ -100,11 +100,6 @@ def label(text: str, longest: int = 40) -> str:
         return line
     tail = longest // 3
     return f"{line[: longest - tail - 1]}…{line[-tail:]}"
-
-
-def figure_text(value: float) -> str:
-    """A number to four significant digits, or to the unit if it has more digits than that."""
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
 def _shrink_to_fit(text: Text, inches: float) -> None:

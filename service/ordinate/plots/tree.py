@@ -11,9 +11,10 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 
+from ordinate import formatting
 from ordinate.algorithms.tree.predictor import TreePredictor
 from ordinate.model.model import Model
-from ordinate.plots.canvas import GREY, WIDTH, NoPlot, chart, figure_text, label
+from ordinate.plots.canvas import GREY, WIDTH, NoPlot, chart, label
 from ordinate.schemas.summaries import TreeNode
 
 # In inches.
@@ -91,8 +92,8 @@ def _draw_box(axes: Axes, box: _Box, shade: float) -> None:
             ls="--" if cut else "-",
         )
     )
-    middle, rows = box.x + _BOX_WIDTH / 2, "1 row" if node.row_count == 1 else f"{node.row_count:,} rows"
-    value = figure_text(box.value)
+    middle, rows = box.x + _BOX_WIDTH / 2, formatting.counted(node.row_count, "row")
+    value = formatting.figure(box.value)
     head, foot = (_test(node), f"{value}  ·  {rows}") if node.test else (value, rows)
     axes.text(middle, box.y - 0.09, head, ha="center", va="center", size=8, weight="bold", in_layout=False)
     axes.text(middle, box.y + 0.17, foot, ha="center", va="center", size=8, in_layout=False)
@@ -101,7 +102,7 @@ def _draw_box(axes: Axes, box: _Box, shade: float) -> None:
 def _test(node: TreeNode) -> str:
     test = node.test or ""
     if node.threshold is not None and test.endswith(exact := f" <= {node.threshold:.15g}"):
-        short = f"{node.threshold:.{6 if abs(node.threshold) < 1e5 else 12}g}"
+        short = formatting.figure(node.threshold, digits=6)
         test = f"{test.removesuffix(exact)} ≤ {short}"
     return fill(label(test, 2 * _LINE_CHARACTERS - 8), _LINE_CHARACTERS, max_lines=2, placeholder="…")
 

@@ -128,7 +128,7 @@ def _triangle(basis: Basis, X: Floats, y: Floats, weights: Floats | None, fit_in
         return columns.T
 
     panel = min(_PANEL_COLUMNS, width, len(X))
-    R = np.triu(dgeqrt(panel, block(0), overwrite_a=True)[0][:width])
+    R: Floats = np.triu(dgeqrt(panel, block(0), overwrite_a=True)[0][:width])
     for start in range(step, len(X), step):
         R = dtpqrt(0, panel, R, block(start), overwrite_a=True, overwrite_b=True)[0]
     return R

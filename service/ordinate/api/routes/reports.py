@@ -79,7 +79,7 @@ async def get_plot(
     depth: Annotated[int, Query(ge=1, le=MAX_DEPTH, description="Levels of a `tree`.")] = DEFAULT_DEPTH,
 ) -> Response:
     """Draw a plot of a version."""
-    image = await reports.with_evidence(
+    image = await reports.with_training_sample(
         call, ref, lambda model: draw(model, kind, format, feature=feature, target=target, depth=depth)
     )
     policy = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"}

@@ -11,8 +11,8 @@ from pydantic import Field
 
 from ordinate.algorithms.base import InvalidModel, Term
 from ordinate.arrays import Floats
-from ordinate.formatting import quote
-from ordinate.model.encoding.cycles import DAY, Wave, find_waves
+from ordinate.formatting import counted, figure, quote
+from ordinate.model.encoding.calendar_cycles import DAY, Wave, find_waves
 from ordinate.model.features import Feature
 from ordinate.schemas.common import Note
 
@@ -56,7 +56,7 @@ class NumberEncoding:
 
     def notes(self, feature: Feature) -> Iterator[Note]:
         if self.blanks:
-            yield _filled(feature, self.blanks, f"{self.median:.6g}")
+            yield _filled(feature, self.blanks, figure(self.median, digits=6))
 
 
 @dataclass(frozen=True)
@@ -137,14 +137,15 @@ class CategoryEncoding:
         name, sizes = feature.name, dict(zip(self.groups, self.counts, strict=True))
         if BLANK in sizes:
             message = (
-                f"{quote(name)} is blank in {_rows(sizes[BLANK])}; a blank counts as the level '(blank)'."
+                f"{quote(name)} is blank in {counted(sizes[BLANK], 'row')}; "
+                "a blank counts as the level '(blank)'."
             )
             yield Note(code="blanks_filled", column=name, message=message)
         if POOLED in sizes:
             kept = sum(group >= 0 for group in self.groups)
             message = (
                 f"{quote(name)} has over {MAX_LEVELS} levels: the {kept} most frequent are kept, "
-                f"and the rest ({_rows(sizes[POOLED])}) are pooled as '(other)'."
+                f"and the rest ({counted(sizes[POOLED], 'row')}) are pooled as '(other)'."
             )
             yield Note(code="levels_pooled", column=name, message=message)
 
@@ -166,9 +167,5 @@ def _marker(feature: Feature, source: int) -> Step:
 
 def _filled(feature: Feature, blanks: int, median: str) -> Note:
     fill = f"a blank takes the median, {median}, and is marked"
-    message = f"{quote(feature.name)} is blank in {_rows(blanks)}; {fill}."
+    message = f"{quote(feature.name)} is blank in {counted(blanks, 'row')}; {fill}."
     return Note(code="blanks_filled", column=feature.name, message=message)
-
-
-def _rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"

@@ -3,9 +3,10 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from ordinate import formatting
 from ordinate.arrays import Floats
 from ordinate.model.model import Model
-from ordinate.plots.canvas import ORANGE, chart, dots, drawable, figure_text, label
+from ordinate.plots.canvas import ORANGE, chart, check_drawable, dots, label
 
 
 def fit(model: Model, target: int) -> Figure:
@@ -32,18 +33,18 @@ def residuals(model: Model, target: int) -> Figure:
 
 def _rows(model: Model, target: int) -> tuple[Floats, Floats, str]:
     """The sample's true values and predictions, and a line that says what they are."""
-    evidence = model.required_training_sample()
-    truth, predicted = evidence.sample_truth[:, target], evidence.out_of_fold[evidence.sample_rows, target]
+    sample = model.required_training_sample()
+    truth, predicted = sample.sample_truth[:, target], sample.out_of_fold[sample.sample_rows, target]
     held = ~np.isnan(predicted)
     if held.any():
         truth, predicted = truth[held], predicted[held]
     else:
-        predicted = model.predict(evidence.sample_source)[:, target]
-    drawable(truth, predicted)
+        predicted = model.predict(sample.sample_source)[:, target]
+    check_drawable(truth, predicted)
     rows = (
         f"{len(truth):,} rows"
-        if len(truth) == len(evidence.keys)
-        else f"{len(truth):,} of {len(evidence.keys):,} rows"
+        if len(truth) == len(sample.keys)
+        else f"{len(truth):,} of {len(sample.keys):,} rows"
     )
     basis = "predicted out of fold" if held.any() else "as fitted, not validated"
     return truth, predicted, "  ·  ".join([f"{rows}, {basis}", *_scores(model, target, validated=held.any())])
@@ -56,4 +57,4 @@ def _scores(model: Model, target: int, *, validated: bool | np.bool_) -> list[st
         return []
     scores = by_target[model.targets[target]]
     figures = {"R²": scores.r2, "RMSE": scores.rmse}
-    return [f"{name} {figure_text(value)}" for name, value in figures.items() if value is not None]
+    return [f"{name} {formatting.figure(value)}" for name, value in figures.items() if value is not None]

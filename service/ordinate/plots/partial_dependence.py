@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ordinate.arrays import Floats
+from ordinate.arrays import Floats, Mask
 from ordinate.model.model import Model
 from ordinate.model.sampling import spread_rows
 from ordinate.model.summary import summarise
@@ -41,15 +40,15 @@ class Dependence:
     band: Band | None
     x: Floats
     y: Floats
-    support_vectors: NDArray[np.bool_] | None
+    support_vectors: Mask | None
 
 
-def trace(model: Model, feature: int, target: int) -> Dependence:
+def partial_dependence(model: Model, feature: int, target: int) -> Dependence:
     """Rows that lack the feature, or have a level past the `MOST_LEVELS` most frequent, are left out."""
-    evidence = model.required_training_sample()
-    source, values = evidence.sample_source, evidence.sample_source[:, feature]
+    sample = model.required_training_sample()
+    source, values = sample.sample_source, sample.sample_source[:, feature]
     fitted = model.predict(source)[:, target]
-    residuals = evidence.sample_truth[:, target] - fitted
+    residuals = sample.sample_truth[:, target] - fitted
     if model.features[feature].type == "category":
         grid = np.arange(min(len(model.features[feature].levels), MOST_LEVELS), dtype=np.float64)
     else:
@@ -84,9 +83,7 @@ def _average(model: Model, feature: int, grid: Floats, target: int) -> tuple[Flo
     return curve, half_width if with_interval else None
 
 
-def _support_vectors(
-    model: Model, target: int, errors: Floats, tube: Band | None
-) -> NDArray[np.bool_] | None:
+def _support_vectors(model: Model, target: int, errors: Floats, tube: Band | None) -> Mask | None:
     """The rows on or beyond the tube's edge, and no more of them than the model has."""
     if tube is None or tube.support_count is None:
         return None
