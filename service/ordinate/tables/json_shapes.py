@@ -32,12 +32,12 @@ def split_table(document: Any, limits: Limits) -> tuple[ParsedJson | None, dict[
         raise Unreadable("The JSON must be an object or a list.", code="invalid_json")
     if "rows" in document and not _is_column_named("rows", document):
         fields = dict(document)
-        return _from_rows(fields.pop("columns", None), fields.pop("rows")), fields
+        return from_rows(fields.pop("columns", None), fields.pop("rows")), fields
     if type(document.get("data")) is list and not _is_column_named("data", document):
         fields = {name: value for name, value in document.items() if name not in _PANDAS_KEYS}
         return _from_pandas(document), fields
     if _holds_columns(document):
-        return _from_columns(document, limits), {}
+        return from_columns(document, limits), {}
     return None, document
 
 
@@ -65,7 +65,8 @@ def _is_column_named(name: str, document: dict[str, Any]) -> bool:
     return len(document.keys() - {"columns"}) > 1 and _holds_columns(document)
 
 
-def _from_rows(columns: Any, rows: Any) -> ParsedJson:
+def from_rows(columns: Any, rows: Any) -> ParsedJson:
+    """Objects in `rows`, or lists that follow `columns`."""
     if type(rows) is not list:
         raise Unreadable(
             "`rows` is a list: of objects, or of lists that follow `columns`.", code="invalid_request"
@@ -85,7 +86,7 @@ def _from_pandas(document: dict[str, Any]) -> ParsedJson:
         for row in rows:
             if type(row) is dict:
                 row.pop("index", None)
-    return _from_rows(document.get("columns"), rows)
+    return from_rows(document.get("columns"), rows)
 
 
 def _holds_columns(document: dict[str, Any]) -> bool:
@@ -97,7 +98,7 @@ def _holds_columns(document: dict[str, Any]) -> bool:
     return not any(isinstance(first, list | dict) for first in firsts)
 
 
-def _from_columns(document: dict[str, Any], limits: Limits) -> ParsedJson:
+def from_columns(document: dict[str, Any], limits: Limits) -> ParsedJson:
     """Lists of cells by name, or objects of cells by name and row label. The labels are no column."""
     names, columns = list(document), list(document.values())
     if isinstance(columns[0], dict):

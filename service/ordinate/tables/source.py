@@ -20,15 +20,6 @@ class ParsedJson:
 Source = bytes | Path | ParsedJson
 
 
-def holds_columns(document: dict[str, Any]) -> bool:
-    """Whether a JSON object's values are all lists of cells, or all objects of cells, as pandas writes."""
-    parts = list(document.values())
-    if set(map(type, parts)) not in ({list}, {dict}):
-        return False
-    firsts: list[Any] = [next(iter(part.values() if isinstance(part, dict) else part), []) for part in parts]
-    return not any(isinstance(first, list | dict) for first in firsts)
-
-
 def looks_like_json(head: bytes) -> bool:
     """Whether a body that starts with `head` is JSON or JSON Lines."""
     return _JSON_START.match(head) is not None
