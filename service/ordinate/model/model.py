@@ -187,7 +187,7 @@ class Model:
 
     @cached_property
     def _has_exact_intervals(self) -> bool:
-        return self.predictor.exact_half_widths(np.zeros((1, len(self.encoder.terms))), 0.5) is not None
+        return self.predictor.exact_interval(np.zeros((1, len(self.encoder.terms))), 0.5) is not None
 
     @cached_property
     def _block_rows(self) -> int:
@@ -198,8 +198,7 @@ class Model:
 
     def _exact_interval(self, source: Floats, level: float) -> tuple[Floats, Floats]:
         def both_limits(X: Floats) -> Floats:
-            raw, half = self.predictor.predict(X), np.asarray(self.predictor.exact_half_widths(X, level))
-            return np.stack([raw - half, raw + half], axis=1)
+            return np.stack(self.predictor.exact_interval(X, level) or (), axis=1)
 
         limits = self.output.uncorrected().apply(self._by_blocks(both_limits, source))
         return limits[:, 0], limits[:, 1]
