@@ -1,15 +1,16 @@
 """The one way that this package calls numba."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import CodeType
 from typing import Any, TypeVar, cast
 from zlib import crc32
 
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime.nrt import rtsys
+from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,19 +23,16 @@ READ_MATRIX = "Array(f8, 2, 'C', readonly=True)"
 _REORDERING = {"reassoc", "contract"}
 
 
-def kernel(
-    signature: str | tuple[Any, ...], *, reorder: bool = False, bare: bool = False
-) -> Callable[[Function], Function]:
-    """Compile for one signature at import, through the disk cache, so that no call waits for it.
-
-    A `bare` one is like a `bare_helper`.
-    """
+def kernel(signature: str | tuple[Any, ...], *, reorder: bool = False) -> Callable[[Function], Function]:
+    """Compile for one signature at import, through the disk cache, so that no call waits for it."""
 
     def compile_now(function: Function) -> Function:
-        dispatcher: Any = _compiler(reorder=reorder, _nrt=not bare)(function)
+        # numba names a cache file after the function, and watches only the function's own source file.
+        function.__qualname__ += f"_{_checksum(function):08x}"
+        dispatcher: Any = _compiler(reorder=reorder)(function)
         # With no folder to write to, each start compiles afresh.
         with suppress(RuntimeError):
-            dispatcher._cache = _LightCache(function)
+            dispatcher.enable_caching()
         dispatcher.compile(signature)
         dispatcher.disable_compile()
         return cast(Function, dispatcher)
@@ -63,21 +61,30 @@ def _compiler(*, reorder: bool, **options: Any) -> Callable[[Function], Function
     return cast(Callable[[Function], Function], decorator)
 
 
-class _LightCache(FunctionCache):
-    """Loads machine code without the compiler's tables, which import SciPy and swell a serving process."""
+@cache
+def _checksum(function: Callable[..., Any]) -> int:
+    """Of what is compiled into a function: its file, and the helpers, types and constants that it names."""
+    named: list[Any] = [function.__globals__.get(name) for name in _global_names(function.__code__)]
+    package = function.__module__.partition(".")[0]
+    parts: list[object] = [_file_checksum(__file__), _file_checksum(inspect.getfile(function))]
+    for value in [*named, *function.__annotations__.values()]:
+        module = inspect.getmodule(value)
+        if is_jitted(value):
+            parts.append(_checksum(value.py_func))
+        elif module is None:
+            parts.append(value)
+        elif module.__name__.partition(".")[0] == package:
+            parts.append(_file_checksum(inspect.getfile(module)))
+    return crc32(repr(parts).encode())
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)  # type: ignore[no-untyped-call]
-        # numba watches only a kernel's own file, but helpers and constants come from the files around it.
-        self._cache_file._source_stamp = _folder_checksum(Path(function.__code__.co_filename).parent)
 
-    def load_overload(self, signature: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, target_context)  # type: ignore[no-untyped-call]
+def _global_names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _global_names(constant)
 
 
 @cache
-def _folder_checksum(folder: Path) -> int:
-    sources = sorted({*folder.glob("*.py"), *folder.parent.glob("*.py"), Path(__file__)})
-    return crc32(b"".join(path.read_bytes() for path in sources))
+def _file_checksum(path: str) -> int:
+    return crc32(Path(path).read_bytes())
