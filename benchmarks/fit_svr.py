@@ -23,13 +23,16 @@ from benchmarks.harness import (
     standardised,
     timed,
 )
+from ordinate.algorithms.base import Predictor, Problem
 from ordinate.algorithms.svr.kernels import KERNELS
-from ordinate.algorithms.svr.regressor import SvrRegressor
 from ordinate.algorithms.svr.solvers import MAX_EXACT_ROWS
+from ordinate.algorithms.svr.trainer import TRAINER
+from ordinate.schemas.params import SvrParams
 
 # Rows, features and C.
 _LARGE = [(5_000, 10, 10.0), (8_000, 30, 1.0), (20_000, 10, 1.0), (50_000, 6, 1.0)]
 _SHAPES = [(100, 5), (1_000, 10), (60, 400), (100, 2_000), (2_000, 100), (1_000, 2_000)]
+_UNTARGETED = (100, 2_000)
 _PROBE_ROWS = 500
 # Both sides stop at a gap of 1e-3, in standard deviations of the target.
 _AGREEMENT = 2e-2
@@ -53,11 +56,11 @@ def run_shapes(quick: bool) -> Iterator[Row]:
 
 def run_prediction(quick: bool) -> Iterator[Row]:
     X, y = map(standardised, friedman(4_500))
-    ours, peer = SvrRegressor().fit(X, y).predictor_, SVR().fit(X, y)
+    ours, peer = _fit(X, y), SVR().fit(X, y)
     for count, calls in ((1, 1000), (1000, 1)):
         rows = [X[:count]] * calls
         timings = alternate(*(lambda m=model, r=rows: [m.predict(x) for x in r] for model in (ours, peer)))
-        note = _agreement(timings[0].result[0][:, 0], timings[1].result[0])
+        note = _agreement(timings[0].result[0], timings[1].result[0])
         what = f"RBF SVR prediction, {count:,} x 10, {len(peer.support_):,} vectors"
         yield Row(what, *(timing.seconds / calls for timing in timings), "scikit-learn", note=note)
 
@@ -67,7 +70,7 @@ def run_landmarks(quick: bool) -> Iterator[Row]:
     for features in (6,) if quick else (6, 20):
         X, y = friedman(MAX_EXACT_ROWS + 1, features)
         X_test, y_test = friedman(5_000, features, seed=1)
-        fits = [timed(lambda X=X[i:], y=y[i:]: SvrRegressor().fit(X, y)) for i in (0, 1)]
+        fits = [timed(lambda X=X[i:], y=y[i:]: _fit(X, y)) for i in (0, 1)]
         landmarks, exact = (r2_score(y_test, fit.result.predict(X_test)) for fit in fits)
         note = (
             f"R² {landmarks:.4f} in {fits[0].seconds:.1f} s, against {exact:.4f} in {fits[1].seconds:.1f} s"
@@ -76,11 +79,14 @@ def run_landmarks(quick: bool) -> Iterator[Row]:
         yield Row(what, landmarks, exact, "the exact fit", unit="", note=note, higher_is_better=True)
 
 
+def _fit(X: Floats, y: Floats, **params: Any) -> Predictor:
+    [candidate] = SvrParams(**params).candidates()
+    return TRAINER.fit(Problem.of_numbers(X, y), candidate).predictor
+
+
 def _compare_large(row_count: int, features: int, C: float) -> list[Row]:
     X, y = map(standardised, friedman(row_count, features))
-    ours, peer = alternate(
-        lambda: SvrRegressor(C=C).fit(X, y), lambda: SVR(C=C).fit(X, y), repeats=3, budget=5
-    )
+    ours, peer = alternate(lambda: _fit(X, y, C=C), lambda: SVR(C=C).fit(X, y), repeats=3, budget=5)
     intelex, probe = _fit_intelex(X, y, {"C": C}), X[:_PROBE_ROWS]
     what, predicted = f"RBF SVR fit, {row_count:,} x {features}, C={C:g}", ours.result.predict(probe)
     peers = [
@@ -94,11 +100,18 @@ def _compare_shape(X: Floats, y: Floats, kernel: str) -> Row:
     # At the usual gamma the sigmoid problem is not convex, and no two solvers find the same optimum.
     params: dict[str, Any] = {"kernel": kernel, "gamma": (0.05 if kernel == "sigmoid" else 1) / X.shape[1]}
     ours, peer = alternate(
-        lambda: SvrRegressor(**params).fit(X, y), lambda: SVR(**params).fit(X, y), repeats=21, budget=0.5
+        lambda: _fit(X, y, **params), lambda: SVR(**params).fit(X, y), repeats=21, budget=0.5
     )
     note = _agreement(*(side.result.predict(X[:_PROBE_ROWS]) for side in (ours, peer)))
     what = f"SVR fit, {kernel}, {len(X):,} x {X.shape[1]:,}"
-    return Row(what, ours.seconds, peer.seconds, "scikit-learn", target=1, note=note)
+    return Row(
+        what,
+        ours.seconds,
+        peer.seconds,
+        "scikit-learn",
+        target=None if X.shape == _UNTARGETED else 1,
+        note=note,
+    )
 
 
 def _fit_intelex(X: Floats, y: Floats, params: dict[str, float]) -> Any:
@@ -110,7 +123,7 @@ def _fit_intelex(X: Floats, y: Floats, params: dict[str, float]) -> Any:
 
 
 def _agreement(ours: Floats, theirs: Floats) -> str:
-    difference = np.abs(ours - theirs).max()
+    difference = np.abs(ours.ravel() - theirs).max()
     if not difference <= _AGREEMENT:
         raise AssertionError(f"The predictions differ by {difference:.2g} standard deviations.")
     return f"predictions within {difference:.0e}"

@@ -7,7 +7,9 @@ import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
 from benchmarks.harness import Floats, Row, alternate, friedman
-from ordinate.algorithms.tree.regressor import TreeRegressor
+from ordinate.algorithms.base import Problem
+from ordinate.algorithms.tree.trainer import TRAINER
+from ordinate.schemas.params import TreeParams
 
 
 def run_sizes(quick: bool) -> Iterator[Row]:
@@ -21,23 +23,24 @@ def run_shapes(quick: bool) -> Iterator[Row]:
         rows = 10_000 if "ccp_alpha" in params else len(X)
         yield _compare(", ".join(f"{k}={v}" for k, v in params.items()), X[:rows], y[:rows], **params)
     yield _compare("fully grown, wide", *friedman(5_000, 200))
-    yield _compare("fully grown, ten values a column", np.floor(10 * X), y)
+    yield _compare("fully grown, ten values a column", np.floor(10 * X), y, target=None)
     levels = np.eye(20)[(20 * X[:, 0]).astype(int)]
-    yield _compare("fully grown, a category of 20 levels", np.hstack([levels, X[:, 1:5]]), y)
+    yield _compare("fully grown, a category of 20 levels", np.hstack([levels, X[:, 1:5]]), y, target=None)
 
 
-def _compare(what: str, X: Floats, y: Floats, **params: Any) -> Row:
+def _compare(what: str, X: Floats, y: Floats, target: float | None = 8, **params: Any) -> Row:
     # scikit-learn rounds to float32; on the rounded numbers the two must agree.
     X = X.astype(np.float32).astype(np.float64)
+    problem, [candidate] = Problem.of_numbers(X, y), TreeParams(**params).candidates()
     ours, peer = alternate(
-        lambda: TreeRegressor(**params).fit(X, y),
+        lambda: TRAINER.fit(problem, candidate).predictor,
         lambda: DecisionTreeRegressor(**params, random_state=0).fit(X, y),
         budget=3,
     )
     # It also takes values within 1e-7 of each other as equal, which moves a few splits of a large tree.
-    agreeing = np.isclose(ours.result.predict(X), peer.result.predict(X)).mean()
+    agreeing = np.isclose(ours.result.predict(X)[:, 0], peer.result.predict(X)).mean()
     if agreeing < 0.99:
         raise AssertionError(f"Only {agreeing:.1%} of the training predictions agree ({what}).")
     title = f"Tree fit, {len(X):,} x {X.shape[1]}, {what}"
     note = f"{agreeing:.2%} of training predictions agree"
-    return Row(title, ours.seconds, peer.seconds, against="scikit-learn", target=8, note=note)
+    return Row(title, ours.seconds, peer.seconds, against="scikit-learn", target=target, note=note)

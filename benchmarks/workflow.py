@@ -127,9 +127,9 @@ def run_upload(quick: bool) -> Iterator[Row]:
     growth = server.process.peak() - idle
     server.process.stop()
     what, (mine_seconds, their_seconds) = f"{len(csv) / 1e6:.0f} MB CSV stored", np.median(rounds, axis=0)
-    yield Row(what, mine_seconds, their_seconds, "pandas.read_csv", 1 / 4)
+    yield Row(what, mine_seconds, their_seconds, "pandas.read_csv", 1 / 5)
     note = f"above {idle:.0f} MiB at rest"
-    yield Row(f"{what}, peak memory", growth, len(csv) / MIB, "the file", 1 / 6, "MiB", note)
+    yield Row(f"{what}, peak memory", growth, len(csv) / MIB, "the file", 1 / 8, "MiB", note)
 
 
 def run_million(quick: bool) -> Iterator[Row]:

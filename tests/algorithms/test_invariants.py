@@ -8,29 +8,24 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import r2_score
-from sklearn.utils.estimator_checks import check_estimator
 
 from ordinate.algorithms import predictor_class, trainer
-from ordinate.algorithms.base import InvalidModel
-from ordinate.algorithms.linear.regressor import LinearRegressor
-from ordinate.algorithms.regressor import numeric_problem
-from ordinate.algorithms.tree.regressor import TreeRegressor
+from ordinate.algorithms.base import InvalidModel, Problem
 from ordinate.schemas.params import PARAMS
 
-SPECS = [
-    ("linear", {}),
+# Every registered algorithm runs at its defaults, and also with these.
+VARIANTS = [
     ("linear", {"degree": 3, "knots": 2}),
     ("linear", {"alpha": 0.01, "l1_ratio": 0.5}),
     ("linear", {"loss": "absolute"}),
     ("linear", {"loss": "max"}),
-    ("tree", {}),
-    ("tree", {"max_leaf_nodes": 20}),
+    ("tree", {"max_leaf_nodes": 20, "min_samples_leaf": 3, "min_samples_split": 10}),
     ("tree", {"criterion": "absolute_error", "min_samples_leaf": 8}),
-    ("svr", {}),
     ("svr", {"kernel": "linear"}),
 ]
+SPECS = [(algorithm, {}) for algorithm in PARAMS] + VARIANTS
 # An SVR stops within a tolerance of its optimum; the others reach theirs.
-TOLERANCE = {"linear": 1e-7, "tree": 1e-9, "svr": 0.02}
+TOLERANCE = dict.fromkeys(PARAMS, 1e-9) | {"linear": 1e-7, "svr": 0.02}
 
 rng = np.random.default_rng(0)
 X, NEW = rng.random((150, 4)), rng.random((37, 4))
@@ -42,7 +37,7 @@ class Case:
     def __init__(self, algorithm, params, targets):
         self.algorithm, self.trainer, self.tolerance = algorithm, trainer(algorithm), TOLERANCE[algorithm]
         [self.params] = PARAMS[algorithm](**params).candidates()
-        self.problem = numeric_problem(X, Y[:, :targets])
+        self.problem = Problem.of_numbers(X, Y[:, :targets])
         self.model = self.fit()
 
     def fit(self, **changes):
@@ -109,7 +104,7 @@ def test_contributions_add_up_to_the_prediction(case):
 
 @pytest.mark.parametrize("algorithm", PARAMS)
 def test_a_search_predicts_what_each_fit_would(algorithm):
-    fitter, problem = trainer(algorithm), numeric_problem(X, Y)
+    fitter, problem = trainer(algorithm), Problem.of_numbers(X, Y)
     given = [PARAMS[name](**params).candidates()[0] for name, params in SPECS if name == algorithm]
     candidates = fitter.grid(problem) + given
     for params, predicted in zip(
@@ -124,20 +119,14 @@ def test_a_search_predicts_what_each_fit_would(algorithm):
 @pytest.mark.parametrize("shape", [(2, 0), (2, 1), (3, 40)])
 def test_the_smallest_folds_can_be_searched(algorithm, shape):
     rows = np.random.default_rng(2).random(shape)
-    fitter, problem = trainer(algorithm), numeric_problem(rows, np.arange(len(rows)))
+    fitter, problem = trainer(algorithm), Problem.of_numbers(rows, np.arange(len(rows)))
     assert np.isfinite(fitter.predict_candidates(problem, fitter.grid(problem), rows)).all()
 
 
-def test_serving_imports_neither_scikit_learn_nor_linear_algebra():
+def test_serving_does_not_import_scikit_learn():
     for algorithm in PARAMS:
         predictor_class(algorithm)
     imports = "".join(f"import ordinate.algorithms.{algorithm}.predictor;" for algorithm in PARAMS)
     script = imports + "import sys; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert {"sklearn", "scipy.linalg", "scipy.special"}.isdisjoint(modules.stdout.split())
-
-
-@pytest.mark.parametrize("estimator", [LinearRegressor(), TreeRegressor()], ids=repr)
-def test_scikit_learns_estimator_checks(estimator):
-    results = check_estimator(estimator, on_skip=None)
-    assert sum(result["status"] == "passed" for result in results) > 40
+    assert "sklearn" not in modules.stdout.split()

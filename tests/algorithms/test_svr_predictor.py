@@ -1,7 +1,5 @@
 """Predictions and explanations, against scikit-learn's predictions from the same support vectors."""
 
-import subprocess
-import sys
 from itertools import permutations
 
 import numpy as np
@@ -89,8 +87,3 @@ def test_sampled_contributions_add_up_whatever_the_order_of_the_columns(kernel, 
 def test_damaged_arrays_are_refused(damage):
     with pytest.raises(InvalidModel):
         SvrPredictor.from_arrays({**twins("rbf")[1].arrays(), **damage}, 6, 1)
-
-
-def test_serving_does_not_import_scikit_learn():
-    code = "import sys, ordinate.algorithms.svr.predictor; sys.exit('sklearn' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

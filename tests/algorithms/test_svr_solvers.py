@@ -8,17 +8,15 @@ from sklearn.metrics import r2_score
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import SVR
-from sklearn.utils.estimator_checks import check_estimator
 
-from ordinate.algorithms.regressor import numeric_problem
+from ordinate.algorithms.base import Problem
 from ordinate.algorithms.standardise import Scaling
 from ordinate.algorithms.svr import gram
-from ordinate.algorithms.svr.goal import Goal, NotConverged
-from ordinate.algorithms.svr.interior import solve_interior
+from ordinate.algorithms.svr.interior_point import solve_interior
 from ordinate.algorithms.svr.kernels import KERNELS, describe_kernel, kernel_sums, packed
-from ordinate.algorithms.svr.regressor import SvrRegressor
+from ordinate.algorithms.svr.objective import NotConverged, Objective
 from ordinate.algorithms.svr.solvers import ExactSolver, LandmarkSolver
-from ordinate.algorithms.svr.trainer import TRAINER
+from ordinate.algorithms.svr.trainer import TRAINER, SvrTrainer
 from ordinate.schemas.params import SvrParams
 
 
@@ -43,6 +41,11 @@ def random_case(kernel, seed):
     return X, y, params | {"C": C, "epsilon": rng.choice([0, 0.1, 0.4])}
 
 
+def fit(X, y, weights=None, **params):
+    [params] = SvrParams(**params).candidates()
+    return SvrTrainer(tolerance=1e-5).fit(Problem.of_numbers(X, y, weights), params).predictor
+
+
 def spec_of(params):
     return describe_kernel(params["kernel"], params["gamma"], params["coef0"], params["degree"])
 
@@ -56,33 +59,35 @@ def dual_objective(X, y, weights, params):
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_the_fit_is_scikit_learns(kernel, seed):
     X, y, params = random_case(kernel, seed)
-    reference = SVR(**params, tol=1e-5).fit(X, y)
+    weights = np.random.default_rng(seed).uniform(0.2, 2, len(y)) if seed % 2 else np.ones(len(y))
+    reference = SVR(**params, tol=1e-5).fit(X, y, weights)
     theirs = np.zeros(len(y))
     theirs[reference.support_] = reference.dual_coef_[0]
 
-    goal = Goal(params["C"], params["epsilon"], 1e-5, 1e10)
-    ours = ExactSolver(spec_of(params), X, y[np.newaxis]).solve(0, goal).weights
-    assert np.abs(ours).max() <= params["C"]
+    objective = Objective(params["C"], params["epsilon"], 1e-5, 1e10)
+    ours = ExactSolver(spec_of(params), X, y[np.newaxis], weights).solve(0, objective).coefficients
+    assert (np.abs(ours) <= params["C"] * weights).all()
     assert ours.sum() == pytest.approx(0, abs=1e-9)
     assert dual_objective(X, y, ours, params) == pytest.approx(dual_objective(X, y, theirs, params), rel=1e-4)
-    fitted = SvrRegressor(**params, scale=False, tol=1e-5).fit(X, y)
-    assert_allclose(fitted.predict(X), reference.predict(X), atol=5e-3)
+    fitted = fit(X, y, weights, **params, scale=False)
+    assert_allclose(fitted.predict(X)[:, 0], reference.predict(X), atol=5e-3)
 
 
 @pytest.mark.parametrize("cached_rows", [0, 3000, 10_000])
 def test_the_fit_is_the_same_whatever_part_of_the_kernel_matrix_is_cached(cached_rows, monkeypatch):
     monkeypatch.setattr(gram, "_MAX_CACHED_ROWS", cached_rows)
     X, y = friedman(2000, 10)
-    fitted = SvrRegressor(C=3, tol=1e-5).fit(X, y)
-    assert_allclose(fitted.predict(X[:300]), SVR(C=3, tol=1e-5).fit(X, y).predict(X[:300]), atol=1e-3)
+    fitted = fit(X, y, C=3)
+    assert_allclose(fitted.predict(X[:300])[:, 0], SVR(C=3, tol=1e-5).fit(X, y).predict(X[:300]), atol=1e-3)
 
 
 @pytest.mark.parametrize(("C", "epsilon"), [(0.1, 0.0), (1.0, 0.1), (10.0, 0.8)])
 def test_the_interior_point_fit_is_scikit_learns(C, epsilon):
     X, y = friedman(200, 8)
     X = np.column_stack([X, X[:, 0] + X[:, 1]])
-    reference = SVR(kernel="linear", C=C, epsilon=epsilon, tol=1e-6).fit(X, y)
-    slopes, intercept, support_count = solve_interior(X, y, Goal(C, epsilon, 1e-3, 1e10))
+    weights = 1.0 + np.arange(len(y)) % 3
+    reference = SVR(kernel="linear", C=C, epsilon=epsilon, tol=1e-6).fit(X, y, weights)
+    slopes, intercept, support_count = solve_interior(X, y, weights, Objective(C, epsilon, 1e-3, 1e10))
     assert_allclose(X @ slopes + intercept, reference.predict(X), atol=1e-4)
     assert support_count == len(reference.support_)
 
@@ -91,22 +96,23 @@ def test_the_interior_point_fit_is_scikit_learns(C, epsilon):
 def test_landmarks_that_span_the_rows_come_close_to_the_exact_fit(kernel):
     X, y = friedman(800)
     params = {"kernel": kernel, "gamma": 0.1, "coef0": 1.0, "degree": 3}
-    solver = LandmarkSolver(spec_of(params), X, y[np.newaxis], seed=0)
-    solution = solver.solve(0, Goal(1.0, 0.1, 1e-3, 1e10))
+    weights = np.where(X[:, 0] > 0, 4, 0.25)
+    solver = LandmarkSolver(spec_of(params), X, y[np.newaxis], weights, seed=0)
+    solution = solver.solve(0, Objective(1.0, 0.1, 1e-3, 1e10))
     sums = kernel_sums(spec_of(params), X, *packed(spec_of(params), *solver.expansion([solution])))
-    assert r2_score(SVR(**params).fit(X, y).predict(X), sums[:, 0] + solution.intercept) > 0.999
+    assert r2_score(SVR(**params).fit(X, y, weights).predict(X), sums[:, 0] + solution.intercept) > 0.999
 
 
 def test_a_fit_that_passes_its_work_limit_fails_with_the_gap():
     X, y = friedman(600)
-    solver = ExactSolver(describe_kernel("rbf", 0.2, 0, 3), X, y[np.newaxis])
+    solver = ExactSolver(describe_kernel("rbf", 0.2, 0, 3), X, y[np.newaxis], np.ones(len(y)))
     with pytest.raises(NotConverged, match="work limit the gap was"):
-        solver.solve(0, Goal(1000.0, 0.0, 1e-3, max_work=1e6))
+        solver.solve(0, Objective(1000.0, 0.0, 1e-3, max_work=1e6))
 
 
 def test_candidates_that_share_work_predict_what_their_own_fits_would():
     X, y = friedman(700)
-    problem = numeric_problem(X[:600] * 7 + 3, np.column_stack([y, y**2 * 100])[:600])
+    problem = Problem.of_numbers(X[:600] * 7 + 3, np.column_stack([y, y**2 * 100])[:600])
     choices = SvrParams(kernel=["rbf", "linear"], C=[10, 1, 1e-15], epsilon=[0.05, 0.3], scale=True)
     candidates, X_test = choices.candidates(), X[600:] * 7 + 3
     shared = TRAINER.predict_candidates(problem, candidates, X_test)
@@ -117,7 +123,7 @@ def test_candidates_that_share_work_predict_what_their_own_fits_would():
 def test_a_candidate_that_fails_is_nan_and_spares_the_others():
     X, y = friedman(50)
     candidates = SvrParams(kernel="poly", gamma=[1e200, 0.1]).candidates()
-    failed, sound = TRAINER.predict_candidates(numeric_problem(X, y), candidates, X)
+    failed, sound = TRAINER.predict_candidates(Problem.of_numbers(X, y), candidates, X)
     assert np.isnan(failed).all()
     assert_allclose(sound[:, 0], SVR(kernel="poly", gamma=0.1).fit(X, y).predict(X), atol=1e-2)
 
@@ -125,14 +131,9 @@ def test_a_candidate_that_fails_is_nan_and_spares_the_others():
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("term_count", [0, 2])
 def test_with_nothing_to_go_by_the_fit_is_the_median(kernel, term_count):
-    problem = numeric_problem(np.ones((5, term_count)), np.array([1.0, 2, 3, 4, 100]))
+    problem = Problem.of_numbers(np.ones((5, term_count)), np.array([1.0, 2, 3, 4, 100]))
     fit = TRAINER.fit(problem, SvrParams(kernel=kernel, epsilon=0).candidates()[0])
     assert_allclose(fit.predictor.predict(problem.X), 3, atol=0.05)
-
-
-def test_it_is_a_scikit_learn_estimator():
-    excused = {"check_estimators_pickle": "Models are stored as arrays, and are not mapped read-only."}
-    check_estimator(SvrRegressor(), expected_failed_checks=excused, on_skip=None)
 
 
 @pytest.mark.parametrize("unit", [1e-300, 1.0, 1e300])

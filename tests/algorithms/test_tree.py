@@ -10,10 +10,8 @@ from sklearn.preprocessing import scale
 from sklearn.tree import DecisionTreeRegressor
 
 from ordinate.algorithms import trainer
-from ordinate.algorithms.base import InvalidModel
-from ordinate.algorithms.regressor import numeric_problem
+from ordinate.algorithms.base import InvalidModel, Problem
 from ordinate.algorithms.tree.predictor import TreePredictor
-from ordinate.algorithms.tree.regressor import TreeRegressor
 from ordinate.algorithms.tree.sorting import ranks_of, sort_columns
 from ordinate.schemas.params import TreeParams
 
@@ -36,15 +34,17 @@ def sample(seed=0, rows=400, columns=5):
     return X, 10 * np.sin(3 * X[:, 0]) + 5 * X[:, -1] + rng.standard_normal(rows)
 
 
-def leaf_count(model):
-    return np.count_nonzero(~model.predictor_.is_split)
+def fit(X, y, weights=None, **params):
+    [params] = TreeParams(**params).candidates()
+    return trainer("tree").fit(Problem.of_numbers(X, np.asarray(y), weights), params).predictor
 
 
-def assert_as_scikit_learn(X, y, **params):
-    ours, peer = TreeRegressor(**params).fit(X, y), DecisionTreeRegressor(**params, random_state=0).fit(X, y)
-    assert leaf_count(ours) == peer.get_n_leaves()
-    assert_allclose(ours.predict(X), peer.predict(X), atol=1e-10)
-    return ours.predictor_, peer.tree_
+def assert_as_scikit_learn(X, y, weights=None, **params):
+    ours = fit(X, y, weights, **params)
+    peer = DecisionTreeRegressor(**params, random_state=0).fit(X, y, weights)
+    assert np.count_nonzero(~ours.is_split) == peer.get_n_leaves()
+    assert_allclose(ours.predict(X), peer.predict(X).reshape(len(X), -1), atol=1e-10)
+    return ours, peer.tree_
 
 
 @seeded
@@ -90,7 +90,7 @@ def test_several_targets_are_split_on_their_standardised_values(criterion, param
     Y = np.column_stack([y, 1e6 * X[:, 1] + 1e4 * y, np.cos(y) + X[:, 2]])
     peer = DecisionTreeRegressor(criterion=criterion, **params, random_state=0).fit(X, scale(Y))
     expected = peer.predict(X) * Y.std(axis=0) + Y.mean(axis=0)
-    assert_allclose(TreeRegressor(criterion=criterion, **params).fit(X, Y).predict(X), expected)
+    assert_allclose(fit(X, Y, criterion=criterion, **params).predict(X), expected)
 
 
 @seeded
@@ -105,9 +105,17 @@ def test_levels_and_other_two_valued_columns_are_split_as_scikit_learn_does(seed
     assert_as_scikit_learn(X, scale(Y[:, :targets]).squeeze(), **params)
 
 
+@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("params", [{}, {"max_depth": 3}, {"ccp_alpha": 0.2}, {"min_impurity_decrease": 0.2}])
+def test_weighted_trees_are_scikit_learns(criterion, params):
+    X, y = sample()
+    weights = np.random.default_rng(1).uniform(0.05, 3, len(y))
+    assert_as_scikit_learn(np.column_stack([X, X[:, 0] > 0.2]), y, weights, criterion=criterion, **params)
+
+
 def test_a_split_that_gains_nothing_is_made_for_those_below_it():
-    X, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [0, 1, 1, 0]
-    assert_array_equal(TreeRegressor().fit(X, y).predict(X), y)
+    X, y = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), [0, 1, 1, 0]
+    assert_array_equal(fit(X, y).predict(X)[:, 0], y)
 
 
 i = np.arange(100.0)
@@ -126,16 +134,16 @@ ODD_SCALES = {
 @pytest.mark.parametrize("kind", ODD_SCALES)
 def test_a_full_tree_is_exact_at_any_scale(criterion, kind):
     x, y = ODD_SCALES[kind]
-    tree = TreeRegressor(criterion=criterion).solve(numeric_problem(x[:, None], y)).predictor
+    tree = fit(x[:, None], y, criterion=criterion)
     assert_array_equal(tree.predict(x[:, None])[:, 0], y)
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
 def test_several_targets_near_the_largest_float_do_not_overflow(criterion):
     X, y = sample()
-    Y, model = np.column_stack([y, -y * X[:, 1]]), TreeRegressor(criterion=criterion, max_depth=3)
-    expected = model.fit(X, Y).predict(X) * 2.0**1019
-    assert_allclose(model.solve(numeric_problem(X, Y * 2.0**1019)).predictor.predict(X), expected)
+    Y, params = np.column_stack([y, -y * X[:, 1]]), {"criterion": criterion, "max_depth": 3}
+    expected = fit(X, Y, **params).predict(X) * 2.0**1019
+    assert_allclose(fit(X, Y * 2.0**1019, **params).predict(X), expected)
 
 
 def test_ranks_are_exact_where_values_differ_only_in_their_last_bits():
@@ -147,8 +155,8 @@ def test_ranks_are_exact_where_values_differ_only_in_their_last_bits():
 
 def test_a_tree_deeper_than_the_recursion_limit_is_stored_and_explained():
     x = np.arange(1500.0)[:, None]
-    problem = numeric_problem(x, x % 2)
-    tree = TreePredictor.from_arrays(TreeRegressor().solve(problem).predictor.arrays(), 1, 1)
+    problem = Problem.of_numbers(x, x % 2)
+    tree = TreePredictor.from_arrays(fit(x, x % 2).arrays(), 1, 1)
     assert_array_equal(tree.predict(x), problem.y)
     assert tree.summary(problem.terms, problem.targets, []).depth == 1499
     assert len(tree.paths(x[-1:], problem.terms)[0]) == 1499
@@ -156,7 +164,7 @@ def test_a_tree_deeper_than_the_recursion_limit_is_stored_and_explained():
 
 def test_candidates_cut_from_one_tree_predict_as_if_grown_alone():
     (X, y), (new, _) = sample(), sample(1, 50)
-    problem, fitter = numeric_problem(X, y), trainer("tree")
+    problem, fitter = Problem.of_numbers(X, y), trainer("tree")
     candidates = TreeParams(
         max_depth=[2, 5, None], max_leaf_nodes=[None, 12], min_samples_split=[2, 0.1], ccp_alpha=[0, 0.05, 2]
     ).candidates()
@@ -180,7 +188,7 @@ def test_candidates_cut_from_one_tree_predict_as_if_grown_alone():
     ],
 )
 def test_a_damaged_tree_is_refused(name, index, value):
-    arrays = TreeRegressor(max_depth=2).fit(*sample()).predictor_.arrays()
+    arrays = fit(*sample(), max_depth=2).arrays()
     arrays[name][index] = value
     with pytest.raises(InvalidModel):
         TreePredictor.from_arrays(arrays, 5, 1)

@@ -36,10 +36,11 @@ class Term:
     `number` is the value as given, `elapsed` days since 1970, `cycle` a calendar sine or cosine, and
     `missing` is 1 where the value was blank. A category has one `level` term per level, the most
     frequent first; they add up to 1 in each row, and an unseen level has each level's training share.
+    `mean` is the target's mean among the training rows that have the same level or code.
     """
 
     name: str
-    kind: Literal["number", "elapsed", "cycle", "level", "missing"]
+    kind: Literal["number", "elapsed", "cycle", "level", "missing", "mean"]
     source: int
     source_name: str
     level: str | None = None
@@ -61,6 +62,11 @@ class Problem:
     threads: int = 1
     weights: Floats | None = None
     interactions: Sequence[tuple[int, ...]] = ()
+
+    @property
+    def row_weights(self) -> Floats:
+        """`weights`, or ones."""
+        return np.ones(len(self.y)) if self.weights is None else self.weights
 
     @classmethod
     def of_numbers(cls, X: Floats, y: Floats, weights: Floats | None = None) -> Self:
@@ -122,10 +128,11 @@ class Predictor(ABC):
 
 @dataclass(frozen=True)
 class Fit:
-    """A predictor, and what was decided in fitting it."""
+    """A predictor, and what was decided in fitting it. `uneven_errors` speaks against its exact interval."""
 
     predictor: Predictor
     notes: list[Note] = field(default_factory=list)
+    uneven_errors: bool = False
 
 
 class Trainer(ABC):

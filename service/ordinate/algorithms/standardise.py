@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ordinate.arrays import Floats
+from ordinate.arrays import Floats, Mask
 from ordinate.compiled import READ_MATRIX, helper, kernel
 
 # A column that varies by no more than this share of its size holds rounding noise alone.
@@ -23,14 +22,15 @@ class Scaling:
     scale: Floats
 
     @classmethod
-    def learn(cls, X: Floats) -> Self:
+    def learn(cls, X: Floats, weights: Floats | None = None) -> Self:
         """The mean and population standard deviation of each column of a finite `X` that has rows.
 
         A constant column has exactly its value as mean and 1 as scale, so it standardises to zeros.
         """
-        return cls(*_moments(_contiguous(X)))
+        weights = np.ones(len(X)) if weights is None else weights / weights.mean()
+        return cls(*_moments(_contiguous(X), weights))
 
-    def only(self, columns: NDArray[np.bool_] | bool) -> Self:
+    def only(self, columns: Mask | bool) -> Self:
         """A scaling that leaves the other columns as they are."""
         return type(self)(np.where(columns, self.mean, 0.0), np.where(columns, self.scale, 1.0))
 
@@ -61,32 +61,32 @@ def _extremes(X: Floats) -> tuple[Floats, Floats]:
 
 
 @helper()
-def _deviations(X: Floats, factor: Floats, centre: Floats) -> tuple[Floats, Floats]:
-    """The mean, and the mean square, of `X * factor - centre`."""
+def _deviations(X: Floats, weights: Floats, factor: Floats, centre: Floats) -> tuple[Floats, Floats]:
+    """The mean, and the mean square, of `X * factor - centre`, for weights whose mean is 1."""
     mean, square = np.zeros(X.shape[1]), np.zeros(X.shape[1])
     for i in range(X.shape[0]):
         for j in range(X.shape[1]):
             deviation = X[i, j] * factor[j] - centre[j]
-            mean[j] += deviation
-            square[j] += deviation * deviation
+            mean[j] += weights[i] * deviation
+            square[j] += weights[i] * deviation * deviation
     for j in range(X.shape[1]):
         mean[j] /= X.shape[0]
         square[j] /= X.shape[0]
     return mean, square
 
 
-@kernel(f"UniTuple(f8[::1], 2)({READ_MATRIX})")
-def _moments(X: Floats) -> tuple[Floats, Floats]:
+@kernel(f"UniTuple(f8[::1], 2)({READ_MATRIX}, f8[::1])")
+def _moments(X: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """The corrected two-pass method, on columns brought near 1 by a power of two, which is exact."""
     low, high = _extremes(X)
     factor, mean, scale = np.zeros(len(low)), np.zeros(len(low)), np.zeros(len(low))
     for j in range(len(low)):
         factor[j] = math.ldexp(1.0, -math.frexp(max(-low[j], high[j], _TINY))[1])
         mean[j] = low[j] * factor[j]
-    shift, _ = _deviations(X, factor, mean)
+    shift, _ = _deviations(X, weights, factor, mean)
     for j in range(len(low)):
         mean[j] += shift[j]
-    shift, square = _deviations(X, factor, mean)
+    shift, square = _deviations(X, weights, factor, mean)
     for j in range(len(low)):
         mean[j] = (mean[j] + shift[j]) / factor[j]
         scale[j] = max(math.sqrt(max(square[j] - shift[j] * shift[j], 0.0)) / factor[j], _TINY)

@@ -2,7 +2,7 @@
 
 from itertools import product
 from math import prod
-from typing import Annotated, Literal, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
@@ -11,7 +11,8 @@ from ordinate.schemas.common import Request, as_list
 Value = TypeVar("Value")
 Searchable: TypeAlias = Value | Annotated[list[Value], Field(min_length=1)]
 ParamValue = bool | int | float | str | None
-Params = dict[str, ParamValue]
+# One candidate: a `ParamValue` for every parameter, of the type that its schema gives.
+Params = dict[str, Any]
 
 _Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
 _TwoOrMore = Annotated[int, Field(ge=2, le=2**31 - 1)]

@@ -1,4 +1,4 @@
-"""The fit for many rows: the weights sit on a sample of landmark rows (Nystroem's method).
+"""The fit for many rows: the coefficients sit on a sample of landmark rows (Nystroem's method).
 
 All the rows count in the loss. It is minimised in the primal, with the tube's edge slightly rounded,
 by L-BFGS preconditioned from a sample as in FALKON (Rudi et al. 2017). Memory does not grow with the rows.
@@ -10,9 +10,9 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
 from scipy.optimize import minimize
 
-from ordinate.algorithms.svr.goal import Goal, NotConverged, Solution
 from ordinate.algorithms.svr.gram import kernel_values
 from ordinate.algorithms.svr.kernels import as_panels
+from ordinate.algorithms.svr.objective import NotConverged, Objective, Solution
 from ordinate.arrays import Floats
 
 MAX_LANDMARKS = 2048
@@ -32,15 +32,18 @@ class _Loss:
     """The mean excess over the tube, plus `penalty / 2` times the squared norm of the function."""
 
     y: Floats
+    weights: Floats
     epsilon: float
     rounding: float
     penalty: float
 
-    def of(self, residuals: Floats) -> tuple[float, Floats]:
-        """The summed excess, and its slope at each residual."""
+    def of(self, rows: slice, fitted: Floats) -> tuple[float, Floats]:
+        """These rows' summed excess, and its slope at each residual."""
+        residuals = self.y[rows] - fitted
         excess = (np.abs(residuals) - self.epsilon) / self.rounding + 0.5
         slopes = excess.clip(0, 1)
-        return self.rounding * float(slopes @ (excess - slopes / 2)), np.copysign(slopes, residuals)
+        weighted = slopes * self.weights[rows]
+        return self.rounding * float(weighted @ (excess - slopes / 2)), np.copysign(weighted, residuals)
 
 
 class Landmarks:
@@ -59,20 +62,22 @@ class Landmarks:
         self._features -= self._mean
         self._covariance = self._features.T @ self._features / len(self._sample)
 
-    def solve(self, y: Floats, goal: Goal) -> Solution:
-        penalty = 1 / (goal.C * len(y))
-        start, spread = self._ridge(y[self._sample], 1 / (goal.C * len(self._sample)))
-        loss, factor = _Loss(y, goal.epsilon, _ROUNDING * spread, penalty), self._factor(penalty * spread)
+    def solve(self, y: Floats, weights: Floats, objective: Objective) -> Solution:
+        C = objective.C * float(weights.mean())
+        penalty = 1 / (C * len(y))
+        start, spread = self._ridge(y[self._sample], 1 / (C * len(self._sample)))
+        loss = _Loss(y, weights / weights.mean(), objective.epsilon, _ROUNDING * spread, penalty)
+        factor = self._factor(penalty * spread)
 
         def coefficients(step: Floats) -> Floats:
             return start + spread * np.append(_divide(factor, step[:-1]), step[-1])
 
-        def objective(step: Floats) -> tuple[float, Floats]:
+        def evaluate(step: Floats) -> tuple[float, Floats]:
             value, gradient = self._evaluate(loss, coefficients(step))
             return value / spread, np.append(_divide(factor, gradient[:-1], transposed=True), gradient[-1])
 
         options = {"ftol": _LEAST_GAIN, "gtol": 1e-8, "maxfun": _MAX_PASSES, "maxcor": 30}
-        result = minimize(objective, np.zeros(len(start)), jac=True, method="L-BFGS-B", options=options)
+        result = minimize(evaluate, np.zeros(len(start)), jac=True, method="L-BFGS-B", options=options)
         if not result.success:
             raise NotConverged(f"it had not settled after {result.nfev} passes over the rows")
         return Solution(*self._expansion(coefficients(result.x)), len(self.vectors))
@@ -102,16 +107,19 @@ class Landmarks:
 
     def _evaluate(self, loss: _Loss, coefficients: Floats) -> tuple[float, Floats]:
         """The loss and its gradient, in one pass over the rows."""
-        weights, intercept = self._expansion(coefficients)
-        excess, pull, pulls = 0.0, 0.0, np.zeros(len(weights))
-        row_count, chunk = len(self._X), _CHUNK_VALUES // (len(weights) + 1)
+        beta, intercept = self._expansion(coefficients)
+        excess, by_intercept, by_beta = 0.0, 0.0, np.zeros(len(beta))
+        row_count, chunk = len(self._X), _CHUNK_VALUES // (len(beta) + 1)
         for start in range(0, row_count, chunk):
-            values = self._values(self._X[start : start + chunk])
-            part, slopes = loss.of(loss.y[start : start + chunk] - intercept - values @ weights)
-            excess, pull, pulls = excess + part, pull + slopes.sum(), pulls + slopes @ values
-        pulls = _divide(self._root, pulls, transposed=True) - pull * self._mean
+            rows = slice(start, start + chunk)
+            values = self._values(self._X[rows])
+            part, derivatives = loss.of(rows, intercept + values @ beta)
+            excess += part
+            by_intercept += derivatives.sum()
+            by_beta += derivatives @ values
+        by_slopes = _divide(self._root, by_beta, transposed=True) - by_intercept * self._mean
         slopes = coefficients[:-1]
-        gradient = np.append(loss.penalty * slopes - pulls / row_count, -pull / row_count)
+        gradient = np.append(loss.penalty * slopes - by_slopes / row_count, -by_intercept / row_count)
         return excess / row_count + loss.penalty * float(slopes @ slopes) / 2, gradient
 
 

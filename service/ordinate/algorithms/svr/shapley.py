@@ -10,14 +10,11 @@ from itertools import permutations
 from math import factorial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ordinate.algorithms.svr.kernels import RBF, accumulate, compare_one, finish
 from ordinate.algorithms.svr.simd import WIDTH, Lanes, aligned, filled, larger, load, store, total
-from ordinate.arrays import Floats
+from ordinate.arrays import Floats, Indices
 from ordinate.compiled import helper, kernel
-
-Indices = NDArray[np.int64]
 
 _MAX_ORDERS = 24
 # Wide tables get fewer orders, so that a row's cost stays in proportion to that of its prediction.

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ordinate.algorithms.svr.dual import Dual
-from ordinate.algorithms.svr.goal import Goal, NotConverged, Solution
+from ordinate.algorithms.svr.decomposition import DualProblem
 from ordinate.algorithms.svr.gram import Gram
-from ordinate.algorithms.svr.interior import interior_work, solve_interior
+from ordinate.algorithms.svr.interior_point import interior_work, solve_interior
 from ordinate.algorithms.svr.kernels import LINEAR
 from ordinate.algorithms.svr.landmarks import Landmarks
+from ordinate.algorithms.svr.objective import NotConverged, Objective, Solution
+from ordinate.algorithms.svr.scaling import ScaledProblem
 from ordinate.arrays import Floats
 
 MAX_EXACT_ROWS = 50_000
@@ -23,63 +24,63 @@ class Solver(ABC):
     vectors: Floats
 
     @abstractmethod
-    def solve(self, target: int, goal: Goal) -> Solution: ...
+    def solve(self, target: int, objective: Objective) -> Solution: ...
 
     def expansion(self, solutions: list[Solution]) -> tuple[Floats, Floats]:
-        """The vectors that these solutions use, and their weights, `(solutions, vectors)`."""
-        weights = np.array([solution.weights for solution in solutions])
-        used = weights.any(axis=0)
-        return self.vectors if used.all() else self.vectors[used], weights[:, used]
+        """The vectors that these solutions use, and their coefficients, `(solutions, vectors)`."""
+        coefficients = np.array([solution.coefficients for solution in solutions])
+        used = coefficients.any(axis=0)
+        return self.vectors if used.all() else self.vectors[used], coefficients[:, used]
 
 
 class ExactSolver(Solver):
-    def __init__(self, spec: Floats, X: Floats, targets: Floats) -> None:
+    def __init__(self, spec: Floats, X: Floats, targets: Floats, weights: Floats) -> None:
         self.vectors, gram = X, Gram(spec, X)
-        self._duals = [Dual(gram, y) for y in targets]
+        self._duals = [DualProblem(gram, y, weights) for y in targets]
 
-    def solve(self, target: int, goal: Goal) -> Solution:
-        return self._duals[target].solve(goal)
+    def solve(self, target: int, objective: Objective) -> Solution:
+        return self._duals[target].solve(objective)
 
 
 class LinearSolver(ExactSolver):
-    """SMO for as long as the interior-point method would take, then that method. Weights are slopes."""
+    """SMO for as long as the interior-point method would take, then that method. It solves for slopes."""
 
-    def __init__(self, spec: Floats, X: Floats, targets: Floats) -> None:
-        super().__init__(spec, X, targets)
-        self._targets = targets
+    def __init__(self, spec: Floats, X: Floats, targets: Floats, weights: Floats) -> None:
+        super().__init__(spec, X, targets, weights)
+        self._targets, self._weights = targets, weights
 
-    def solve(self, target: int, goal: Goal) -> Solution:
+    def solve(self, target: int, objective: Objective) -> Solution:
         work = interior_work(*self.vectors.shape)
-        if work > goal.max_work:
-            return self._by_smo(target, goal)
+        if work > objective.max_work:
+            return self._by_smo(target, objective)
         if len(self.vectors) <= MAX_EXACT_ROWS:
             with suppress(NotConverged):
-                return self._by_smo(target, replace(goal, max_work=work))
-        return solve_interior(self.vectors, self._targets[target], goal)
+                return self._by_smo(target, replace(objective, max_work=work))
+        return solve_interior(self.vectors, self._targets[target], self._weights, objective)
 
     def expansion(self, solutions: list[Solution]) -> tuple[Floats, Floats]:
-        return np.array([solution.weights for solution in solutions]), np.eye(len(solutions))
+        return np.array([solution.coefficients for solution in solutions]), np.eye(len(solutions))
 
-    def _by_smo(self, target: int, goal: Goal) -> Solution:
-        solution = super().solve(target, goal)
-        return solution._replace(weights=solution.weights @ self.vectors)
+    def _by_smo(self, target: int, objective: Objective) -> Solution:
+        solution = super().solve(target, objective)
+        return solution._replace(coefficients=solution.coefficients @ self.vectors)
 
 
 class LandmarkSolver(Solver):
-    def __init__(self, spec: Floats, X: Floats, targets: Floats, seed: int) -> None:
-        self._landmarks, self._targets = Landmarks(spec, X, seed), targets
+    def __init__(self, spec: Floats, X: Floats, targets: Floats, weights: Floats, seed: int) -> None:
+        self._landmarks, self._targets, self._weights = Landmarks(spec, X, seed), targets, weights
         self.vectors = self._landmarks.vectors
 
-    def solve(self, target: int, goal: Goal) -> Solution:
-        return self._landmarks.solve(self._targets[target], goal)
+    def solve(self, target: int, objective: Objective) -> Solution:
+        return self._landmarks.solve(self._targets[target], self._weights, objective)
 
 
 def uses_landmarks(spec: Floats, row_count: int) -> bool:
     return bool(spec[0] != LINEAR) and row_count > MAX_EXACT_ROWS
 
 
-def solver_for(spec: Floats, X: Floats, y: Floats, seed: int) -> Solver:
-    targets = np.ascontiguousarray(y.T)
+def solver_for(spec: Floats, scaled: ScaledProblem, seed: int) -> Solver:
+    X, targets = scaled.X, np.ascontiguousarray(scaled.y.T)
     if uses_landmarks(spec, len(X)):
-        return LandmarkSolver(spec, X, targets, seed)
-    return (LinearSolver if spec[0] == LINEAR else ExactSolver)(spec, X, targets)
+        return LandmarkSolver(spec, X, targets, scaled.weights, seed)
+    return (LinearSolver if spec[0] == LINEAR else ExactSolver)(spec, X, targets, scaled.weights)

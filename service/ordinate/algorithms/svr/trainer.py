@@ -1,14 +1,25 @@
 """Fitting and tuning of an SVR."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, cast
+from contextlib import suppress
 
-from ordinate.algorithms.base import Fit, Problem, Trainer
-from ordinate.algorithms.svr.candidates import estimate_work, predict_candidates
-from ordinate.algorithms.svr.regressor import SvrRegressor
-from ordinate.algorithms.svr.scaled import Scaled
+import numpy as np
+
+from ordinate.algorithms.base import Fit, FitFailed, Problem, Trainer
+from ordinate.algorithms.svr.cost import path_work, work_limit
+from ordinate.algorithms.svr.kernels import describe_kernel, kernel_sums, packed
+from ordinate.algorithms.svr.objective import Objective, Solution
+from ordinate.algorithms.svr.predictor import Expansion, SvrPredictor
+from ordinate.algorithms.svr.scaling import ScaledProblem
+from ordinate.algorithms.svr.solvers import MAX_EXACT_ROWS, solver_for, uses_landmarks
 from ordinate.arrays import Floats
+from ordinate.schemas.common import Note
 from ordinate.schemas.params import Params, SvrParams
+
+_KERNEL_PARAMS = ("scale", "kernel", "gamma", "degree", "coef0")
+# Once a candidate has failed, those after it on its path are harder still. They get this share of the limit.
+_SHARE_AFTER_FAILURE = 0.02
 
 # (`gamma` as a multiple of `scale`, `epsilon`, the values of `C`). Good fits lie along a ridge where C
 # times gamma is 1 to 30; beyond it they are slow and overfit. The smallest gamma is a nearly linear fit.
@@ -38,25 +49,137 @@ _GRID_FOR_FEW_TERMS: list[_Path] = [(10, 0.1, (1, 10)), (30, 0.1, (1, 10)), (100
 
 
 class SvrTrainer(Trainer):
+    """As scikit-learn's `SVR`, with one fit per target. `tolerance` is its `tol`."""
+
+    def __init__(self, tolerance: float = 1e-3) -> None:
+        self._tolerance = tolerance
+
+    @np.errstate(all="ignore")
     def fit(self, problem: Problem, params: Params) -> Fit:
-        return SvrRegressor(**cast(dict[str, Any], params)).solve(problem)
+        expansion = _KernelFits(problem, params, self._tolerance).expansion(params)
+        notes = _tube_notes(problem.targets, expansion.epsilons) if params["scale"] else []
+        if uses_landmarks(expansion.spec, len(problem.X)):
+            notes.append(_landmark_note(len(expansion.vectors)))
+        return Fit(SvrPredictor(expansion), notes)
 
     def grid(self, problem: Problem) -> list[Params]:
         row_count, term_count = problem.X.shape
-        paths = _GRID + _GRID_FOR_FEW_ROWS * (row_count <= _FEW_ROWS)
-        paths += _GRID_FOR_FEW_TERMS * (term_count <= _FEW_TERMS)
+        paths = list(_GRID)
+        if row_count <= _FEW_ROWS:
+            paths += _GRID_FOR_FEW_ROWS
+        if term_count <= _FEW_TERMS:
+            paths += _GRID_FOR_FEW_TERMS
         points = sorted((share * C, share, C, epsilon) for share, epsilon, values in paths for C in values)
-        usual, defaults = Scaled(problem, scale=True).gamma("scale"), SvrParams().model_dump()
+        usual, defaults = ScaledProblem(problem, scale=True).gamma("scale"), SvrParams().model_dump()
+        weight = problem.row_weights.mean()
         return [
-            defaults | {"C": float(C), "epsilon": epsilon, "gamma": float(f"{share * usual:.3g}")}
+            defaults | {"C": _rounded(C / weight), "epsilon": epsilon, "gamma": _rounded(share * usual)}
             for _, share, C, epsilon in points
         ]
 
+    @np.errstate(all="ignore")
     def predict_candidates(self, problem: Problem, candidates: Sequence[Params], X_test: Floats) -> Floats:
-        return predict_candidates(problem, candidates, X_test)
+        predictions = np.full((len(candidates), len(X_test), problem.y.shape[1]), np.nan)
+        for path in _paths(candidates):
+            with suppress(FitFailed):
+                fits = _KernelFits(problem, candidates[path[0]], self._tolerance)
+                if solved := fits.solve_path({i: candidates[i] for i in path}):
+                    predictions[list(solved)] = fits.predict(list(solved.values()), X_test)
+        predictions[~np.isfinite(predictions).all(axis=(1, 2))] = np.nan
+        return predictions
 
     def work(self, row_count: int, term_count: int, candidates: Sequence[Params]) -> float:
-        return estimate_work(row_count, term_count, candidates)
+        paths = [[candidates[i] for i in path] for path in _paths(candidates)]
+        return sum(path_work(row_count, term_count, path) for path in paths)
+
+
+class _KernelFits:
+    """Fits that differ only in `C` and `epsilon`. They share kernel values, and each starts from the last."""
+
+    def __init__(self, problem: Problem, params: Params, tolerance: float) -> None:
+        is_linear = params["kernel"] == "linear"
+        self._scaled = ScaledProblem(problem, scale=params["scale"], centre=is_linear)
+        gamma = 1.0 if is_linear else self._scaled.gamma(params["gamma"])
+        self._spec = describe_kernel(params["kernel"], gamma, params["coef0"], params["degree"])
+        self._solver = solver_for(self._spec, self._scaled, problem.seed)
+        self._tolerances = [self._scaled.tolerance(tolerance, i) for i in range(problem.y.shape[1])]
+
+    def solve(self, params: Params, share: float = 1.0) -> list[Solution]:
+        """Each target's solution, within a share of the work limit."""
+        C, epsilon = float(params["C"]), float(params["epsilon"])
+        max_work = share * work_limit(*self._scaled.X.shape)
+        return [
+            self._solver.solve(target, Objective(C, epsilon, tolerance, max_work))
+            for target, tolerance in enumerate(self._tolerances)
+        ]
+
+    def solve_path(self, path: dict[int, Params]) -> dict[int, list[Solution]]:
+        """The solutions of the candidates that converged."""
+        solved, share = {}, 1.0
+        for index, params in path.items():
+            try:
+                solved[index] = self.solve(params, share)
+            except FitFailed:
+                share = _SHARE_AFTER_FAILURE
+        return solved
+
+    def predict(self, solved: list[list[Solution]], X: Floats) -> Floats:
+        """`(candidates, rows, targets)`, from one pass over the rows."""
+        solutions = [solution for by_target in solved for solution in by_target]
+        panels, coefficients = packed(self._spec, *self._solver.expansion(solutions))
+        sums = kernel_sums(self._spec, self._scaled.inputs.apply(X), panels, coefficients)
+        sums += [solution.intercept for solution in solutions]
+        return self._scaled.outputs.undo(sums.reshape(len(X), len(solved), len(solved[0])).swapaxes(0, 1))
+
+    def expansion(self, params: Params) -> Expansion:
+        scaled, solutions = self._scaled, self.solve(params)
+        vectors, coefficients = self._solver.expansion(solutions)
+        _, intercepts, support_counts = zip(*solutions, strict=True)
+        epsilons = params["epsilon"] * scaled.outputs.scale
+        if not np.isfinite(epsilons).all():
+            raise FitFailed("In the target's units the tube is too wide for a number. Lower `epsilon`.")
+        return Expansion(
+            spec=self._spec,
+            inputs=np.array([scaled.inputs.mean, scaled.inputs.scale]),
+            vectors=vectors,
+            weights=coefficients,
+            outputs=np.array([intercepts, scaled.outputs.mean, scaled.outputs.scale]),
+            average_row=scaled.average_row,
+            epsilons=epsilons,
+            support_counts=np.array(support_counts, dtype=np.int64),
+        )
+
+
+def _paths(candidates: Sequence[Params]) -> list[list[int]]:
+    """The candidates of each kernel, from the easiest to the hardest."""
+    paths = defaultdict(list)
+    for i in sorted(range(len(candidates)), key=lambda i: (candidates[i]["C"], -candidates[i]["epsilon"])):
+        paths[tuple(candidates[i][name] for name in _KERNEL_PARAMS)].append(i)
+    return list(paths.values())
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.3g}")
+
+
+def _landmark_note(count: int) -> Note:
+    return Note(
+        code="svr_landmarks",
+        message=f"Past {MAX_EXACT_ROWS:,} rows a kernel SVR is approximate: it is fitted to all the rows, "
+        f"but rests on {count:,} of them, sampled as landmarks (Nystroem's method).",
+    )
+
+
+def _tube_notes(targets: Sequence[str], epsilons: Floats) -> list[Note]:
+    return [
+        Note(
+            code="svr_scaled",
+            column=target,
+            message=f"Numbers and targets were standardised, so `epsilon` is a tube of ±{epsilon:.4g} "
+            f"in the units of {target!r}. With `scale` false they are fitted as they are.",
+        )
+        for target, epsilon in zip(targets, epsilons, strict=True)
+    ]
 
 
 TRAINER = SvrTrainer()

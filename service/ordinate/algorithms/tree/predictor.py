@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from ordinate.algorithms.base import InvalidModel, Predictor, Term
 from ordinate.algorithms.stored import stored_array
 from ordinate.algorithms.tree.wording import condition, filled_cells, shown_threshold
-from ordinate.arrays import Arrays, Floats
+from ordinate.arrays import Arrays, Floats, Indices, Mask
 from ordinate.compiled import READ_INDICES, READ_MATRIX, READ_VECTOR, kernel
 from ordinate.schemas.summaries import Importance, TreeNode, TreeSummary
 
-Indices = NDArray[np.uint32]
+Uint32s = NDArray[np.uint32]
 
 _LANES = 16
 _TREE = f"{READ_INDICES}, {READ_VECTOR}, {READ_INDICES}, {READ_MATRIX}"
@@ -29,18 +29,18 @@ class TreePredictor(Predictor):
     own `left` and has an infinite threshold, so a row that has arrived stays there.
     """
 
-    term: Indices
+    term: Uint32s
     threshold: Floats
-    left: Indices
+    left: Uint32s
     value: Floats
-    row_count: Indices
+    row_count: Uint32s
 
     def predict(self, X: Floats) -> Floats:
         predictions = np.empty((len(X), self.value.shape[1]))
         _predict(self.term, self.threshold, self.left, self.value, X, predictions)
         return predictions
 
-    def leaves_of(self, X: Floats) -> NDArray[np.intp]:
+    def leaves_of(self, X: Floats) -> Indices:
         """The node at which each row ends."""
         numbers = np.arange(len(self.left), dtype=np.float64)[:, None]
         reached = np.empty((len(X), 1))
@@ -48,11 +48,11 @@ class TreePredictor(Predictor):
         return reached[:, 0].astype(np.intp)
 
     @cached_property
-    def is_split(self) -> NDArray[np.bool_]:
+    def is_split(self) -> Mask:
         return np.not_equal(self.left, np.arange(len(self.left)))
 
     @cached_property
-    def depths(self) -> Indices:
+    def depths(self) -> Uint32s:
         depths = np.zeros_like(self.left)
         _count_depths(self.left, depths)
         return depths
@@ -143,7 +143,7 @@ class TreePredictor(Predictor):
 
 @kernel(f"void({_TREE}, {READ_MATRIX}, f8[:, ::1])")
 def _predict(
-    term: Indices, threshold: Floats, left: Indices, value: Floats, X: Floats, predictions: Floats
+    term: Uint32s, threshold: Floats, left: Uint32s, value: Floats, X: Floats, predictions: Floats
 ) -> None:
     """Rows descend in groups and without branches, so that their waits for memory overlap."""
     nodes = np.empty(_LANES, np.uint32)
@@ -166,7 +166,7 @@ def _predict(
 
 @kernel(f"void({_TREE}, {READ_MATRIX}, u4[::1], f8[:, :, ::1])")
 def _credit_steps(
-    term: Indices, threshold: Floats, left: Indices, value: Floats, X: Floats, sources: Indices, parts: Floats
+    term: Uint32s, threshold: Floats, left: Uint32s, value: Floats, X: Floats, sources: Uint32s, parts: Floats
 ) -> None:
     for row in range(len(X)):
         node = 0
@@ -178,7 +178,7 @@ def _credit_steps(
 
 
 @kernel(f"void({READ_INDICES}, u4[::1])")
-def _count_depths(left: Indices, depths: Indices) -> None:
+def _count_depths(left: Uint32s, depths: Uint32s) -> None:
     for node in range(len(left)):
         if left[node] != node:
             depths[left[node]] = depths[left[node] + 1] = depths[node] + 1

@@ -7,13 +7,13 @@ from ordinate.arrays import Floats
 from ordinate.compiled import READ_MATRIX, kernel
 
 # An entry holds a row in its low half, and the rank of that row's value in its high half.
-Entries = NDArray[np.uint64]
+SortedColumns = NDArray[np.uint64]
 ROW_BITS = np.uint64(32)
 
 _SIGN = np.uint64(1 << 63)
 
 
-def sort_columns(X: Floats) -> Entries:
+def sort_columns(X: Floats) -> SortedColumns:
     """`(terms, rows)` entries in order of value, then of row. Equal values have equal ranks."""
     if X.shape[1] == 0:
         # The growers read a node's rows from a column, so they get a constant one.
@@ -33,7 +33,7 @@ def sort_columns(X: Floats) -> Entries:
     return entries
 
 
-def ranks_of(entries: Entries) -> NDArray[np.float32]:
+def ranks_of(entries: SortedColumns) -> NDArray[np.float32]:
     """`(rows, terms)`: each value's rank within its column."""
     ranks = np.empty(entries.shape, np.float32)
     np.put_along_axis(ranks, entries.astype(np.uint32), entries >> ROW_BITS, axis=1)
@@ -41,7 +41,7 @@ def ranks_of(entries: Entries) -> NDArray[np.float32]:
 
 
 @kernel(f"void({READ_MATRIX}, f8[:, ::1], u8[:, ::1], u8)")
-def _pack(X: Floats, columns: Floats, keys: Entries, row_mask: np.uint64) -> None:
+def _pack(X: Floats, columns: Floats, keys: SortedColumns, row_mask: np.uint64) -> None:
     """Transpose, and make integers that sort as the values do, with the row in their lowest bits."""
     for first in range(0, len(X), 256):
         for term in range(X.shape[1]):
@@ -53,7 +53,7 @@ def _pack(X: Floats, columns: Floats, keys: Entries, row_mask: np.uint64) -> Non
 
 
 @kernel("b1(u8[::1], f8[::1], u8, f8[::1])")
-def _finish_sorting(keys: Entries, column: Floats, row_mask: np.uint64, values: Floats) -> bool:
+def _finish_sorting(keys: SortedColumns, column: Floats, row_mask: np.uint64, values: Floats) -> bool:
     """Leave the rows in `keys` and their `values`, in order, or give up if that takes many moves.
 
     Values that differ only in the bits that the row took are still out of order, and move by insertion.
@@ -75,7 +75,7 @@ def _finish_sorting(keys: Entries, column: Floats, row_mask: np.uint64, values: 
 
 
 @kernel("void(u8[::1], f8[::1])")
-def _rank(rows: Entries, values: Floats) -> None:
+def _rank(rows: SortedColumns, values: Floats) -> None:
     rank = np.uint64(0)
     for position in range(1, len(rows)):
         rank += np.uint64(values[position] != values[position - 1])

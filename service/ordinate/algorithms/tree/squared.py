@@ -1,7 +1,7 @@
 """Grows a squared-error tree: CART (Breiman et al. 1984) on columns that are sorted once.
 
 A node owns one span of positions in every column's entries. Splitting it partitions each span stably,
-so its children are sorted too. Indices are unsigned because numba checks signed ones for wrapping.
+so its children are sorted too. Uint32s are unsigned because numba checks signed ones for wrapping.
 """
 
 from heapq import heappop, heappush
@@ -9,10 +9,11 @@ from heapq import heappop, heappush
 import numpy as np
 from numpy import uint32, uint64
 
-from ordinate.algorithms.tree.growth import UNLIMITED, GrownTree, Rules, midpoints
+from ordinate.algorithms.base import Problem
+from ordinate.algorithms.tree.growth import UNLIMITED, GrownTree, GrowthLimits, midpoints, row_sizes
 from ordinate.algorithms.tree.predictor import TreePredictor
-from ordinate.algorithms.tree.sorting import ROW_BITS, Entries
-from ordinate.algorithms.tree.workspace import Indicators, Nodes, Work
+from ordinate.algorithms.tree.sorting import ROW_BITS, SortedColumns
+from ordinate.algorithms.tree.workspace import Nodes, Workspace
 from ordinate.arrays import Floats
 from ordinate.compiled import bare_helper, kernel_for
 
@@ -23,48 +24,72 @@ _LEAST_GAIN = 1e-200
 _ONE = uint64(1)
 
 
-def grow_squared(X: Floats, y: Floats, weights: Floats, entries: Entries, rules: Rules) -> GrownTree:
-    """`weights` standardise the targets. The `entries` are left out of order."""
-    leaves = min(max(len(y) // rules.min_leaf, 1), rules.max_leaves, 2 ** min(rules.max_depth, 31))
+def grow_squared(
+    problem: Problem, factors: Floats, entries: SortedColumns, limits: GrowthLimits
+) -> GrownTree:
+    """`factors` standardise the targets. The `entries` are left out of order."""
+    X, y = problem.X, problem.y
+    room = max(int(row_sizes(problem.row_weights).sum() / limits.min_leaf), 1)
+    leaves = min(len(y), room, limits.max_leaves, 2 ** min(limits.max_depth, 31))
     nodes = Nodes.allocate(2 * leaves - 1, y.shape[1])
-    count = _grow(nodes, Work.allocate(entries, y, weights), rules)
+    count = _grow(nodes, Workspace.allocate(entries, y, factors, problem.weights), limits)
     nodes = Nodes._make(array[:count] for array in nodes)
     is_split = nodes.left != np.arange(count)
     term, threshold = nodes.term * is_split, np.full(count, np.inf)
     sides = (X[rows[is_split], term[is_split]] for rows in (nodes.row_below, nodes.row_above))
     threshold[is_split] = midpoints(*sides)
     tree = TreePredictor(term, threshold, nodes.left.copy(), nodes.value.copy(), nodes.row_count.copy())
-    return GrownTree(tree, nodes.gain)
+    return GrownTree(tree, nodes.gain, nodes.size)
 
 
 @bare_helper()
-def _centre(nodes: Nodes, work: Work, node: int, term: int) -> float:
+def _weight(work: Workspace, row: uint32) -> float:
+    return float(work.weights[row]) if len(work.weights) else 1.0
+
+
+@bare_helper()
+def _measure(nodes: Nodes, work: Workspace, node: int, term: int) -> None:
+    """Store the node's weight and size."""
+    start, count = uint64(nodes.start[node]), uint64(nodes.row_count[node])
+    if len(work.weights):
+        nodes.weight[node] = nodes.size[node] = 0
+        for position in range(start, start + count):
+            row = uint32(work.entries[term, position])
+            nodes.weight[node] += work.weights[row]
+            nodes.size[node] += work.sizes[row]
+    else:
+        nodes.weight[node] = nodes.size[node] = count
+
+
+@bare_helper()
+def _centre(nodes: Nodes, work: Workspace, node: int, term: int) -> float:
     """Store the node's mean and its rows' deviations. Gives its error, or -1 if its targets are all equal."""
     start, count = uint64(nodes.start[node]), uint64(nodes.row_count[node])
     error, varies = 0.0, False
     for target in range(len(work.y)):
         first, total = work.y[target, uint32(work.entries[term, start])], 0.0
         for position in range(start, start + count):
-            difference = work.y[target, uint32(work.entries[term, position])] - first
-            total += difference
+            row = uint32(work.entries[term, position])
+            difference = work.y[target, row] - first
+            total += difference * _weight(work, row)
             varies |= difference != 0
-        shift, weight = total / count, work.weights[target]
+        shift, factor = total / nodes.weight[node], work.factors[target]
         nodes.value[node, target] = first + shift
         for position in range(start, start + count):
             row = uint32(work.entries[term, position])
-            deviation = (work.y[target, row] - first - shift) * weight
-            work.centred[target, row] = deviation
-            error += deviation * deviation
+            deviation = (work.y[target, row] - first - shift) * factor
+            work.centred[target, row] = deviation * _weight(work, row)
+            error += deviation * deviation * _weight(work, row)
     return error if varies else -1.0
 
 
 @bare_helper()
-def _is_constant(entries: Entries, term: int, start: uint64, count: uint64) -> bool:
+def _is_constant(entries: SortedColumns, term: int, start: uint64, count: uint64) -> bool:
     return bool(entries[term, start] >> ROW_BITS == entries[term, start + count - _ONE] >> ROW_BITS)
 
 
 @bare_helper()
-def _scan(work: Work, term: int, start: uint64, cuts: uint64, slot: int) -> float:
+def _scan(work: Workspace, term: int, start: uint64, cuts: uint64, slot: int) -> float:
     """Store the gain of a cut after each position, or 0 where none can be made. Gives the largest."""
     entries, gains, last = work.entries, work.gains, len(work.y) - 1
     for target in range(last):
@@ -84,34 +109,59 @@ def _scan(work: Work, term: int, start: uint64, cuts: uint64, slot: int) -> floa
 
 
 @bare_helper()
-def _tally(work: Work, start: uint64, count: uint64) -> None:
+def _balance(nodes: Nodes, node: int, weight: float, size: float, min_leaf: int) -> float:
+    """What turns one side's squared sum into a cut's gain, given that side's weight and size."""
+    other = nodes.weight[node] - weight
+    allowed = min(size, nodes.size[node] - size) >= min_leaf * _TIE and other > 0
+    return float(nodes.weight[node] / (weight * other)) if allowed else 0.0
+
+
+@bare_helper()
+def _fill_balance(nodes: Nodes, work: Workspace, node: int, term: int, min_leaf: int) -> None:
+    start, weight, size = uint64(nodes.start[node]), 0.0, 0.0
+    for cut in range(uint64(nodes.row_count[node])):
+        row = uint32(work.entries[term, start + cut])
+        weight += work.weights[row]
+        size += work.sizes[row]
+        work.balance[cut] = _balance(nodes, node, weight, size, min_leaf)
+
+
+@bare_helper()
+def _tally(work: Workspace, start: uint64, count: uint64) -> None:
     """Sum and count the node's rows for every indicator at once."""
-    _, marks, sums, counts = work.indicators
+    _, marks, sums, counts, weights, sizes = work.indicators
     for target in range(len(sums) if marks.shape[1] else 0):
         for term in range(len(counts)):
-            sums[target, term] = counts[term] = 0
+            sums[target, term] = counts[term] = weights[term] = sizes[term] = 0
         for position in range(start, start + count):
             row = uint32(work.entries[0, position])
             for mark in range(marks.shape[1]):
-                sums[target, marks[row, mark]] += work.centred[target, row]
-                counts[marks[row, mark]] += 1
+                term = marks[row, mark]
+                sums[target, term] += work.centred[target, row]
+                counts[term] += 1
+                if len(work.weights):
+                    weights[term] += work.weights[row]
+                    sizes[term] += work.sizes[row]
 
 
 @bare_helper()
-def _indicator_gain(indicators: Indicators, term: int, rows: float, min_leaf: int) -> float:
-    right, squares = float(indicators.counts[term]), _LEAST_GAIN
-    if min(right, rows - right) < min_leaf:
-        return 0.0
-    for target in range(len(indicators.sums)):
-        squares += indicators.sums[target, term] ** 2
-    return squares * rows / (right * (rows - right))
+def _indicator_gain(nodes: Nodes, work: Workspace, node: int, term: int, min_leaf: int) -> float:
+    _, _, sums, counts, weights, sizes = work.indicators
+    weight = size = float(counts[term])
+    if len(work.weights):
+        weight, size = weights[term], sizes[term]
+    squares = _LEAST_GAIN
+    for target in range(len(sums)):
+        squares += sums[target, term] ** 2
+    return squares * _balance(nodes, node, weight, size, min_leaf)
 
 
 @bare_helper()
-def _choose_split(nodes: Nodes, work: Work, node: int, error: float, min_leaf: int) -> float:
+def _choose_split(nodes: Nodes, work: Workspace, node: int, error: float, min_leaf: int) -> float:
     """Store the node's best split. Gives its gain, or 0 if it has none."""
     start, count = uint64(nodes.start[node]), uint64(nodes.row_count[node])
-    cuts, rows = count - uint64(min_leaf), float(count)
+    cuts, rows = count - (_ONE if len(work.weights) else uint64(min_leaf)), float(count)
+    # Without weights, every column has the same balance.
     for cut in range(cuts):
         left = float(cut + _ONE)
         work.balance[cut] = rows / (left * (rows - left)) * (left >= min_leaf)
@@ -119,13 +169,13 @@ def _choose_split(nodes: Nodes, work: Work, node: int, error: float, min_leaf: i
     best, best_term, slot = 0.0, 0, 0
     for term in range(len(work.entries)):
         if work.indicators.includes[term]:
-            gain = _indicator_gain(work.indicators, term, rows, min_leaf)
+            gain = _indicator_gain(nodes, work, node, term, min_leaf)
+        elif _is_constant(work.entries, term, start, count):
+            gain = 0.0
         else:
-            gain = (
-                0.0
-                if _is_constant(work.entries, term, start, count)
-                else _scan(work, term, start, cuts, slot)
-            )
+            if len(work.weights):
+                _fill_balance(nodes, work, node, term, min_leaf)
+            gain = _scan(work, term, start, cuts, slot)
         if gain * _TIE > best:
             best, best_term, slot = gain, term, 1 - slot
             if best >= error * _TIE:
@@ -137,7 +187,7 @@ def _choose_split(nodes: Nodes, work: Work, node: int, error: float, min_leaf: i
 
 
 @bare_helper()
-def _place_cut(nodes: Nodes, work: Work, node: int, slot: int) -> None:
+def _place_cut(nodes: Nodes, work: Workspace, node: int, slot: int) -> None:
     term, start = nodes.term[node], uint64(nodes.start[node])
     if work.indicators.includes[term]:
         nodes.left_count[node] = nodes.row_count[node] - work.indicators.counts[term]
@@ -152,7 +202,7 @@ def _place_cut(nodes: Nodes, work: Work, node: int, slot: int) -> None:
 
 
 @bare_helper()
-def _mark_sides(nodes: Nodes, work: Work, node: int) -> None:
+def _mark_sides(nodes: Nodes, work: Workspace, node: int) -> None:
     start, term, marks = uint64(nodes.start[node]), nodes.term[node], work.indicators.marks
     for position in range(uint64(nodes.row_count[node])):
         if work.indicators.includes[term]:
@@ -165,7 +215,7 @@ def _mark_sides(nodes: Nodes, work: Work, node: int) -> None:
 
 
 @bare_helper()
-def _partition(nodes: Nodes, work: Work, node: int) -> None:
+def _partition(nodes: Nodes, work: Workspace, node: int) -> None:
     """A constant column is passed over: whichever rows its span holds, it reads as constant below too."""
     entries, start, count = work.entries, uint64(nodes.start[node]), uint64(nodes.row_count[node])
     _mark_sides(nodes, work, node)
@@ -186,55 +236,59 @@ def _partition(nodes: Nodes, work: Work, node: int) -> None:
 
 
 @bare_helper()
-def _may_split(nodes: Nodes, node: int, rules: Rules) -> bool:
-    enough_rows = nodes.row_count[node] >= max(rules.min_split, 2 * rules.min_leaf)
-    return bool(enough_rows and nodes.depth[node] < rules.max_depth)
+def _may_split(nodes: Nodes, node: int, limits: GrowthLimits) -> bool:
+    enough_rows = nodes.size[node] >= max(limits.min_split, 2 * limits.min_leaf)
+    return bool(enough_rows and nodes.depth[node] < limits.max_depth)
 
 
 @bare_helper()
-def _open(nodes: Nodes, work: Work, node: int, term: int, rules: Rules) -> bool:
+def _open(nodes: Nodes, work: Workspace, node: int, term: int, limits: GrowthLimits) -> bool:
     """Make the node a leaf, reading its rows from `term`'s span, and say whether it has a split to make."""
     nodes.left[node] = node
+    _measure(nodes, work, node, term)
     error = _centre(nodes, work, node, term)
     # A branch cannot gain more than the node's whole error, so pruning would only take it away again.
-    if error < rules.leaf_price or not _may_split(nodes, node, rules):
+    if error < limits.ccp_alpha or not _may_split(nodes, node, limits):
         return False
-    gain = _choose_split(nodes, work, node, error, rules.min_leaf)
-    return gain > 0 and gain >= rules.min_gain * _TIE
+    gain = _choose_split(nodes, work, node, error, limits.min_leaf)
+    return gain > 0 and gain >= limits.min_gain * _TIE
 
 
 @bare_helper()
-def _split(nodes: Nodes, work: Work, node: int, left: int, rules: Rules) -> int:
+def _split(nodes: Nodes, work: Workspace, node: int, left: int, limits: GrowthLimits) -> int:
     """Gives a term whose spans hold the two children's rows."""
     count, term = nodes.left_count[node], int(nodes.term[node])
     nodes.left[node] = left
     nodes.start[left], nodes.start[left + 1] = nodes.start[node], nodes.start[node] + count
     nodes.row_count[left], nodes.row_count[left + 1] = count, nodes.row_count[node] - count
     nodes.depth[left] = nodes.depth[left + 1] = nodes.depth[node] + 1
-    if work.indicators.includes[term] or _may_split(nodes, left, rules) or _may_split(nodes, left + 1, rules):
+    # Two leaves need only the column that is already in order. Weighted sizes are not known this early.
+    nodes.size[left], nodes.size[left + 1] = nodes.row_count[left], nodes.row_count[left + 1]
+    goes_on = len(work.weights) > 0 or _may_split(nodes, left, limits) or _may_split(nodes, left + 1, limits)
+    if goes_on or work.indicators.includes[term]:
         _partition(nodes, work, node)
-        return 0
+        term = 0
     return term
 
 
 @kernel_for(
     Nodes.allocate(1, 1),
-    Work.allocate(np.zeros((1, 1), uint64), np.zeros((1, 1)), np.ones(1)),
-    Rules(1, 1, 1, 1, 0.0, 0.0),
+    Workspace.allocate(np.zeros((1, 1), uint64), np.zeros((1, 1)), np.ones(1), None),
+    GrowthLimits(1, 1, 1, 1, 0.0, 0.0),
 )
-def _grow(nodes: Nodes, work: Work, rules: Rules) -> int:
+def _grow(nodes: Nodes, work: Workspace, limits: GrowthLimits) -> int:
     """Best first if the leaves are limited, else depth first, which stays in cache. Gives the node count."""
-    best_first = rules.max_leaves < UNLIMITED
+    best_first = limits.max_leaves < UNLIMITED
     nodes.row_count[0] = work.y.shape[1]
     waiting = [(0.0, 0)]
     first, count, term = 0, 1, 0
     waiting.pop()
     while True:
         for child in range(first, count):
-            if _open(nodes, work, child, term, rules):
+            if _open(nodes, work, child, term, limits):
                 heappush(waiting, (-(nodes.gain[child] if best_first else float(child)), child))
-        if not waiting or count >= 2 * rules.max_leaves - 1:
+        if not waiting or count >= 2 * limits.max_leaves - 1:
             return count
         node = heappop(waiting)[1]
-        term = _split(nodes, work, node, count, rules)
+        term = _split(nodes, work, node, count, limits)
         first, count = count, count + 2

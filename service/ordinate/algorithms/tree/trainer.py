@@ -2,27 +2,37 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from math import ceil, inf, log2, log10
 
 import numpy as np
 
 from ordinate.algorithms.base import Fit, Problem, Trainer
-from ordinate.algorithms.standardise import Scaling
-from ordinate.algorithms.tree.growth import Rules
-from ordinate.algorithms.tree.regressor import TreeRegressor, grow, target_scales
-from ordinate.algorithms.tree.sorting import sort_columns
+from ordinate.algorithms.standardise import Scaling, power_of_two
+from ordinate.algorithms.tree.absolute import grow_absolute
+from ordinate.algorithms.tree.growth import UNLIMITED, GrownTree, GrowthLimits, row_sizes
+from ordinate.algorithms.tree.sorting import SortedColumns, sort_columns
+from ordinate.algorithms.tree.squared import grow_squared
 from ordinate.arrays import Floats
 from ordinate.schemas.params import Params, TreeParams
 
 _DEFAULTS = TreeParams().candidates()[0]
+# Each criterion's grower, and the power of the target's unit in which its error is measured.
+_CRITERIA = {"squared_error": (grow_squared, 2), "absolute_error": (grow_absolute, 1)}
 # Nanoseconds for one row and term at one level of the tree.
 _STEP_COST = {"squared_error": 1.4, "absolute_error": 100.0}
 _LARGE_TABLE = 5_000
 
 
 class TreeTrainer(Trainer):
+    """As `DecisionTreeRegressor`, but exact in float64; several targets are standardised for splitting."""
+
     def fit(self, problem: Problem, params: Params) -> Fit:
-        return _regressor(params).solve(problem)
+        scales = _target_scales(problem)
+        [limits] = _limits_of([params], problem, scales)
+        return Fit(
+            _grow(params["criterion"], problem, scales, sort_columns(problem.X), limits).pruned(limits)
+        )
 
     def grid(self, problem: Problem) -> list[Params]:
         """From hard pruning to none, at a few leaf sizes. Large tables also try stopping at small nodes."""
@@ -43,15 +53,15 @@ class TreeTrainer(Trainer):
         return [_DEFAULTS | params for params in pruned + stopped]
 
     def predict_candidates(self, problem: Problem, candidates: Sequence[Params], X_test: Floats) -> Floats:
-        scales, entries = target_scales(problem.y), sort_columns(problem.X)
+        scales, entries = _target_scales(problem), sort_columns(problem.X)
         predictions = np.empty((len(candidates), len(X_test), len(scales)))
         for family in _families(candidates):
-            members = [_regressor(candidates[index]) for index in family]
-            rules = [member.rules(len(problem.y), scales) for member in members]
-            grown = grow(members[0].criterion, problem, scales, entries.copy(), _loosest(rules))
+            members = [candidates[index] for index in family]
+            limits = _limits_of(members, problem, scales)
+            grown = _grow(members[0]["criterion"], problem, scales, entries.copy(), _loosest(limits))
             leaves = grown.tree.leaves_of(X_test)
-            for index, own_rules in zip(family, rules, strict=True):
-                grown.tree.value.take(grown.stops(own_rules).take(leaves), axis=0, out=predictions[index])
+            for index, own_limits in zip(family, limits, strict=True):
+                grown.tree.value.take(grown.stops(own_limits).take(leaves), axis=0, out=predictions[index])
         return predictions
 
     def work(self, row_count: int, term_count: int, candidates: Sequence[Params]) -> float:
@@ -71,17 +81,51 @@ def _alphas(y: Floats) -> list[float]:
 
 
 def _growing_work(row_count: int, term_count: int, params: Params) -> float:
-    rules = _regressor(params).rules(row_count, np.ones(1))
-    leaves = min(row_count / rules.min_leaf, rules.max_leaves, 2 ** min(rules.max_depth, 31)) + 1
-    return (
-        1e5
-        + _STEP_COST[str(params["criterion"])] * row_count * (term_count + 2) * log2(leaves)
-        + 200 * leaves
+    limits = _limits(params, row_count, row_count, 1.0)
+    leaves = min(row_count / limits.min_leaf, limits.max_leaves, 2 ** min(limits.max_depth, 31)) + 1
+    return 1e5 + _STEP_COST[params["criterion"]] * row_count * (term_count + 2) * log2(leaves) + 200 * leaves
+
+
+def _target_scales(problem: Problem) -> Floats:
+    """Each target's standard deviation; for a lone target a power of two near it, which rounds nothing."""
+    scales = Scaling.learn(problem.y, problem.weights).scale
+    return power_of_two(scales) if len(scales) == 1 else scales
+
+
+def _grow(
+    criterion: str, problem: Problem, scales: Floats, entries: SortedColumns, limits: GrowthLimits
+) -> GrownTree:
+    """The grower gets the targets in units near their scales, so that its sums cannot overflow."""
+    units = power_of_two(scales)
+    grown = _CRITERIA[criterion][0](replace(problem, y=problem.y / units), units / scales, entries, limits)
+    np.multiply(grown.tree.value, units, out=grown.tree.value)
+    return grown
+
+
+def _limits_of(candidates: Sequence[Params], problem: Problem, scales: Floats) -> list[GrowthLimits]:
+    """With one target, errors are given in its units; with several, in their standard deviations."""
+    weights, unit = problem.row_weights, float(scales[0]) if len(scales) == 1 else 1.0
+    size, total = float(row_sizes(weights).sum()), float(weights.sum()) * len(scales)
+    return [_limits(params, size, total, unit) for params in candidates]
+
+
+def _limits(params: Params, size: float, total_weight: float, unit: float) -> GrowthLimits:
+    def rows(count_or_share: float) -> int:
+        return ceil(count_or_share * size) if count_or_share < 1 else int(count_or_share)
+
+    def summed(error: float) -> float:
+        for _ in range(_CRITERIA[params["criterion"]][1]):
+            error /= unit
+        return error * total_weight
+
+    return GrowthLimits(
+        max_depth=params["max_depth"] or UNLIMITED,
+        max_leaves=params["max_leaf_nodes"] or UNLIMITED,
+        min_split=max(rows(params["min_samples_split"]), 2),
+        min_leaf=max(rows(params["min_samples_leaf"]), 1),
+        min_gain=summed(params["min_impurity_decrease"]),
+        ccp_alpha=summed(params["ccp_alpha"]),
     )
-
-
-def _regressor(params: Params) -> TreeRegressor:
-    return TreeRegressor(**params)  # type: ignore[arg-type]
 
 
 def _families(candidates: Sequence[Params]) -> list[list[int]]:
@@ -96,11 +140,11 @@ def _families(candidates: Sequence[Params]) -> list[list[int]]:
     return list(families.values())
 
 
-def _loosest(rules: Sequence[Rules]) -> Rules:
-    return rules[0]._replace(
-        max_depth=max(each.max_depth for each in rules),
-        min_split=min(each.min_split for each in rules),
-        leaf_price=min(each.leaf_price for each in rules),
+def _loosest(limits: Sequence[GrowthLimits]) -> GrowthLimits:
+    return limits[0]._replace(
+        max_depth=max(each.max_depth for each in limits),
+        min_split=min(each.min_split for each in limits),
+        ccp_alpha=min(each.ccp_alpha for each in limits),
     )
 
 

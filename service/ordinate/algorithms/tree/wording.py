@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ordinate.algorithms.base import Term
-from ordinate.arrays import Floats
+from ordinate.arrays import Floats, Mask
 
 _SECONDS_PER_DAY = 86_400
 
@@ -27,11 +26,11 @@ def shown_threshold(term: Term, threshold: float) -> float | None:
     return None if term.kind in ("level", "missing") else threshold
 
 
-def filled_cells(X: Floats, terms: Sequence[Term]) -> NDArray[np.bool_]:
+def filled_cells(X: Floats, terms: Sequence[Term]) -> Mask:
     """Which cells stand in for a marked blank or for an unseen level."""
     markers = {term.source: index for index, term in enumerate(terms) if term.kind == "missing"}
     is_level = np.array([term.kind == "level" for term in terms], dtype=bool)
-    filled: NDArray[np.bool_] = (X > 0) & (X < 1) & is_level
+    filled: Mask = (X > 0) & (X < 1) & is_level
     for index, term in enumerate(terms):
         if term.source in markers:
             filled[:, index] = X[:, markers[term.source]] == 1

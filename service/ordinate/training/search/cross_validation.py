@@ -13,9 +13,9 @@ from ordinate.algorithms.base import Fit, Problem
 from ordinate.algorithms.standardise import Scaling
 from ordinate.arrays import Floats
 from ordinate.schemas.params import Params
-from ordinate.training.examples import TrainingRows
 from ordinate.training.folds import Fold, Validation
 from ordinate.training.progress import Progress
+from ordinate.training.rows import TrainingRows
 
 # Below this much work, threads lose more to the interpreter's lock than they gain.
 WORK_FOR_THREADS = 2e7
@@ -26,21 +26,21 @@ Task = tuple[float, Callable[[], Any]]
 
 
 @dataclass(frozen=True)
-class Contender:
+class Family:
     """An algorithm and its candidates, simplest first."""
 
     algorithm: str
     candidates: list[Params]
 
-    def only(self, positions: Sequence[int]) -> "Contender":
+    def only(self, positions: Sequence[int]) -> "Family":
         return replace(self, candidates=[self.candidates[i] for i in sorted(positions)])
 
 
 @dataclass(frozen=True)
 class Trial:
-    """A contender's predictions `(candidates, rows, targets)` for held-out rows, and their true values."""
+    """A family's predictions `(candidates, rows, targets)` for held-out rows, and their true values."""
 
-    contender: Contender
+    family: Family
     predictions: Floats
     truth: Floats
     scale: Floats
@@ -62,7 +62,7 @@ class Trial:
         return int(self.losses.argmin())
 
     @property
-    def is_sound(self) -> bool:
+    def succeeded(self) -> bool:
         """Whether any candidate could be fitted in every fold."""
         return bool(np.isfinite(self.losses).any())
 
@@ -71,19 +71,17 @@ class Trial:
         return replace(self, predictions=predictions, truth=np.concatenate([self.truth, later.truth]))
 
 
-class Bench:
+class CrossValidator:
     """Runs the fits on one table. `problem` holds all its rows, and the threads, which change no result."""
 
-    def __init__(self, examples: TrainingRows, problem: Problem) -> None:
-        self.examples, self.problem = examples, problem
-        self._scale = Scaling.learn(examples.y).scale
+    def __init__(self, rows: TrainingRows, problem: Problem) -> None:
+        self.rows, self.problem = rows, problem
+        self._scale = Scaling.learn(rows.y).scale
         self._early_fit: tuple[str, Params, Fit] | None = None
 
-    def work(self, contender: Contender, row_count: int) -> float:
+    def work(self, family: Family, row_count: int) -> float:
         """What fitting every candidate on so many rows costs."""
-        per_target = trainer(contender.algorithm).work(
-            row_count, len(self.problem.terms), contender.candidates
-        )
+        per_target = trainer(family.algorithm).work(row_count, len(self.problem.terms), family.candidates)
         return per_target * len(self.problem.targets)
 
     def fit(self, algorithm: str, params: Params) -> Fit:
@@ -94,26 +92,26 @@ class Bench:
 
     def run(
         self,
-        contenders: Sequence[Contender],
+        families: Sequence[Family],
         validation: Validation,
         progress: Progress,
         *,
         last: bool = False,
     ) -> list[Trial]:
-        """Predict each fold with each contender. In the `last` run, a lone candidate is also fitted."""
+        """Predict each fold with each family. In the `last` run, a lone candidate is also fitted."""
         tasks: list[Task] = [
             (self.work(one, len(fold.train)), partial(self._predict, one, fold))
-            for one in contenders
+            for one in families
             for fold in validation.folds
         ]
-        if last and candidate_count(contenders) == 1:
-            work = self.work(contenders[0], len(self.problem.y))
-            tasks.append((work, partial(self._fit_early, contenders[0])))
+        if last and candidate_count(families) == 1:
+            work = self.work(families[0], len(self.problem.y))
+            tasks.append((work, partial(self._fit_early, families[0])))
         parts = iter(self._perform(tasks, progress))
-        truth = self.examples.y[validation.held_out]
+        truth = self.rows.y[validation.held_out]
         return [
             Trial(one, np.concatenate([next(parts) for _ in validation.folds], axis=1), truth, self._scale)
-            for one in contenders
+            for one in families
         ]
 
     def _perform(self, tasks: Sequence[Task], progress: Progress) -> list[Any]:
@@ -130,15 +128,18 @@ class Bench:
                 progress(float(done / works.sum()))
         return [results[i] for i in range(len(tasks))]
 
-    def _fit_early(self, contender: Contender) -> None:
-        algorithm, [params] = contender.algorithm, contender.candidates
+    def _fit_early(self, family: Family) -> None:
+        algorithm, [params] = family.algorithm, family.candidates
         self._early_fit = algorithm, params, trainer(algorithm).fit(replace(self.problem, threads=1), params)
 
-    def _predict(self, contender: Contender, fold: Fold) -> Floats:
-        encoder, problem = self.examples.take(fold.train).encoded()
-        X_test = encoder.encode(self.examples.source[fold.test])
-        return trainer(contender.algorithm).predict_candidates(problem, contender.candidates, X_test)
+    def _predict(self, family: Family, fold: Fold) -> Floats:
+        encoder, problem = self.rows.take(fold.train).encoded()
+        X_test = encoder.encode(self.rows.source[fold.test])
+        return trainer(family.algorithm).predict_candidates(problem, family.candidates, X_test)
 
 
-def candidate_count(contenders: Sequence[Contender]) -> int:
-    return sum(len(contender.candidates) for contender in contenders)
+def candidate_count(families: Sequence[Family]) -> int:
+    return sum(len(family.candidates) for family in families)
+
+
+Bench = CrossValidator

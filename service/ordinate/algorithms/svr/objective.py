@@ -8,8 +8,11 @@ from ordinate.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Goal:
-    """`tolerance` is the largest gap, as in libsvm. `max_work` is in rough nanoseconds, by formula."""
+class Objective:
+    """`tolerance` is the largest gap, as in libsvm. `max_work` is in rough nanoseconds, by formula.
+
+    A row's errors cost `C` times its weight.
+    """
 
     C: float
     epsilon: float
@@ -18,7 +21,7 @@ class Goal:
 
 
 class Solution(NamedTuple):
-    weights: Floats
+    coefficients: Floats
     intercept: float
     support_count: int
 

@@ -7,22 +7,23 @@ from ordinate.algorithms.standardise import Scaling
 from ordinate.arrays import Floats
 
 # Indicators and calendar cycles have no unit. Standardised, a rare level would dwarf every number.
-_SCALED_KINDS = ("number", "elapsed")
+_UNITLESS_KINDS = ("cycle", "level", "missing")
 
 
-class Scaled:
+class ScaledProblem:
     """The targets are always centred: the intercept absorbs the mean, and the residuals keep their digits.
 
     For the same reason `centre` centres every term, which only a linear kernel needs and allows.
     """
 
     def __init__(self, problem: Problem, *, scale: bool, centre: bool = False) -> None:
-        inputs, outputs = Scaling.learn(problem.X), Scaling.learn(problem.y)
-        has_unit = np.array([term.kind in _SCALED_KINDS for term in problem.terms], dtype=bool)
+        inputs, outputs = (Scaling.learn(values, problem.weights) for values in (problem.X, problem.y))
+        has_unit = np.array([term.kind not in _UNITLESS_KINDS for term in problem.terms], dtype=bool)
         chosen = inputs.only(has_unit & scale)
         self.inputs = Scaling(inputs.mean, chosen.scale) if centre else chosen
         self.outputs = outputs if scale else Scaling(outputs.mean, np.ones_like(outputs.scale))
         self.X, self.y = self.inputs.apply(problem.X), self.outputs.apply(problem.y)
+        self.weights = problem.row_weights
         self.average_row: Floats = inputs.mean
         self._spreads = outputs.scale / self.outputs.scale
 
@@ -35,8 +36,13 @@ class Scaled:
         """`scale` and `auto` as scikit-learn defines them."""
         if not isinstance(given, str):
             return given
-        variance = self.X.var() if given == "scale" and self.X.size else 1.0
+        variance = self._variance() if given == "scale" and self.X.size else 1.0
         gamma = float(1 / (max(self.X.shape[1], 1) * variance)) if variance else 1.0
         if not 0 < gamma < np.inf:
             raise FitFailed("The features are too large or too small for `gamma=scale`. Keep `scale` on.")
         return gamma
+
+    def _variance(self) -> np.float64:
+        shares = self.weights / (self.weights.sum() * self.X.shape[1])
+        deviations = self.X - (shares @ self.X).sum()
+        return np.float64(shares @ np.einsum("ij,ij->i", deviations, deviations))
