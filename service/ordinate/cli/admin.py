@@ -117,7 +117,7 @@ def revoke_key(name: str) -> None:
 @db_app.command("copy")
 def copy_database(source: str, destination: str) -> None:
     """Copy a whole registry to a new database: a backup, or a move from SQLite to Postgres."""
-    from ordinate.worker.backup import copy_registry
+    from ordinate.registry.backup import copy_registry
 
     with _explained():
         counts = copy_registry(source, destination)

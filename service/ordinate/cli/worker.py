@@ -24,7 +24,7 @@ def run_worker(*, attached: bool) -> None:
     if attached:
         threading.Thread(target=_stop_at_end_of_input, args=(stopping,), daemon=True).start()
     Worker(open_registry(settings.database_url.get_secret_value()), settings, stopping).run()
-    # The threads of jobs that were handed back never end.
+    # The threads of jobs that were requeued never end.
     os._exit(0)
 
 

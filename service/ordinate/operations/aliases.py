@@ -16,7 +16,7 @@ async def put(session: Session, name: str, alias: str, number: int, reason: str 
     session.caller.require("admin", name)
     if alias == LATEST:
         raise InvalidInput("`latest` always means the newest ready version. Choose another alias.")
-    await _load(session, name, number)
+    await _check_loadable(session, name, number)
 
     def point(connection: sa.Connection) -> ModelInfo:
         versions.row_of(connection, name, number)
@@ -39,7 +39,7 @@ async def remove(session: Session, name: str, alias: str) -> None:
 
 async def rollback(session: Session, name: str, reason: str | None) -> ModelInfo:
     session.caller.require("admin", name)
-    await _load(session, name, await session.read(_rollback_target, name))
+    await _check_loadable(session, name, await session.read(_rollback_target, name))
 
     def go_back(connection: sa.Connection) -> ModelInfo:
         return _move(connection, session, name, LIVE, _rollback_target(connection, name), "rollback", reason)
@@ -53,7 +53,7 @@ async def history(session: Session, name: str, window: Window) -> Page[AliasMove
     return await session.settled(name, await session.read(aliases.history, name, window))
 
 
-async def _load(session: Session, name: str, number: int) -> None:
+async def _check_loadable(session: Session, name: str, number: int) -> None:
     await session.services.catalog.served(f"{name}@{number}")
     # This process may hold a good copy from before the damage; others will read the stored one.
     await session.read(versions.stored_model, name, number)
@@ -63,8 +63,11 @@ def _rollback_target(connection: sa.Connection, name: str) -> int:
     models.get(connection, name)
     number = aliases.version_before(connection, name)
     if number is None:
-        detail = f"No earlier live version of {name!r} remains. PUT /models/{name}/aliases/live names any."
-        raise Conflict(detail, code="nothing_to_roll_back")
+        raise Conflict(
+            f"No earlier live version of {name!r} remains.",
+            code="nothing_to_roll_back",
+            advice=f"PUT /models/{name}/aliases/live makes any version live.",
+        )
     return number
 
 

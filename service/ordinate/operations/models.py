@@ -31,8 +31,11 @@ async def delete(session: Session, name: str, *, force: bool) -> None:
 
     def remove(connection: sa.Connection) -> None:
         if (named := list(models.get(connection, name).aliases)) and not force:
-            detail = f"{name!r} is served as {quote_all(named)}. Add ?force=true to delete it all the same."
-            raise Conflict(detail, code="model_in_use")
+            raise Conflict(
+                f"{name!r} is served as {quote_all(named)}.",
+                code="model_in_use",
+                advice="Add ?force=true to delete it all the same.",
+            )
         models.forget(connection, name)
         versions.delete(connection, name)
 

@@ -2,11 +2,8 @@
 
 import asyncio
 import gc
-import signal
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from functools import partial
-from types import FrameType
 
 from ordinate.algorithms import predictor_class
 from ordinate.errors import StorageFull, Unavailable
@@ -32,7 +29,7 @@ class Services:
         self.cache = Cache(self.database, self.meters, settings.cache_bytes)
         self.catalog = Catalog(self.database, self.cache)
         self.traffic = Traffic(self.database)
-        # Set on SIGTERM, so that requests stop waiting for jobs.
+        # Set when the server begins to shut down, so that requests stop waiting for jobs.
         self.stopping = False
 
     @asynccontextmanager
@@ -43,29 +40,19 @@ class Services:
         await self.catalog.refresh()
         # What is loaded by now stays for good, and the collector need not walk it again.
         gc.freeze()
-        self._notice_signals()
-        chores = [asyncio.create_task(self.catalog.poll()), asyncio.create_task(self._keep_up())]
+        tasks = [
+            asyncio.create_task(self.catalog.poll()),
+            asyncio.create_task(self._store_counts_and_renew()),
+        ]
         yield
-        for chore in chores:
-            chore.cancel()
+        for task in tasks:
+            task.cancel()
         await self.traffic.store()
         with suppress(Unavailable, StorageFull), self.database.write(locked=False) as connection:
             processes.leave(connection, self.catalog.process_id)
         self.database.close()
 
-    def _notice_signals(self) -> None:
-        """The server's own handlers stay: they drain the requests, which must know to stop waiting."""
-        for number in (signal.SIGINT, signal.SIGTERM):
-            if callable(drain := signal.getsignal(number)):
-                signal.signal(number, partial(self._stop, drain))
-
-    def _stop(
-        self, drain: Callable[[int, FrameType | None], object], number: int, frame: FrameType | None
-    ) -> None:
-        self.stopping = True
-        drain(number, frame)
-
-    async def _keep_up(self) -> None:
+    async def _store_counts_and_renew(self) -> None:
         while True:
             await asyncio.sleep(self.settings.lease_seconds / 4)
             await self.traffic.store()

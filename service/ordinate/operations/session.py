@@ -2,18 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Concatenate, ParamSpec, TypeVar
+from functools import partial
 
-import sqlalchemy as sa
 from anyio.to_thread import run_sync
 
 from ordinate.operations.access import Caller
 from ordinate.operations.services import Services
 from ordinate.registry import blobs
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-Query = Callable[Concatenate[sa.Connection, Arguments], Result]
+from ordinate.registry.database import Arguments, Query, Result
 
 
 @dataclass(slots=True)
@@ -26,20 +22,12 @@ class Session:
     async def read(
         self, query: Query[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
-        def run() -> Result:
-            with self.services.database.read() as connection:
-                return query(connection, *args, **kwargs)
-
-        return await self._run(run)
+        return await self._run(partial(self.services.database.run_read, query, *args, **kwargs))
 
     async def write(
         self, query: Query[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
-        def run() -> Result:
-            with self.services.database.write() as connection:
-                return query(connection, *args, **kwargs)
-
-        return await self._run(run)
+        return await self._run(partial(self.services.database.run_write, query, *args, **kwargs))
 
     async def write_with(self, blob: blobs.Blob, query: Query[[str], Result]) -> Result:
         """Store the blob before taking the write lock, then give `query` its id."""

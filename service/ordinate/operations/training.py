@@ -36,12 +36,15 @@ async def submit(
     _check_fields(request, source, settings)
     await run_sync(session.services.queue.open)
     if source is None:
-        dataset = await session.read(datasets.get, request.dataset or "", session.caller.viewer)
-        return await session.write(_Order.of(session, name, request, dataset, idempotency_key).place, None)
-    dataset, blob = await run_sync(
-        prepare, source, request, settings, _needed(request), request.exclude or ()
-    )
-    return await session.write_with(blob, _Order.of(session, name, request, dataset, idempotency_key).place)
+        dataset, blob = await session.read(datasets.get, request.dataset or "", session.caller.viewer), None
+    else:
+        only, ignore = _needed_columns(request), request.exclude or ()
+        dataset, blob = await run_sync(prepare, source, request, settings, only, ignore)
+    targets = check_request(request, dataset.columns, dataset.row_count, settings)
+    submission = _Submission(session, name, request, targets, dataset, idempotency_key or None)
+    if blob is None:
+        return await session.write(submission.store, None)
+    return await session.write_with(blob, submission.store)
 
 
 async def wait(session: Session, name: str, number: int, seconds: float) -> Version:
@@ -88,39 +91,30 @@ def _check_fields(request: TrainRequest, source: Source | None, settings: Settin
         raise InvalidInput(f"`time_limit` is at most {settings.job_seconds:g} s (ORDINATE_JOB_SECONDS).")
 
 
-def _needed(spec: TrainSpec) -> list[str] | None:
+def _needed_columns(spec: TrainSpec) -> list[str] | None:
     return spec.features and [*spec.target, *spec.features, *(spec.order_by or ()), *(spec.group_by or ())]
 
 
 @dataclass(frozen=True)
-class _Order:
+class _Submission:
     """A checked request, ready to be stored."""
 
     session: Session
     name: str
-    card: Card
-    fields: dict[str, object]
+    request: TrainRequest
+    targets: list[str]
     dataset: Dataset
     idempotency_key: str | None
 
-    @classmethod
-    def of(
-        cls, session: Session, name: str, request: TrainRequest, dataset: Dataset, key: str | None
-    ) -> "_Order":
-        targets = check_request(request, dataset.columns, dataset.row_count, session.services.settings)
-        fields = request.model_dump(mode="json", exclude_unset=True, include=set(TrainRequest.model_fields))
-        return cls(
-            session, name, Card(algorithm=request.algorithm, targets=targets), fields, dataset, key or None
-        )
-
     @property
     def fingerprint(self) -> str:
+        fields = self.request.model_dump(mode="json", exclude_unset=True, exclude={"wait"})
         return hashlib.sha256(
-            orjson.dumps([self.dataset.id, self.fields], option=orjson.OPT_SORT_KEYS)
+            orjson.dumps([self.dataset.id, fields], option=orjson.OPT_SORT_KEYS)
         ).hexdigest()
 
-    def place(self, connection: sa.Connection, blob_id: str | None) -> Version:
-        if (number := self._rejoined(connection)) is not None:
+    def store(self, connection: sa.Connection, blob_id: str | None) -> Version:
+        if (number := self._earlier_number(connection)) is not None:
             if blob_id:
                 blobs.delete(connection, blob_id)
             return versions.get(connection, self.name, number)
@@ -132,8 +126,8 @@ class _Order:
         version = versions.add(
             connection,
             self.name,
-            self.card,
-            self.fields,
+            Card(algorithm=self.request.algorithm, targets=self.targets),
+            self.request,
             dataset_id=self.dataset.id,
             key_name=self.session.caller.key_name,
             idempotency_key=self.idempotency_key,
@@ -142,7 +136,7 @@ class _Order:
         self.session.services.queue.add(connection, version.id)
         return versions.get(connection, self.name, version.number)
 
-    def _rejoined(self, connection: sa.Connection) -> int | None:
+    def _earlier_number(self, connection: sa.Connection) -> int | None:
         first = self.idempotency_key and versions.by_idempotency_key(
             connection, self.name, self.idempotency_key
         )

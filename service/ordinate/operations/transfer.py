@@ -6,14 +6,15 @@ import sqlalchemy as sa
 from anyio.to_thread import run_sync
 
 from ordinate.model import storage
+from ordinate.model.model import Model
 from ordinate.operations.session import Session
-from ordinate.promotion.compatibility import Interface
-from ordinate.promotion.decision import promote
+from ordinate.promotion.decision import Challenger
+from ordinate.promotion.incumbent import outcome_for
 from ordinate.registry import jobs, versions
 from ordinate.registry.blobs import Blob
 from ordinate.registry.changes import VersionEntry
 from ordinate.schemas.training import ImportRequest
-from ordinate.schemas.versions import Card, Version
+from ordinate.schemas.versions import Version
 
 
 async def export(session: Session, ref: str) -> tuple[VersionEntry, bytes]:
@@ -25,20 +26,19 @@ async def export(session: Session, ref: str) -> tuple[VersionEntry, bytes]:
 
 async def import_model(session: Session, name: str, file: bytes | Path, request: ImportRequest) -> Version:
     session.caller.require("admin", name)
-    card, interface, blob = await run_sync(_validated, file)
+    model, blob = await run_sync(_load, file)
 
     def store(connection: sa.Connection, blob_id: str) -> Version:
-        fields = request.model_dump(mode="json")
-        number = versions.add(connection, name, card, fields, key_name=session.caller.key_name).number
-        job = versions.row_of(connection, name, number)
-        jobs.succeed(connection, job.id, job.attempt, card, blob_id)
-        promote(connection, job, interface, verdicts={})
-        return versions.get(connection, name, number)
+        version = versions.add(connection, name, model.card, request, key_name=session.caller.key_name)
+        challenger = Challenger(version.number, request.promote, model, table=None, request=None)
+        live = jobs.live_state(connection, name, version.number)
+        outcome = outcome_for(name, challenger, live, lambda query, *args: query(connection, *args))
+        jobs.succeed(connection, version.id, None, blob_id, outcome)
+        return versions.get(connection, name, version.number)
 
     return await session.settled(name, await session.write_with(blob, store))
 
 
-def _validated(file: bytes | Path) -> tuple[Card, Interface, Blob]:
+def _load(file: bytes | Path) -> tuple[Model, Blob]:
     data = file.read_bytes() if isinstance(file, Path) else file
-    model = storage.load(data)
-    return model.card, Interface.of(model), Blob.of(data)
+    return storage.load(data), Blob.of(data)

@@ -38,7 +38,7 @@ class Changes:
     # None for a model that was deleted.
     models: dict[str, ModelEntry | None]
     # Whether `models` has them all, and not only those that changed.
-    is_whole: bool
+    is_complete: bool
 
 
 def announce(connection: sa.Connection, model: str | None = None) -> None:

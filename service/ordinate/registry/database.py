@@ -3,15 +3,20 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 
 from ordinate.errors import OrdinateError
 from ordinate.registry.errors import BadDatabaseUrl, DatabaseUnavailable, DiskFull, UnreadableDatabase
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+# A function of this package: it takes a connection first.
+Query = Callable[Concatenate[sa.Connection, Arguments], Result]
 
 _LOCK_SECONDS = 30
 _WRITE_LOCK_ID = 0x6F7264696E617465
@@ -59,6 +64,18 @@ class Database:
                 yield connection
         finally:
             self._writers.release()
+
+    def run_read(
+        self, query: Query[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        with self.read() as connection:
+            return query(connection, *args, **kwargs)
+
+    def run_write(
+        self, query: Query[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        with self.write() as connection:
+            return query(connection, *args, **kwargs)
 
     def lock(self, connection: sa.Connection) -> None:
         if not self.is_sqlite:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from ordinate.registry import blobs
 from ordinate.registry.errors import DatasetNotFound
-from ordinate.registry.paging import Query, Row, Window, page
+from ordinate.registry.paging import Row, Select, Window, page
 from ordinate.registry.tables import datasets, uploads, versions
 from ordinate.schemas.common import Page
 from ordinate.schemas.tables import Dataset
@@ -79,7 +79,7 @@ def free_if_unused(connection: sa.Connection, dataset_id: str) -> None:
         blobs.delete(connection, blob_id)
 
 
-def _visible(viewer: Viewer) -> Query:
+def _visible(viewer: Viewer) -> Select:
     if viewer.models is None:
         return datasets.select()
     used = sa.select(versions.c.dataset_id).where(versions.c.model.in_(viewer.models))

@@ -64,14 +64,16 @@ class ModelNotFound(NotFound):
     code = "model_not_found"
 
     def __init__(self, name: str) -> None:
-        super().__init__(f"There is no model {name!r}. POST /models/{name}/train makes it.")
+        super().__init__(f"There is no model {name!r}.", advice=f"POST /models/{name}/train makes it.")
 
 
 class VersionNotFound(NotFound):
     code = "version_not_found"
 
     def __init__(self, name: str, number: int | str) -> None:
-        super().__init__(f"There is no {name}@{number}. GET /models/{name}/versions lists the versions.")
+        super().__init__(
+            f"There is no {name}@{number}.", advice=f"GET /models/{name}/versions lists the versions."
+        )
 
 
 class AliasNotFound(NotFound):
@@ -79,8 +81,8 @@ class AliasNotFound(NotFound):
 
     def __init__(self, name: str, alias: str) -> None:
         super().__init__(
-            f"No version of {name!r} is {alias!r}. Name a version, as in {name}@latest, "
-            f"or PUT /models/{name}/aliases/{alias}."
+            f"No version of {name!r} is {alias!r}. Name a version, as in {name}@latest.",
+            advice=f"PUT /models/{name}/aliases/{alias} sets the alias.",
         )
 
 
@@ -95,4 +97,4 @@ class DatasetNotFound(NotFound):
     code = "dataset_not_found"
 
     def __init__(self, dataset_id: str) -> None:
-        super().__init__(f"There is no dataset {dataset_id!r}. GET /datasets lists them.")
+        super().__init__(f"There is no dataset {dataset_id!r}.", advice="GET /datasets lists them.")

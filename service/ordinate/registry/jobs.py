@@ -1,16 +1,53 @@
 """A version as its own job record. Each change is a compare-and-set, so a job ends exactly once."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from ordinate.registry import changes
+from ordinate.names import LIVE
+from ordinate.registry import aliases, changes, models
 from ordinate.registry.paging import Row
 from ordinate.registry.tables import now, versions
+from ordinate.registry.versions import live_rows
+from ordinate.schemas.training import TrainRequest
 from ordinate.schemas.versions import UNFINISHED, Card, Failure, Promotion, Status
 
 _UNFINISHED = versions.c.status.in_(UNFINISHED)
 _ANY_QUEUED = sa.select(versions.c.number).where(versions.c.status == "queued").limit(1)
+
+
+@dataclass(frozen=True)
+class Job:
+    """One attempt at training a version."""
+
+    version_id: str
+    model: str
+    number: int
+    attempt: int
+    interruptions: int
+    dataset_id: str
+    request: TrainRequest
+
+
+@dataclass(frozen=True)
+class LiveState:
+    """What a promotion is decided on. The decision holds only while this stays the same."""
+
+    # The live version, if there is one.
+    row: Row | None
+    # Whether a person has moved `live` since the new version was accepted.
+    overruled: bool
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What is stored with a version's model."""
+
+    card: Card
+    # What its callers rely on, as JSON.
+    interface: dict[str, Any]
+    promotion: Promotion
 
 
 def unfinished_ids(connection: sa.Connection) -> list[str]:
@@ -21,62 +58,84 @@ def any_queued(connection: sa.Connection) -> bool:
     return connection.scalar(_ANY_QUEUED) is not None
 
 
-def start(connection: sa.Connection, version_id: str) -> Row | None:
+def start(connection: sa.Connection, version_id: str) -> Job | None:
     """Begin a new attempt, which voids any earlier one. None if the job is over."""
     was_interrupted = sa.case((versions.c.status == "running", 1), else_=0)
-    update = _open(version_id, None).values(
+    update = _update(version_id, None).values(
         status="running",
         progress=0,
         started_at=now(),
         attempt=versions.c.attempt + 1,
         interruptions=versions.c.interruptions + was_interrupted,
     )
-    return connection.execute(update.returning(versions)).first()
+    row = connection.execute(update.returning(versions)).first()
+    if row is None:
+        return None
+    request = TrainRequest.model_validate(row.request)
+    return Job(row.id, row.model, row.number, row.attempt, row.interruptions, row.dataset_id, request)
 
 
-def is_current(connection: sa.Connection, version_id: str, attempt: int) -> bool:
-    query = sa.select(versions.c.attempt).where(versions.c.id == version_id, _UNFINISHED)
-    return bool(connection.scalar(query) == attempt)
+def is_current(connection: sa.Connection, job: Job) -> bool:
+    query = sa.select(versions.c.attempt).where(versions.c.id == job.version_id, _UNFINISHED)
+    return bool(connection.scalar(query) == job.attempt)
 
 
-def set_progress(connection: sa.Connection, version_id: str, attempt: int, progress: float) -> None:
-    connection.execute(_open(version_id, attempt).values(progress=progress))
+def set_progress(connection: sa.Connection, job: Job, progress: float) -> None:
+    connection.execute(_update(job.version_id, job.attempt).values(progress=progress))
 
 
-def hand_back(connection: sa.Connection, version_id: str, attempt: int) -> None:
-    connection.execute(_open(version_id, attempt).values(status="queued", progress=0, started_at=None))
+def requeue(connection: sa.Connection, job: Job) -> None:
+    update = _update(job.version_id, job.attempt)
+    connection.execute(update.values(status="queued", progress=0, started_at=None))
 
 
-def succeed(connection: sa.Connection, version_id: str, attempt: int, card: Card, blob_id: str) -> bool:
-    stored = {"card": card.model_dump(mode="json"), "blob_id": blob_id, "progress": 1}
-    return _finish(connection, version_id, attempt, "ready", stored)
+def live_state(connection: sa.Connection, name: str, number: int) -> LiveState:
+    """As the version `name@number` finds it."""
+    rows = live_rows(connection, [name])
+    return LiveState(rows[0] if rows else None, models.is_overruled(connection, name, number))
 
 
-def fail(connection: sa.Connection, version_id: str, attempt: int | None, failure: Failure) -> bool:
-    return _finish(connection, version_id, attempt, "failed", {"error": failure.model_dump()})
+def succeed(
+    connection: sa.Connection, version_id: str, attempt: int | None, blob_id: str, outcome: Outcome
+) -> bool:
+    """Make the version ready, and live if it was promoted. False if this attempt no longer counts."""
+    values = {
+        "card": outcome.card.model_dump(mode="json"),
+        "interface": outcome.interface,
+        "promotion": outcome.promotion.model_dump(mode="json"),
+        "blob_id": blob_id,
+        "progress": 1,
+    }
+    row = _finish(connection, version_id, attempt, "ready", values)
+    if row and outcome.promotion.promoted:
+        reason = outcome.promotion.reason
+        aliases.move(
+            connection, row.model, LIVE, row.number, action="promote", reason=reason, key=row.key_name
+        )
+    return row is not None
+
+
+def fail(connection: sa.Connection, version_id: str, attempt: int | None, failure: Failure) -> None:
+    _finish(connection, version_id, attempt, "failed", {"error": failure.model_dump()})
 
 
 def cancel(connection: sa.Connection, version_id: str) -> bool:
-    return _finish(connection, version_id, None, "cancelled", {})
+    return _finish(connection, version_id, None, "cancelled", {}) is not None
 
 
-def record_promotion(
-    connection: sa.Connection, version_id: str, promotion: Promotion, interface: Any
-) -> None:
-    update = versions.update().where(versions.c.id == version_id)
-    connection.execute(update.values(promotion=promotion.model_dump(mode="json"), interface=interface))
-
-
-def _open(version_id: str, attempt: int | None) -> sa.Update:
+def _update(version_id: str, attempt: int | None) -> sa.Update:
+    """Matches only an unfinished version and, if `attempt` is given, only that attempt."""
     update = versions.update().where(versions.c.id == version_id, _UNFINISHED)
     return update if attempt is None else update.where(versions.c.attempt == attempt)
 
 
 def _finish(
     connection: sa.Connection, version_id: str, attempt: int | None, status: Status, values: dict[str, Any]
-) -> bool:
-    update = _open(version_id, attempt).values(status=status, finished_at=now(), **values)
-    model = connection.scalar(update.returning(versions.c.model))
-    if model:
-        changes.announce(connection, model)
-    return model is not None
+) -> Row | None:
+    update = _update(version_id, attempt).values(status=status, finished_at=now(), **values)
+    row = connection.execute(
+        update.returning(versions.c.model, versions.c.number, versions.c.key_name)
+    ).first()
+    if row:
+        changes.announce(connection, row.model)
+    return row

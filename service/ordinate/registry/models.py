@@ -14,7 +14,7 @@ from ordinate.schemas.versions import ModelInfo
 _LATEST = sa.select(sa.func.max(versions.c.number)).where(
     versions.c.model == models.c.name, versions.c.status == "ready"
 )
-_PRESENT = sa.select(models.c.name, models.c.created_at, _LATEST.scalar_subquery().label("latest")).where(
+_EXISTING = sa.select(models.c.name, models.c.created_at, _LATEST.scalar_subquery().label("latest")).where(
     models.c.created_at.is_not(None)
 )
 
@@ -33,15 +33,15 @@ def take_number(connection: sa.Connection, name: str) -> int:
 
 
 def get(connection: sa.Connection, name: str) -> ModelInfo:
-    rows = connection.execute(_PRESENT.where(models.c.name == name)).all()
+    rows = connection.execute(_EXISTING.where(models.c.name == name)).all()
     if not rows:
         raise ModelNotFound(name)
-    return _described(connection, rows)[0]
+    return _with_aliases(connection, rows)[0]
 
 
 def list_page(connection: sa.Connection, only: Collection[str] | None, window: Window) -> Page[ModelInfo]:
-    query = _PRESENT if only is None else _PRESENT.where(models.c.name.in_(only))
-    return page(connection, query, models.c.name, window, lambda rows: _described(connection, rows))
+    query = _EXISTING if only is None else _EXISTING.where(models.c.name.in_(only))
+    return page(connection, query, models.c.name, window, lambda rows: _with_aliases(connection, rows))
 
 
 def forget(connection: sa.Connection, name: str) -> None:
@@ -62,7 +62,7 @@ def is_overruled(connection: sa.Connection, name: str, number: int) -> bool:
     return bool(connection.scalar(sa.select(models.c.overruled_up_to >= number).where(models.c.name == name)))
 
 
-def _described(connection: sa.Connection, rows: Sequence[Row]) -> list[ModelInfo]:
+def _with_aliases(connection: sa.Connection, rows: Sequence[Row]) -> list[ModelInfo]:
     found = {
         row.name: ModelInfo(name=row.name, aliases={}, latest_version=row.latest, created_at=row.created_at)
         for row in rows

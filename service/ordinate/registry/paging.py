@@ -11,7 +11,7 @@ from ordinate.schemas.common import MAX_VERSION, Page
 
 Item = TypeVar("Item")
 Row = sa.Row[*tuple[Any, ...]]
-Query = sa.Select[*tuple[Any, ...]]
+Select = sa.Select[*tuple[Any, ...]]
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Window:
 
 def page(
     connection: sa.Connection,
-    query: Query,
+    query: Select,
     key: sa.Column[Any],
     window: Window,
     convert: Callable[[Sequence[Row]], list[Item]],

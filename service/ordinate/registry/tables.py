@@ -36,7 +36,8 @@ def _required(name: str, kind: Any, *constraints: Any, **options: Any) -> sa.Col
     return sa.Column(name, kind, *constraints, nullable=False, **options)
 
 
-def _owner(name: str, target: str, **options: Any) -> sa.Column[Any]:
+def _parent(name: str, target: str, **options: Any) -> sa.Column[Any]:
+    """A reference to a row that takes this one with it when it is deleted."""
     return _required(name, sa.Text, sa.ForeignKey(target, ondelete="CASCADE"), **options)
 
 
@@ -62,7 +63,7 @@ blobs = sa.Table(
 blob_chunks = sa.Table(
     "blob_chunks",
     metadata,
-    _owner("blob_id", "blobs.id", primary_key=True),
+    _parent("blob_id", "blobs.id", primary_key=True),
     _required("position", sa.Integer, primary_key=True),
     _required("data", sa.LargeBinary),
 )
@@ -80,7 +81,7 @@ datasets = sa.Table(
 uploads = sa.Table(
     "uploads",
     metadata,
-    _owner("dataset_id", "datasets.id", primary_key=True),
+    _parent("dataset_id", "datasets.id", primary_key=True),
     _required("key_name", sa.Text, primary_key=True),
 )
 
@@ -100,7 +101,7 @@ versions = sa.Table(
     "versions",
     metadata,
     _required("id", sa.Text, primary_key=True),
-    _owner("model", "models.name"),
+    _parent("model", "models.name"),
     _required("number", sa.Integer),
     _required("status", sa.Text, index=True),
     _required("progress", sa.Double),
@@ -136,7 +137,7 @@ aliases = sa.Table(
 alias_moves = sa.Table(
     "alias_moves",
     metadata,
-    _owner("model", "models.name", primary_key=True),
+    _parent("model", "models.name", primary_key=True),
     _required("position", sa.Integer, primary_key=True),
     _required("alias", sa.Text),
     sa.Column("version", sa.Integer),
@@ -150,7 +151,7 @@ alias_moves = sa.Table(
 evaluations = sa.Table(
     "evaluations",
     metadata,
-    _owner("version_id", "versions.id", primary_key=True),
+    _parent("version_id", "versions.id", primary_key=True),
     _required("number", sa.Integer, primary_key=True),
     _required("assessment", _Json),
     _required("created_at", UtcTime),
@@ -159,7 +160,7 @@ evaluations = sa.Table(
 traffic = sa.Table(
     "traffic",
     metadata,
-    _owner("version_id", "versions.id", primary_key=True),
+    _parent("version_id", "versions.id", primary_key=True),
     # Hours since 1970.
     _required("hour", sa.Integer, primary_key=True, index=True),
     # Little-endian int64, in the order of the version's bins.

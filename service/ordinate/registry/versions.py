@@ -1,7 +1,6 @@
 """Versions, as callers see them."""
 
 from collections.abc import Collection, Mapping
-from typing import Any
 from uuid import uuid4
 
 import sqlalchemy as sa
@@ -13,19 +12,37 @@ from ordinate.registry.errors import VersionNotFound
 from ordinate.registry.paging import Row, Window, page
 from ordinate.registry.tables import now, versions
 from ordinate.schemas.common import Page
+from ordinate.schemas.training import ImportRequest, TrainRequest
 from ordinate.schemas.versions import Card, Version
 
 
 def add(
-    connection: sa.Connection, name: str, card: Card, request: Mapping[str, Any], **columns: str | None
+    connection: sa.Connection,
+    name: str,
+    card: Card,
+    request: TrainRequest | ImportRequest,
+    **columns: str | None,
 ) -> VersionEntry:
     """The next version of `name`, queued."""
     entry = VersionEntry(uuid4().hex, name, models.take_number(connection, name), "queued")
-    fresh = {"progress": 0, "attempt": 0, "interruptions": 0, "created_at": now()}
-    asked = {"card": card.model_dump(mode="json"), "request": request}
-    connection.execute(versions.insert(), {**entry._asdict(), **fresh, **asked, **columns})
+    row = {
+        **entry._asdict(),
+        "progress": 0,
+        "attempt": 0,
+        "interruptions": 0,
+        "created_at": now(),
+        "card": card.model_dump(mode="json"),
+        "request": request.model_dump(mode="json", exclude_unset=True, exclude={"wait"}),
+        **columns,
+    }
+    connection.execute(versions.insert(), row)
     changes.announce(connection, name)
     return entry
+
+
+def train_request(row: Row) -> TrainRequest | None:
+    """None for a version that was imported."""
+    return TrainRequest.model_validate(row.request) if row.dataset_id else None
 
 
 def row_of(connection: sa.Connection, name: str, number: int) -> Row:
@@ -72,10 +89,10 @@ def count_by_status(connection: sa.Connection, only: Collection[str] | None) -> 
 
 def delete(connection: sa.Connection, name: str, number: int | None = None) -> None:
     """One version or all, with their stored models and the data that came inline with them."""
-    doomed = versions.delete().where(versions.c.model == name)
+    deletion = versions.delete().where(versions.c.model == name)
     if number is not None:
-        doomed = doomed.where(versions.c.number == number)
-    rows = connection.execute(doomed.returning(versions.c.blob_id, versions.c.dataset_id)).all()
+        deletion = deletion.where(versions.c.number == number)
+    rows = connection.execute(deletion.returning(versions.c.blob_id, versions.c.dataset_id)).all()
     for blob_id in {row.blob_id for row in rows} - {None}:
         blobs.delete(connection, blob_id)
     for dataset_id in {row.dataset_id for row in rows} - {None}:

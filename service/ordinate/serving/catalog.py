@@ -12,23 +12,20 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from math import inf
 from time import monotonic
-from typing import TypeVar
 
 from ordinate.errors import Conflict, NotFound, OrdinateError, Unavailable
 from ordinate.logs import log
 from ordinate.registry import changes, processes
 from ordinate.registry.changes import FRESH_SECONDS, Changes, ModelEntry, VersionEntry
-from ordinate.registry.database import Database
+from ordinate.registry.database import Database, Result
 from ordinate.registry.errors import DatabaseUnavailable
 from ordinate.schemas.keys import Key
 from ordinate.serving.cache import Cache, Served
 from ordinate.serving.refs import resolve
 
-Result = TypeVar("Result")
-
 _POLL_SECONDS = 0.1
 _PRELOAD_SECONDS = 0.1
-_PATIENCE_SECONDS = 2.0
+_TIMEOUT_SECONDS = 2.0
 
 
 class Catalog:
@@ -82,7 +79,7 @@ class Catalog:
     async def refresh_promptly(self) -> None:
         """A database that hangs counts as down."""
         try:
-            await asyncio.wait_for(self.refresh(), _PATIENCE_SECONDS)
+            await asyncio.wait_for(self.refresh(), _TIMEOUT_SECONDS)
         except TimeoutError:
             self.fresh_until = inf
             raise DatabaseUnavailable from None
@@ -114,19 +111,19 @@ class Catalog:
     async def _read(self) -> bool:
         started = monotonic()
         try:
-            news = await self._in_thread(self._news)
+            changed = await self._in_thread(self._read_changes)
         except Exception as error:
             if self.is_connected:
                 log("database unreachable", level=logging.WARNING, error=error)
             self.fresh_until = inf
             return False
-        if news:
-            await self._preload(news)
-            self._apply(news)
+        if changed:
+            await self._preload(changed)
+            self._apply(changed)
         self._read_at, self.fresh_until = started, started + FRESH_SECONDS
         return True
 
-    def _news(self) -> Changes | None:
+    def _read_changes(self) -> Changes | None:
         # After an outage it may be another copy of the database that answers.
         with self._database.read() as connection:
             return changes.since(connection, self._revision if self.is_connected else -1)
@@ -138,11 +135,11 @@ class Catalog:
     async def _in_thread(self, query: Callable[[], Result]) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._thread, query)
 
-    async def _preload(self, news: Changes) -> None:
+    async def _preload(self, changed: Changes) -> None:
         """Load what aliases now name before they move. Requests wait for a load that takes longer."""
         named = [
             model.versions[number]
-            for name, model in news.models.items()
+            for name, model in changed.models.items()
             if model
             for alias, number in model.aliases.items()
             if name not in self.models or self.models[name].aliases.get(alias) != number
@@ -162,9 +159,9 @@ class Catalog:
             if self._cache.is_half_full:
                 return
 
-    def _apply(self, news: Changes) -> None:
-        vanished = dict.fromkeys(self.models if news.is_whole else ())
-        for name, model in (vanished | news.models).items():
+    def _apply(self, changed: Changes) -> None:
+        vanished = dict.fromkeys(self.models if changed.is_complete else ())
+        for name, model in (vanished | changed.models).items():
             kept = {version.id for version in model.versions.values()} if model else set()
             for version in self.models.pop(name, ModelEntry()).versions.values():
                 if version.id not in kept:
@@ -173,5 +170,9 @@ class Catalog:
                 self.models[name] = model
             self._changed_at[name] = monotonic()
         self.generation += 1
-        self._revision, self.closed, self.keys_by_digest = news.revision, news.closed, news.keys_by_digest
+        self._revision, self.closed, self.keys_by_digest = (
+            changed.revision,
+            changed.closed,
+            changed.keys_by_digest,
+        )
         self._cache.by_ref.clear()

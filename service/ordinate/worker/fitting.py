@@ -1,4 +1,4 @@
-"""What runs in a worker's child process. The fork server imports this, so each child starts warm."""
+"""What runs in a fit process. The fork server imports this, so each process starts warm."""
 
 import multiprocessing
 import os
@@ -13,16 +13,17 @@ import polars as pl
 from ordinate.errors import OrdinateError
 from ordinate.logs import describe_error
 from ordinate.model import storage
-from ordinate.model.model import Model
-from ordinate.promotion.comparison import judge
-from ordinate.promotion.compatibility import Interface
+from ordinate.promotion.decision import Challenger
+from ordinate.promotion.incumbent import live_interface, outcome_for
 from ordinate.promotion.inheritance import continuing
-from ordinate.schemas.training import TrainRequest
+from ordinate.registry import datasets
+from ordinate.registry.database import Database
+from ordinate.registry.jobs import Job, LiveState, Outcome
 from ordinate.schemas.versions import Failure
-from ordinate.settings import Limits
+from ordinate.settings import Settings
 from ordinate.tables.table import Table
 from ordinate.training.train import train, warm
-from ordinate.worker.messages import Report, Task
+from ordinate.worker.outages import PatientDatabase
 
 _NICENESS = 15
 
@@ -30,18 +31,18 @@ warm()
 
 
 def serve(pipe: Connection) -> None:
-    """Do tasks until the worker closes the pipe or dies."""
-    # A signal to the whole group is the worker's to act on: it hands the job back, then kills us.
+    """Answer the worker's calls until it closes the pipe or dies."""
+    # A signal to the whole group is the worker's to act on: it requeues the job, then kills this process.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     # Libraries' warnings would reach the log unformatted, and may quote data.
     warnings.simplefilter("ignore")
     os.nice(_NICENESS)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    bench = _Bench(pipe)
+    fitter = _Fitter(pipe)
     with suppress(EOFError, ConnectionError):
         while True:
-            bench.do(Task.model_validate_json(pipe.recv_bytes()))
+            fitter.answer(*pipe.recv())
 
 
 def _exit_with_parent() -> None:
@@ -51,44 +52,46 @@ def _exit_with_parent() -> None:
     os._exit(1)
 
 
-class _Bench:
-    """Keeps the last fit, in case it has to be judged."""
+class _Fitter:
+    """It only reads the registry: at its low priority, it should never hold the write lock."""
 
-    _table: Table
-    _model: Model
+    _name: str
+    _challenger: Challenger
 
     def __init__(self, pipe: Connection) -> None:
         self._pipe = pipe
         self._sending = threading.Lock()
-        self._limits = Limits()
+        self._settings = Settings()
+        database = Database(self._settings.database_url.get_secret_value())
+        self._read = PatientDatabase(database, threading.Event()).read
 
-    def do(self, task: Task) -> None:
+    def answer(self, method: str, argument: object) -> None:
         try:
-            if task.incumbent_version is None:
-                self._fit(task)
-            else:
-                incumbent = storage.load(self._pipe.recv_bytes())
-                self._send(Report(verdict=judge(self._model, self._table, incumbent, task.incumbent_version)))
+            reply = getattr(self, method)(argument)
         except Exception as error:
-            self._send(Report(failure=_failure(error)))
+            reply = _failure(error)
+        self._send(reply)
 
-    def _fit(self, task: Task) -> None:
-        table, request = Table.load(self._pipe.recv_bytes()), TrainRequest.model_validate(task.request)
-        self._table, request = continuing(task.live, table, request)
-        self._model = train(
-            self._table,
+    def fit(self, job: Job) -> bytes:
+        table = Table.load(self._read(datasets.content, job.dataset_id))
+        table, request = continuing(self._read(live_interface, job.model), table, job.request)
+        model = train(
+            table,
             request,
-            self._limits,
+            self._settings,
             threads=pl.thread_pool_size(),
-            progress=lambda share: self._send(Report(progress=share)),
+            progress=lambda share: self._send(float(share)),
         )
-        blob = storage.dump(self._model)
-        self._send(Report(card=self._model.card, interface=Interface.of(self._model)))
-        self._pipe.send_bytes(blob)
+        self._name = job.model
+        self._challenger = Challenger(job.number, request.promote, model, table, request)
+        return storage.dump(model)
 
-    def _send(self, report: Report) -> None:
+    def decide(self, live: LiveState) -> Outcome:
+        return outcome_for(self._name, self._challenger, live, self._read)
+
+    def _send(self, message: object) -> None:
         with self._sending:
-            self._pipe.send_bytes(report.model_dump_json().encode())
+            self._pipe.send(message)
 
 
 def _failure(error: Exception) -> Failure:

@@ -1,4 +1,4 @@
-"""A worker: takes jobs from the queue and runs each in a warm child process."""
+"""A worker: takes jobs from the queue and runs each in a warm fit process."""
 
 import logging
 import threading
@@ -12,43 +12,45 @@ from ordinate.errors import OrdinateError, StorageFull, Unavailable
 from ordinate.logs import log
 from ordinate.registry import jobs, processes
 from ordinate.registry.database import Database
-from ordinate.registry.paging import Row
 from ordinate.settings import Settings
-from ordinate.worker.attempt import Attempt, Stopping, through_outages
-from ordinate.worker.child import Child, ChildDied
+from ordinate.worker.attempt import Attempt
+from ordinate.worker.fit_process import FitProcess, FitProcessDied
+from ordinate.worker.outages import PatientDatabase, Stopping
 from ordinate.worker.queue import APPLICATION_VERSION, QUEUE, WORKFLOW, Queue
-from ordinate.worker.recovery import Lookout
+from ordinate.worker.recovery import WorkerLease, enqueue_unfinished, recover_jobs
 
 # The queue's own poll is costly, so it is slow, and a cheap look at the registry wakes it for new jobs.
 _POLL_SECONDS = 0.5
-_LOOK_SECONDS = 0.015
+_WAKE_SECONDS = 0.015
 
 
 class Worker:
     def __init__(self, database: Database, settings: Settings, stopping: threading.Event) -> None:
         self._database, self._settings, self._stopping = database, settings, stopping
         self._id = processes.new_id()
-        self._lookout = Lookout(database, self._id, settings.lease_seconds)
-        # Last in, first out: the child that ran last is the warmest.
-        self._idle: LifoQueue[Child] = LifoQueue()
+        self._lease = WorkerLease(database, self._id, settings.lease_seconds)
+        # Last in, first out: the process that ran last is the warmest.
+        self._idle: LifoQueue[FitProcess] = LifoQueue()
 
     def run(self) -> None:
-        """Work until `stopping` is set, then hand running jobs back. The process must exit afterwards."""
+        """Work until `stopping` is set, then requeue the running jobs. The process must exit afterwards."""
         for _ in range(self._settings.concurrent_jobs):
-            self._idle.put(Child())
-        self._lookout.renew()
+            self._idle.put(FitProcess())
+        self._lease.renew()
         self._join_queue()
         threading.Thread(target=self._wake_for_jobs, daemon=True).start()
         log("worker ready", worker=self._id)
         while not self._stopping.wait(min(1, self._settings.lease_seconds / 4)):
-            self._look_out()
+            self._renew_and_recover()
         for _ in range(self._settings.concurrent_jobs):
             self._idle.get().kill()
-        self._lookout.leave()
+        self._lease.release()
         log("worker stopped", worker=self._id)
 
     def _join_queue(self) -> None:
-        Queue(self._database).configure(self._settings.concurrent_jobs, _POLL_SECONDS)
+        queue = Queue(self._database)
+        queue.configure(self._settings.concurrent_jobs, _POLL_SECONDS)
+        enqueue_unfinished(self._database, queue)
         DBOS(
             config={
                 "name": "ordinate",
@@ -70,7 +72,7 @@ class Worker:
         DBOS.launch()
 
     def _wake_for_jobs(self) -> None:
-        while not self._stopping.wait(_LOOK_SECONDS):
+        while not self._stopping.wait(_WAKE_SECONDS):
             try:
                 with self._database.read() as connection:
                     if not self._idle.empty() and jobs.any_queued(connection):
@@ -78,10 +80,10 @@ class Worker:
             except OrdinateError:
                 self._stopping.wait(_POLL_SECONDS)
 
-    def _look_out(self) -> None:
+    def _renew_and_recover(self) -> None:
         try:
-            self._lookout.renew()
-            self._lookout.sweep()
+            self._lease.renew()
+            recover_jobs(self._database)
         except Exception as error:
             log("lease not renewed", level=logging.WARNING, error=error)
 
@@ -95,38 +97,34 @@ class Worker:
 
     def _attempt(self, version_id: str) -> bool:
         """Whether the job is over."""
-        with self._child() as child:
-            job = through_outages(lambda: self._start(version_id), self._stopping, StorageFull)
+        with self._fit_process() as process:
+            if self._stopping.is_set():
+                raise Stopping
+            job = PatientDatabase(self._database, self._stopping).write(jobs.start, version_id)
             if job is None:
                 return True
             try:
-                Attempt(job, child, self._database, self._settings, self._stopping).run()
-            except ChildDied:
+                Attempt(job, process, self._database, self._settings, self._stopping).run()
+            except FitProcessDied:
                 return False
             except Stopping:
-                with suppress(Unavailable, StorageFull), self._database.write() as connection:
-                    jobs.hand_back(connection, job.id, job.attempt)
+                with suppress(Unavailable, StorageFull):
+                    self._database.run_write(jobs.requeue, job)
                 raise
             return True
 
-    def _start(self, version_id: str) -> Row | None:
-        if self._stopping.is_set():
-            raise Stopping
-        with self._database.write(locked=False) as connection:
-            return jobs.start(connection, version_id)
-
     @contextmanager
-    def _child(self) -> Iterator[Child]:
-        child = self._idle.get()
+    def _fit_process(self) -> Iterator[FitProcess]:
+        process = self._idle.get()
         try:
-            child = self._renewed(child)
-            yield child
-            child = self._renewed(child)
+            process = self._usable(process)
+            yield process
+            process = self._usable(process)
         finally:
-            self._idle.put(child)
+            self._idle.put(process)
 
-    def _renewed(self, child: Child) -> Child:
-        if child.is_reusable or self._stopping.is_set():
-            return child
-        child.kill()
-        return Child()
+    def _usable(self, process: FitProcess) -> FitProcess:
+        if process.is_reusable or self._stopping.is_set():
+            return process
+        process.kill()
+        return FitProcess()

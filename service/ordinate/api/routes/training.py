@@ -83,5 +83,7 @@ async def import_model(name: Name, call: ThisCall) -> Version:
     posted = await read_posted(call, as_file=True)
     request = fields_of(ImportRequest, call.scope["query_string"], posted)
     if not isinstance(posted.table, bytes | Path):
-        raise InvalidInput("Send the file that GET /models/{ref}/export gave.", code="invalid_model")
+        raise InvalidInput(
+            "Send a model's exported file.", code="invalid_model", advice="GET /models/{ref}/export gives it."
+        )
     return await transfer.import_model(call, name, posted.table, request)

@@ -1,0 +1,42 @@
+"""Reads the live version from the registry, for the decision on a new one."""
+
+from collections.abc import Callable
+from typing import Any
+
+import sqlalchemy as sa
+
+from ordinate.model import storage
+from ordinate.promotion.compatibility import Interface
+from ordinate.promotion.decision import Challenger, Incumbent, decide
+from ordinate.registry import datasets, versions
+from ordinate.registry.jobs import LiveState, Outcome
+from ordinate.tables.table import Table
+
+# Runs a query of the registry with the given arguments.
+RunQuery = Callable[..., Any]
+
+
+def live_interface(connection: sa.Connection, name: str) -> Interface:
+    """Empty if no version is live."""
+    rows = versions.live_rows(connection, [name])
+    return Interface.model_validate(rows[0].interface if rows else {})
+
+
+def outcome_for(name: str, challenger: Challenger, live: LiveState, read: RunQuery) -> Outcome:
+    incumbent = _incumbent(name, live, read)
+    promotion = decide(name, challenger, incumbent, overruled=live.overruled)
+    interface = Interface.of(challenger.model).after(incumbent.interface if incumbent else Interface())
+    return Outcome(challenger.model.card, interface.model_dump(mode="json"), promotion)
+
+
+def _incumbent(name: str, live: LiveState, read: RunQuery) -> Incumbent | None:
+    row = live.row
+    if row is None:
+        return None
+    return Incumbent(
+        version=row.number,
+        interface=Interface.model_validate(row.interface),
+        request=versions.train_request(row),
+        load_model=lambda: storage.load(read(versions.stored_model, name, row.number)),
+        load_table=lambda: Table.load(read(datasets.content, row.dataset_id)) if row.dataset_id else None,
+    )

@@ -1,0 +1,88 @@
+"""A warm process that fits models, as its worker sees it. `fitting` is what runs inside."""
+
+import multiprocessing
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from multiprocessing.connection import Connection
+from typing import Any
+
+import psutil
+
+from ordinate.errors import OrdinateError
+from ordinate.registry.jobs import Job, LiveState, Outcome
+from ordinate.schemas.versions import Failure
+from ordinate.settings import MIB
+
+# Called with the fit's progress, or with None if there is no news. If it raises, the process is killed.
+Watch = Callable[[float | None], None]
+
+_FITTING = "ordinate.worker.fitting"
+_WATCH_SECONDS = 0.05
+# A process that has grown past this is replaced, to give the memory back.
+_MAX_IDLE_BYTES = 600 * MIB
+
+_context = multiprocessing.get_context("forkserver")
+_context.set_forkserver_preload([_FITTING])
+
+
+class FitProcessDied(Exception):
+    """Something other than its worker ended the process."""
+
+
+def _main(pipe: Connection) -> None:
+    # By name, so that the worker itself never loads the numerics.
+    import_module(_FITTING).serve(pipe)
+
+
+class FitProcess:
+    def __init__(self) -> None:
+        self._pipe, far_end = _context.Pipe()
+        self._process = _context.Process(target=_main, args=(far_end,), name="ordinate-fit")
+        self._process.start()
+        far_end.close()
+
+    @property
+    def resident_bytes(self) -> int:
+        with suppress(psutil.NoSuchProcess):
+            return psutil.Process(self._process.pid).memory_info().rss
+        return 0
+
+    @property
+    def is_reusable(self) -> bool:
+        return not self._pipe.closed and 0 < self.resident_bytes < _MAX_IDLE_BYTES
+
+    def fit(self, job: Job, watch: Watch) -> bytes:
+        """Train the job's model, and return its stored form."""
+        stored: bytes = self._call("fit", job, watch)
+        return stored
+
+    def decide(self, live: LiveState, watch: Watch) -> Outcome:
+        """Decide whether the model of the last `fit` goes live."""
+        outcome: Outcome = self._call("decide", live, watch)
+        return outcome
+
+    def kill(self) -> None:
+        self._pipe.close()
+        self._process.kill()
+        self._process.join()
+
+    def _call(self, method: str, argument: object, watch: Watch) -> Any:
+        try:
+            self._pipe.send((method, argument))
+            reply = self._await_reply(watch)
+        except BaseException as error:
+            self.kill()
+            if isinstance(error, EOFError | OSError):
+                raise FitProcessDied from error
+            raise
+        if isinstance(reply, Failure):
+            raise OrdinateError(reply.detail, code=reply.code)
+        return reply
+
+    def _await_reply(self, watch: Watch) -> object:
+        while True:
+            message = self._pipe.recv() if self._pipe.poll(_WATCH_SECONDS) else None
+            if not isinstance(message, float | None):
+                return message
+            watch(message)
