@@ -30,7 +30,7 @@ async def import_model(session: Session, name: str, file: bytes | Path, request:
 
     def store(connection: sa.Connection, blob_id: str) -> Version:
         version = versions.add(connection, name, model.card, request, key_name=session.caller.key_name)
-        challenger = Challenger(version.number, request.promote, model, table=None, request=None)
+        challenger = Challenger(version.number, request.promote, model)
         live = jobs.live_state(connection, name, version.number)
         outcome = outcome_for(name, challenger, live, lambda query, *args: query(connection, *args))
         jobs.succeed(connection, version.id, None, blob_id, outcome)

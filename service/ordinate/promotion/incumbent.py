@@ -10,7 +10,6 @@ from ordinate.promotion.compatibility import Interface
 from ordinate.promotion.decision import Challenger, Incumbent, decide
 from ordinate.registry import datasets, versions
 from ordinate.registry.jobs import LiveState, Outcome
-from ordinate.tables.table import Table
 
 # Runs a query of the registry with the given arguments.
 RunQuery = Callable[..., Any]
@@ -36,7 +35,6 @@ def _incumbent(name: str, live: LiveState, read: RunQuery) -> Incumbent | None:
     return Incumbent(
         version=row.number,
         interface=Interface.model_validate(row.interface),
-        request=versions.train_request(row),
         load_model=lambda: storage.load(read(versions.stored_model, name, row.number)),
-        load_table=lambda: Table.load(read(datasets.content, row.dataset_id)) if row.dataset_id else None,
+        load_table=lambda: read(datasets.table, row.dataset_id) if row.dataset_id else None,
     )

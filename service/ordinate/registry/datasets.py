@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
@@ -11,6 +12,9 @@ from ordinate.registry.paging import Row, Select, Window, page
 from ordinate.registry.tables import datasets, uploads, versions
 from ordinate.schemas.common import Page
 from ordinate.schemas.tables import Dataset
+
+if TYPE_CHECKING:
+    from ordinate.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -53,11 +57,14 @@ def list_page(connection: sa.Connection, viewer: Viewer, window: Window) -> Page
     return page(connection, _visible(viewer), datasets.c.id, window, lambda rows: [*map(_dataset, rows)])
 
 
-def content(connection: sa.Connection, dataset_id: str) -> bytes:
+def table(connection: sa.Connection, dataset_id: str) -> "Table":
+    # It loads polars, which a server should not need in order to start.
+    from ordinate.tables.table import Table
+
     blob_id = connection.scalar(sa.select(datasets.c.blob_id).where(datasets.c.id == dataset_id))
     if blob_id is None:
         raise DatasetNotFound(dataset_id)
-    return blobs.get(connection, blob_id, f"dataset {dataset_id}")
+    return Table.load(blobs.get(connection, blob_id, f"dataset {dataset_id}"))
 
 
 def users(connection: sa.Connection, dataset_id: str, viewer: Viewer) -> list[str]:

@@ -40,11 +40,6 @@ def add(
     return entry
 
 
-def train_request(row: Row) -> TrainRequest | None:
-    """None for a version that was imported."""
-    return TrainRequest.model_validate(row.request) if row.dataset_id else None
-
-
 def row_of(connection: sa.Connection, name: str, number: int) -> Row:
     query = versions.select().where(versions.c.model == name, versions.c.number == number)
     row = connection.execute(query).first()

@@ -6,6 +6,7 @@ import signal
 import threading
 import warnings
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
 
 import polars as pl
@@ -15,13 +16,12 @@ from ordinate.logs import describe_error
 from ordinate.model import storage
 from ordinate.promotion.decision import Challenger
 from ordinate.promotion.incumbent import live_interface, outcome_for
-from ordinate.promotion.inheritance import continuing
+from ordinate.promotion.inheritance import inherit_live_columns
 from ordinate.registry import datasets
 from ordinate.registry.database import Database
 from ordinate.registry.jobs import Job, LiveState, Outcome
 from ordinate.schemas.versions import Failure
 from ordinate.settings import Settings
-from ordinate.tables.table import Table
 from ordinate.training.train import train, warm
 from ordinate.worker.outages import PatientDatabase
 
@@ -73,17 +73,14 @@ class _Fitter:
         self._send(reply)
 
     def fit(self, job: Job) -> bytes:
-        table = Table.load(self._read(datasets.content, job.dataset_id))
-        table, request = continuing(self._read(live_interface, job.model), table, job.request)
-        model = train(
-            table,
-            request,
-            self._settings,
-            threads=pl.thread_pool_size(),
-            progress=lambda share: self._send(float(share)),
-        )
+        table = self._read(datasets.table, job.dataset_id)
+        table, request = inherit_live_columns(self._read(live_interface, job.model), table, job.request)
+        fit = partial(train, spec=request, limits=self._settings, threads=pl.thread_pool_size())
+        model = fit(table, progress=lambda share: self._send(float(share)))
         self._name = job.model
-        self._challenger = Challenger(job.number, request.promote, model, table, request)
+        self._challenger = Challenger(
+            job.number, request.promote, model, table, partial(fit, progress=lambda _: None)
+        )
         return storage.dump(model)
 
     def decide(self, live: LiveState) -> Outcome:
