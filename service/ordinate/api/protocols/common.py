@@ -2,8 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import TypeVar
 
 from ordinate.api.protocols.schemas import ProtocolOptions
 from ordinate.errors import InvalidInput
@@ -14,7 +14,6 @@ from ordinate.http.fields import Fields, validated
 from ordinate.operations import predictions
 from ordinate.schemas.predictions import PredictRequest
 from ordinate.serving.cache import Served
-from ordinate.tables.source import ParsedJson
 
 Decoded = TypeVar("Decoded")
 
@@ -80,14 +79,3 @@ def vector_width(served: Served, length: int) -> int:
             code="wrong_width",
         )
     return 1
-
-
-def rows_of(columns: list[str], cells: list[Any]) -> ParsedJson:
-    """A table from a list of cells for each column."""
-    check_same_length(map(len, cells))
-    return ParsedJson(columns, list(map(list, zip(*cells, strict=True))))
-
-
-def check_same_length(lengths: Iterable[int]) -> None:
-    if len(set(lengths)) > 1:
-        raise InvalidInput("The columns differ in length. Give each one value for every row.")

@@ -4,12 +4,15 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ordinate.api.protocols.common import names_in_order, rows_of, vector_width
+from ordinate.api.protocols.common import names_in_order, vector_width
 from ordinate.errors import InvalidInput
 from ordinate.http.call import Answer
+from ordinate.http.fields import NoTable
 from ordinate.http.rendering import dumps, outcome_headers, per_row
 from ordinate.serving.cache import Served
 from ordinate.serving.predict import Outcome
+from ordinate.settings import Limits
+from ordinate.tables.json_shapes import from_columns
 from ordinate.tables.source import ParsedJson
 
 
@@ -21,10 +24,10 @@ def only_field(message: BaseModel, *names: str) -> Any:
     return given[0]
 
 
-def read_instances(served: Served, instances: Any) -> ParsedJson:
+def read_instances(served: Served, instances: Any, limits: Limits) -> ParsedJson:
     """An object of columns, or a list: of objects, of lists in the model's order, or of bare values."""
     if type(instances) is dict:
-        return _from_columns(instances)
+        return _named_tensors(instances, limits)
     if type(instances) is not list:
         raise InvalidInput("The rows are a list of objects, a list of lists, or an object of columns.")
     first = instances[0] if instances else {}
@@ -32,10 +35,10 @@ def read_instances(served: Served, instances: Any) -> ParsedJson:
         return ParsedJson(names_in_order(served, len(first)), instances)
     if type(first) is not dict:
         rows = [[cell] for cell in instances] if vector_width(served, len(instances)) == 1 else [instances]
-        return read_instances(served, rows)
+        return read_instances(served, rows, limits)
     if first and all(type(cell) is list for cell in first.values()):
         # KServe's callers wrap each value in a list.
-        return ParsedJson(None, [row for columns in instances for row in _as_objects(columns)])
+        return ParsedJson(None, [row for columns in instances for row in _as_objects(columns, limits)])
     return ParsedJson(None, instances)
 
 
@@ -46,8 +49,10 @@ def as_predictions(outcome: Outcome) -> Answer:
     return Answer(200, outcome_headers(outcome), dumps(reply))
 
 
-def _from_columns(columns: dict[str, Any]) -> ParsedJson:
-    return rows_of(list(columns), [_column(cells) for cells in columns.values()])
+def _named_tensors(tensors: dict[str, Any], limits: Limits) -> ParsedJson:
+    if not tensors:
+        raise NoTable
+    return from_columns({name: _column(cells) for name, cells in tensors.items()}, limits)
 
 
 def _column(cells: Any) -> list[Any]:
@@ -57,7 +62,7 @@ def _column(cells: Any) -> list[Any]:
     return [cell[0] if type(cell) is list and len(cell) == 1 else cell for cell in cells]
 
 
-def _as_objects(columns: Any) -> list[Any]:
+def _as_objects(columns: Any, limits: Limits) -> list[Any]:
     if type(columns) is not dict:
         raise InvalidInput("The first row is an object, so every row must be one.", code="invalid_row")
-    return [dict(zip(columns, row, strict=True)) for row in _from_columns(columns).rows]
+    return [dict(zip(columns, row, strict=True)) for row in _named_tensors(columns, limits).rows]

@@ -16,7 +16,6 @@ from ordinate.api.protocols.schemas import (
     SplitFrame,
 )
 from ordinate.api.protocols.v2 import v2_model_ready
-from ordinate.errors import InvalidInput
 from ordinate.http.body import read_body
 from ordinate.http.call import Answer, Call, ThisCall, direct
 from ordinate.http.fields import NoTable
@@ -24,6 +23,8 @@ from ordinate.http.openapi import takes
 from ordinate.operations import predictions
 from ordinate.schemas.predictions import PredictRequest
 from ordinate.serving.cache import Served
+from ordinate.settings import Limits
+from ordinate.tables.json_shapes import from_rows
 from ordinate.tables.source import ParsedJson, looks_like_json
 
 router = APIRouter(tags=["mlflow"], responses=error_responses(InvocationError))
@@ -47,25 +48,24 @@ async def mlflow_invoke(call: Call) -> Answer:
         raise NoTable
     if isinstance(body, Path) or not looks_like_json(body):
         return await predictions.predict(call, served, body, predict_request(None), as_predictions)
-    return await predictions.predict(
-        call, served, *await run_decoder(body, partial(_decode, served)), as_predictions
-    )
+    table, request = await run_decoder(body, partial(_decode, served, call.services.settings))
+    return await predictions.predict(call, served, table, request, as_predictions)
 
 
-def _decode(served: Served, body: bytes) -> tuple[ParsedJson, PredictRequest]:
-    request = read_message(body, Invocation)
-    rows = only_field(request, "dataframe_split", "dataframe_records", "instances", "inputs")
-    table = _read_split(served, rows) if isinstance(rows, SplitFrame) else read_instances(served, rows)
-    return table, predict_request(request.params)
+def _decode(served: Served, limits: Limits, body: bytes) -> tuple[ParsedJson, PredictRequest]:
+    message = read_message(body, Invocation)
+    rows = only_field(message, "dataframe_split", "dataframe_records", "instances", "inputs")
+    if not isinstance(rows, SplitFrame):
+        table = read_instances(served, rows, limits)
+    elif _has_names(served, rows):
+        table = from_rows(rows.columns, rows.data)
+    else:
+        table = read_instances(served, rows.data, limits)
+    return table, predict_request(message.params)
 
 
-def _read_split(served: Served, frame: SplitFrame) -> ParsedJson:
-    if type(frame.data) is not list:
-        raise InvalidInput("`dataframe_split.data` is a list of rows.")
+def _has_names(served: Served, frame: SplitFrame) -> bool:
+    """A frame that was made from an array numbers its columns, as a model trained on one does too."""
     columns = frame.columns or []
-    names = list(map(str, columns))
-    # A frame that was made from an array numbers its columns.
-    is_unnamed = columns == list(range(len(columns)))
-    if is_unnamed and not {feature.name for feature in served.model.features}.issubset(names):
-        return read_instances(served, frame.data)
-    return ParsedJson(names, frame.data)
+    is_numbered = columns == list(range(len(columns)))
+    return not is_numbered or {feature.name for feature in served.model.features} <= set(map(str, columns))

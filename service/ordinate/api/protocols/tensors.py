@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ordinate.api.protocols.common import check_same_length, names_in_order, rows_of, vector_width
+from ordinate.api.protocols.common import names_in_order, vector_width
 from ordinate.api.protocols.schemas import Tensor
 from ordinate.arrays import Floats
 from ordinate.errors import InvalidInput, TooLarge
@@ -19,6 +19,7 @@ from ordinate.serving.cache import Served
 from ordinate.serving.predict import Rows
 from ordinate.serving.rows import plain_numbers
 from ordinate.settings import Limits
+from ordinate.tables.json_shapes import from_columns
 
 # A tensor's values, flat.
 TensorData = list[Any] | NDArray[Any]
@@ -63,7 +64,7 @@ def read_tensors(served: Served, tensors: list[Tensor], binary: memoryview, limi
     # JSON has no infinity, so the table reader has to be the one that finds it.
     if (count > _FEW_CELLS and binary) or any(map(_has_infinity, columns)):
         return _as_arrow(names, tensors, columns)
-    return rows_of(names, list(map(_as_list, columns)))
+    return from_columns(dict(zip(names, map(_as_list, columns), strict=True)), limits)
 
 
 def _is_matrix(served: Served, tensor: Tensor) -> bool:
@@ -75,7 +76,8 @@ def _column_names(tensors: list[Tensor]) -> list[str]:
     for tensor in tensors:
         if tensor.shape[1:] not in ([], [1]):
             raise InvalidTensor(tensor, "is one column among several, so its shape must be [N] or [N, 1]")
-    check_same_length(prod(tensor.shape) for tensor in tensors)
+    if len({prod(tensor.shape) for tensor in tensors}) > 1:
+        raise InvalidInput("The inputs differ in length. Give each one value for every row.")
     names = [tensor.name for tensor in tensors]
     if len(set(names)) < len(names):
         raise InvalidInput("Two inputs have the same name.", code=InvalidTensor.code)

@@ -1,6 +1,5 @@
 """KServe's V1 protocol, which is also TensorFlow Serving's row format."""
 
-from functools import partial
 from typing import Any
 
 from fastapi import APIRouter
@@ -15,7 +14,6 @@ from ordinate.http.call import Answer, Call, ThisCall, direct
 from ordinate.http.openapi import takes
 from ordinate.operations import predictions
 from ordinate.schemas.predictions import PredictRequest
-from ordinate.serving.cache import Served
 from ordinate.tables.source import ParsedJson
 
 router = APIRouter(tags=["kserve"], responses=error_responses(InferError))
@@ -34,14 +32,12 @@ async def v1_model_ready(call: ThisCall) -> ModelReadiness:
 @direct
 async def v1_predict(call: Call) -> Answer:
     """V1: predict for `instances`."""
-    served = await find_served(call)
-    body = await read_bytes(call, call.services.settings.max_json_bytes)
-    return await predictions.predict(
-        call, served, *await run_decoder(body, partial(_decode, served)), as_predictions
-    )
+    served, limits = await find_served(call), call.services.settings
 
+    def decode(body: bytes) -> tuple[ParsedJson, PredictRequest]:
+        message = read_message(body, V1Request)
+        table = read_instances(served, only_field(message, "instances", "inputs"), limits)
+        return table, predict_request(message.parameters)
 
-def _decode(served: Served, body: bytes) -> tuple[ParsedJson, PredictRequest]:
-    request = read_message(body, V1Request)
-    table = read_instances(served, only_field(request, "instances", "inputs"))
-    return table, predict_request(request.parameters)
+    table, request = await run_decoder(await read_bytes(call, limits.max_json_bytes), decode)
+    return await predictions.predict(call, served, table, request, as_predictions)
