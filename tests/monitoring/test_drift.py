@@ -38,7 +38,7 @@ def model():
 
 
 def drift_of(model, *batches):
-    counts = model.baseline.new_counts()
+    counts = model.reference_bins.new_counts()
     for source in batches:
         model.screen(source, model.predict(source), counts)
     return measure_drift(model, counts)

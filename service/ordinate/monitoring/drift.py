@@ -73,7 +73,7 @@ def _prediction_references(fitted: Counts, held_out: Counts) -> list[Counts]:
 
 def measure_drift(model: Model, counts: Counts) -> Drift:
     """`counts` is a sum of arrays that `Model.screen` has added to."""
-    row_count, training, first_target = int(counts[ROWS]), model.baseline.training, len(model.features)
+    row_count, training, first_target = int(counts[ROWS]), model.reference_bins.training, len(model.features)
     recent = counts[FIRST_BIN:].reshape(-1, BINS)
     sample = _RecentRows(
         row_count, row_count**2 / max(int(counts[SQUARED_WEIGHTS]), 1), FALSE_ALARM_RATE / len(recent)
@@ -85,7 +85,7 @@ def measure_drift(model: Model, counts: Counts) -> Drift:
     predictions = [
         sample.judge(name, _prediction_references(training[index], held_out), recent[index], category=False)
         for index, (name, held_out) in enumerate(
-            zip(model.targets, model.baseline.held_out, strict=True), first_target
+            zip(model.targets, model.reference_bins.held_out, strict=True), first_target
         )
     ]
     drifted = any(column.verdict == "drifted" for column in features + predictions)

@@ -36,7 +36,7 @@ def assess(model: Model, table: "Table") -> Assessment:
         raise NoLabelledRows(model.targets)
     source = source_matrix(table, model.features)
     predictions = model.predict(source)
-    counts = model.baseline.new_counts()
+    counts = model.reference_bins.new_counts()
     warnings = model.screen(source, predictions, counts, every_row=True)
     scores = score(model.targets, truth[labelled], predictions[labelled])
     validation = model.card.metrics.validation if model.card.metrics else None

@@ -46,7 +46,7 @@ async def drift(session: Session, ref: str, hours: int = DEFAULT_HOURS) -> Traff
 
 
 def drift_of(served: Served, stored: Counts | None, hours: int) -> TrafficDrift:
-    counts = served.model.baseline.new_counts()
+    counts = served.model.reference_bins.new_counts()
     if stored is not None:
         counts += stored
     measured = measure_drift(served.model, counts)

@@ -10,7 +10,7 @@ from ordinate.model.scores import mean_r2
 from ordinate.schemas.versions import Comparison, Promotion
 from ordinate.tables.columns import match_key
 from ordinate.tables.table import Table
-from ordinate.training.examples import keep_labelled, target_matrix
+from ordinate.training.rows import keep_labelled, target_matrix
 
 # Corrupted targets sink the live model's score too, so a useless model can win the comparison.
 MAX_R2_DROP = 0.1

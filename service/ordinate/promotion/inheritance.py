@@ -25,9 +25,6 @@ def inherit_live_columns(live: Interface, table: Table, request: TrainRequest) -
     )
 
 
-continuing = inherit_live_columns
-
-
 def _in_order_of(order: list[str], names: list[str]) -> list[str]:
     """`names`, where those that `order` also has trade places to follow it."""
     rank = {match_key(name): position for position, name in enumerate(order)}

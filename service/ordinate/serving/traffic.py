@@ -24,7 +24,7 @@ class Traffic:
         """The array to add this version's rows to, before the next `await`."""
         counts = self._pending.get(served.version.id)
         if counts is None:
-            counts = self._pending[served.version.id] = served.model.baseline.new_counts()
+            counts = self._pending[served.version.id] = served.model.reference_bins.new_counts()
         return counts
 
     async def store_if_quick(self) -> None:
