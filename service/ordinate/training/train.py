@@ -28,8 +28,8 @@ from ordinate.training.leaks import find_leaks
 from ordinate.training.plan import assign_roles
 from ordinate.training.progress import Progress, part
 from ordinate.training.rows import TrainingRows, keep_labelled, target_matrix
-from ordinate.training.search.candidates import search
-from ordinate.training.search.cross_validation import Bench
+from ordinate.training.search.cross_validation import CrossValidator
+from ordinate.training.search.search import search
 
 SEARCH_SHARE = 0.85
 FIT_SHARE = 0.95
@@ -67,12 +67,12 @@ def _train(table: Table, spec: TrainSpec, limits: Limits, threads: int, progress
     _check_cells(len(y), len(encoder.terms), limits)
 
     validation = plan_validation(table, rows, roles, spec)
-    bench = Bench(rows, rows.problem(encoder, threads))
-    outcome = search(spec, bench, validation, part(progress, 0, SEARCH_SHARE))
-    fit = bench.fit(outcome.algorithm, outcome.params)
+    validator = CrossValidator(rows, rows.problem(encoder, threads))
+    outcome = search(spec, validator, validation, part(progress, 0, SEARCH_SHARE))
+    fit = validator.fit(outcome.algorithm, outcome.params)
     progress(FIT_SHARE)
 
-    fitted = np.ascontiguousarray(output.apply(fit.predictor.predict(bench.problem.X)))
+    fitted = np.ascontiguousarray(output.apply(fit.predictor.predict(validator.problem.X)))
     data_notes = [*table.notes, *feature_notes, *find_leaks(rows), *encoder.notes]
     card = Card(
         algorithm=outcome.algorithm,
