@@ -115,10 +115,6 @@ class Predictor(ABC):
         """The tests that each row passes, in words, where the model has any."""
         return None
 
-    def exact_half_widths(self, X: Floats, level: float) -> Floats | None:
-        """Half of each prediction interval, where theory gives one."""
-        return None
-
     def exact_interval(
         self, X: Floats, level: float, *, of_mean: bool = False
     ) -> tuple[Floats, Floats] | None:

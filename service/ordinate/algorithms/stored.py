@@ -1,5 +1,6 @@
-"""Checks on arrays that come from a file."""
+"""Naming arrays for a file, and checking those that come from one."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -22,3 +23,14 @@ def stored_array(
     if finite and not np.isfinite(array).all():
         raise InvalidModel(f"the array {name!r} holds NaN or infinity")
     return np.require(array, requirements=["C", "W", "A"])
+
+
+def grouped_arrays(groups: Mapping[str, Arrays]) -> Arrays:
+    """The arrays of every group, each named `group/name`."""
+    return {f"{group}/{name}": array for group, arrays in groups.items() for name, array in arrays.items()}
+
+
+def array_group(arrays: Arrays, group: str) -> Arrays:
+    """One group of `grouped_arrays`, under its own names."""
+    prefix = f"{group}/"
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}

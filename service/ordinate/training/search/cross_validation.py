@@ -140,6 +140,3 @@ class CrossValidator:
 
 def candidate_count(families: Sequence[Family]) -> int:
     return sum(len(family.candidates) for family in families)
-
-
-Bench = CrossValidator
