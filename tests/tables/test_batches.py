@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from ordinate.schemas.tables import ReadOptions
-from ordinate.tables.read import read_batch, read_times
+from ordinate.tables.read import read_batch
 from ordinate.tables.source import ParsedJson
 from ordinate.tables.write import write_arrow, write_csv
 from tests.support.reading import LIMITS, batch, column_of, read, refusal
@@ -62,19 +62,12 @@ def test_dates_keep_the_order_of_training():
     assert "`date_format`" in refusal(batch, read(column_of("2024-04-25")), column_of("05/04/2024")).detail
 
 
-@pytest.mark.parametrize(
-    "cell", ["2024-04-25", "2024-04-25T13:05", "1969-04-25 13:05:01.25+02:00", "1900-01-01T00:00Z"]
-)
-def test_the_short_way_for_json_dates_agrees_with_the_reader(cell):
-    column = read(column_of("25/04/2024")).columns[0]
-    short, full = read_times([cell], column), read_times([cell, None], column)
-    assert short[0] == full[0] == pl.Series([cell]).str.to_datetime().dt.epoch("ms")[0] / 1000
-    assert np.isnan(full[1])
-
-
 @pytest.mark.parametrize("cell", ["2024-02-30", 45000, True, "soon"])
 def test_a_json_value_that_is_no_date_is_refused(cell):
-    assert refusal(read_times, [cell], read(column_of("25/04/2024")).columns[0]).code == "invalid_cells"
+    assert (
+        refusal(batch, read(column_of("25/04/2024")), ParsedJson(["x", "n"], [[cell, 0]])).code
+        == "invalid_cells"
+    )
 
 
 def test_missing_values_of_training_still_hold():

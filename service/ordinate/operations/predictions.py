@@ -5,12 +5,11 @@ from collections.abc import Callable
 from time import monotonic
 from typing import TypeVar
 
+from ordinate.arrays import Counts
 from ordinate.operations.session import Session
-from ordinate.registry.traffic import Counts
 from ordinate.schemas.predictions import PredictRequest
-from ordinate.serving import predict as path
 from ordinate.serving.cache import Served
-from ordinate.serving.predict import Outcome, Rows
+from ordinate.serving.predict import Outcome, Rows, compute_outcome, quick_source, read_source
 
 Reply = TypeVar("Reply")
 
@@ -33,14 +32,14 @@ async def predict(
     """Small requests run on the event loop; costly ones run in a thread, and `render` with them."""
     services = session.services
     started = served.used_at = monotonic()
-    source = None if as_table else path.quick_source(served, table, request)
+    source = None if as_table else quick_source(served, table, request)
     if source is not None:
-        outcome = path.predict(served, source, request, services.traffic.counts(served), services.settings)
+        outcome = compute_outcome(served, source, request, services.traffic.counts(served), services.settings)
         reply = render(outcome)
     else:
         counts = served.model.baseline.new_counts()
         outcome, reply = await asyncio.to_thread(
-            _costly, session, served, table, request, counts, render, as_table
+            _predict_batch, session, served, table, request, counts, render, as_table
         )
         services.traffic.counts(served)[...] += counts
     served.seconds.observe(monotonic() - started)
@@ -50,7 +49,7 @@ async def predict(
     return reply
 
 
-def _costly(
+def _predict_batch(
     session: Session,
     served: Served,
     table: Rows,
@@ -60,7 +59,7 @@ def _costly(
     as_table: bool,
 ) -> tuple[Outcome, Reply]:
     limits = session.services.settings
-    source, batch = path.read_source(served, table, request, limits, as_table=as_table)
-    outcome = path.predict(served, source, request, counts, limits)
+    source, batch = read_source(served, table, request, limits, as_table=as_table)
+    outcome = compute_outcome(served, source, request, counts, limits)
     outcome.batch = batch
     return outcome, render(outcome)

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ordinate import tables
-from ordinate.arrays import Floats
+from ordinate.arrays import Counts, Floats
 from ordinate.errors import ErrorEntry, InvalidInput, TooLarge
 from ordinate.formatting import quote
 from ordinate.model.features import source_matrix
-from ordinate.registry.traffic import Counts
 from ordinate.schemas.predictions import Explanation, PredictionWarning, PredictRequest
 from ordinate.schemas.tables import ReadOptions
 from ordinate.serving.cache import Served
@@ -73,13 +72,10 @@ def read_source(
         return source, None
     features = served.model.features
     batch = tables.read_batch(table, [f.column for f in features], request, limits, keep=request.keep or ())
-    source = source_matrix(batch.table, features)
-    if plain:
-        served.reader.remember(plain, source)
-    return source, batch
+    return source_matrix(batch.table, features), batch
 
 
-def predict(
+def compute_outcome(
     served: Served, source: Floats, request: PredictRequest, counts: Counts, limits: Limits
 ) -> Outcome:
     """Adds the rows to the drift `counts`."""
@@ -87,8 +83,8 @@ def predict(
     if request.explain:
         _check_explainable(len(source) * len(model.features) * len(model.targets), limits)
     predictions = model.predict(source)
-    if request.strict and (doubts := model.screen(source, predictions, model.baseline.new_counts())):
-        raise RefusedByStrict(doubts)
+    if request.strict and (warnings := model.screen(source, predictions, model.baseline.new_counts())):
+        raise RefusedByStrict(warnings)
     outcome = Outcome(served, predictions, model.screen(source, predictions, counts))
     if request.interval:
         outcome.bounds = model.interval(source, predictions, request.interval)

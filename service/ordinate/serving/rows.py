@@ -1,8 +1,4 @@
-"""Plain JSON rows to the source matrix, with no data frame.
-
-This reads only cells whose meaning is certain: numbers, nulls and levels it has seen. Anything else,
-every error included, is left to the table reader.
-"""
+"""JSON rows to the source matrix, with no data frame. What a cell means is left to `CellReader`."""
 
 import struct
 from collections.abc import Callable, Sequence
@@ -13,101 +9,106 @@ from typing import Any
 
 import numpy as np
 
-from ordinate import tables
 from ordinate.arrays import Floats
 from ordinate.errors import InvalidInput
 from ordinate.model.features import Feature
 from ordinate.tables.columns import find_column
 from ordinate.tables.source import ParsedJson
+from ordinate.tables.types.one_cell import CellReader, Unsettled
 
 _PLAIN = {float, int, type(None)}
 _LISTS = {list}
 # Converting holds the GIL, so long tables go in pieces.
 _PIECE_CELLS = 50_000
 _FEW_CELLS = 200
-_REMEMBERED_CELLS = 1000
-_REMEMBERED_LENGTH = 100
+# Past this many, text is read sooner as a data frame.
+_MOST_TEXT_CELLS = 3000
 
 Picker = Callable[[Any], Sequence[Any]]
 
 
 class RowReader:
+    """Requests change nothing in it, so none can change another's answer."""
+
     def __init__(self, features: Sequence[Feature]) -> None:
         self._names = [feature.name for feature in features]
         self._width = len(features)
         self._by_name = _picker(self._names)
-        self._codes: dict[int, dict[Any, float]] = {
-            position: {level: code for code, level in enumerate(feature.levels)}
-            for position, feature in enumerate(features)
-            if feature.type == "category"
-        }
-        self._room = _REMEMBERED_CELLS
-        self._times = [
-            (at, feature.column) for at, feature in enumerate(features) if feature.type == "datetime"
-        ]
-        if self._times:
-            # Loads the table reader now, and not on the event loop.
-            tables.read_times([], self._times[0][1])
-        self._sentinels = [
-            (position, numbers)
-            for position, feature in enumerate(features)
-            if feature.type == "number" and (numbers := feature.column.reading.missing_numbers)
-        ]
+        mark = "," if any(feature.column.reading.decimal == "," for feature in features) else "."
+        readers = [CellReader(feature.column, mark, None) for feature in features]
+        self._numbers = [reader.number for reader in readers]
+        self._categories: list[tuple[int, _LevelCodes]] = []
+        self._times: list[tuple[int, CellReader]] = []
+        self._placeholders: list[tuple[int, tuple[float, ...]]] = []
+        for position, (feature, reader) in enumerate(zip(features, readers, strict=True)):
+            if feature.type == "category":
+                self._categories.append((position, _LevelCodes(feature, reader)))
+            elif feature.type == "datetime":
+                self._times.append((position, reader))
+            elif numbers := feature.column.reading.missing_numbers:
+                self._placeholders.append((position, numbers))
 
     def read(self, table: ParsedJson) -> Floats | None:
-        """The source matrix, or None if the table is not plain."""
+        """The source matrix, or None if the table reader must decide."""
         rows = table.rows
         step = _PIECE_CELLS // self._width + 1
         try:
-            pick = self._picker_for(table)
+            pick = self._by_name if table.columns is None else self._by_position(table.columns, rows)
             if len(rows) <= step:
                 return self._matrix(rows, pick)
             return np.concatenate(
                 [self._matrix(rows[at : at + step], pick) for at in range(0, len(rows), step)]
             )
-        except (LookupError, TypeError, InvalidInput):
+        except (Unsettled, LookupError, TypeError, InvalidInput):
             return None
 
-    def remember(self, table: ParsedJson, source: Floats) -> None:
-        """Learn how the table reader took some category cells, such as 7 for "7", to be quick next time."""
-        try:
-            pick = self._picker_for(table) or list
-            for row, values in zip(table.rows[:_REMEMBERED_CELLS], source, strict=False):
-                cells = pick(row)
-                for position, codes in self._codes.items():
-                    key = _key(cells[position])
-                    if self._room > 0 and key not in codes and len(str(key)) < _REMEMBERED_LENGTH:
-                        codes[key] = float(values[position])
-                        self._room -= 1
-        except (LookupError, TypeError, InvalidInput):
-            return
-
-    def _picker_for(self, table: ParsedJson) -> Picker | None:
+    def _by_position(self, columns: list[str], rows: list[Any]) -> Picker | None:
         """What takes the features from a row; None if a row is exactly those."""
-        columns, rows = table.columns, table.rows
-        if columns is None:
-            return self._by_name
         if set(map(type, rows)) != _LISTS or set(map(len, rows)) != {len(columns)}:
-            raise TypeError
+            raise Unsettled
         if columns == self._names:
             return None
         places = {name: place for place, name in enumerate(columns)}
         picked = [places[name if name in places else find_column(name, columns)] for name in self._names]
         if len(places) < len(columns) or len(set(picked)) < self._width:
-            raise LookupError
+            raise Unsettled
         return _picker(picked)
 
     def _matrix(self, rows: list[Any], pick: Picker | None) -> Floats:
         width = self._width
         cells: list[Any] = reduce(iadd, map(pick, rows) if pick else rows, [])
-        for position, codes in self._codes.items():
-            cells[position::width] = [codes[c if type(c) is str else _key(c)] for c in cells[position::width]]
-        for position, column in self._times:
-            cells[position::width] = tables.read_times(cells[position::width], column).tolist()
-        source = plain_numbers(cells).reshape(-1, width)
-        for position, numbers in self._sentinels:
-            source[np.isin(source[:, position], numbers), position] = np.nan
+        if len(rows) * len(self._times) > _MOST_TEXT_CELLS:
+            raise Unsettled
+        for position, reader in self._times:
+            cells[position::width] = map(reader.time, cells[position::width])
+        for position, codes in self._categories:
+            cells[position::width] = map(codes.__getitem__, cells[position::width])
+        try:
+            numbers = plain_numbers(cells)
+        except TypeError:
+            if len(cells) > max(_MOST_TEXT_CELLS, width):
+                raise
+            readers = self._numbers * len(rows)
+            numbers = np.array([read(cell) for read, cell in zip(readers, cells, strict=True)], np.float64)
+        source = numbers.reshape(-1, width)
+        for position, placeholders in self._placeholders:
+            for placeholder in placeholders:
+                source[source[:, position] == placeholder, position] = np.nan
         return source
+
+
+class _LevelCodes(dict[Any, float]):
+    """The code of any cell. It holds the levels' own spellings, and works out the others each time."""
+
+    def __init__(self, feature: Feature, reader: CellReader) -> None:
+        self._feature, self._reader = feature, reader
+        # True equals 1 as a key, but may name another level.
+        digits = [int(level) for level in feature.levels if level.isdecimal() and len(level) < 16]
+        cells = [None, *feature.levels, *(number for number in digits if number > 1)]
+        super().__init__({cell: self.__missing__(cell) for cell in cells})
+
+    def __missing__(self, cell: Any) -> float:
+        return self._feature.code(self._reader.level(cell))
 
 
 def plain_numbers(cells: list[Any]) -> Floats:
@@ -123,11 +124,6 @@ def plain_numbers(cells: list[Any]) -> Floats:
     if not _PLAIN.issuperset(map(type, cells)):
         raise TypeError
     return np.fromiter(cells, np.float64, len(cells))
-
-
-def _key(cell: Any) -> Any:
-    # True equals 1, but may name another level.
-    return cell if type(cell) is str else (type(cell), cell)
 
 
 def _picker(keys: Sequence[str] | Sequence[int]) -> Picker:

@@ -1,15 +1,9 @@
 """From a source to a table: for training, where types are inferred, and for a model, which has them."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from typing import Any
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from ordinate.errors import InvalidInput
 from ordinate.formatting import quote
@@ -23,17 +17,15 @@ from ordinate.tables.layout.subtotals import without_totals
 from ordinate.tables.layout.totals import ends_with_totals
 from ordinate.tables.matching import match_columns
 from ordinate.tables.readers.detect import open_grid
-from ordinate.tables.source import ParsedJson, Source
+from ordinate.tables.source import Source
 from ordinate.tables.table import Table
 from ordinate.tables.types.conventions import Conventions
 from ordinate.tables.types.convert import Converted, convert, scan, with_options
-from ordinate.tables.types.infer import Verdict, declare, infer
-from ordinate.tables.types.sentinels import refuse_sentinel
+from ordinate.tables.types.infer import Inferred, declare, infer
+from ordinate.tables.types.placeholders import refuse_placeholder
 
 _TRAINING_FIX = "Correct it, add it to `missing` if it means 'no value', or make a category with `types`."
 _PREDICT_FIX = "Correct the cell, or leave it blank if it has no value."
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[+-]\d\d:\d\d)?)?", re.ASCII)
-_FEW_TIMES = 500
 
 
 @dataclass(frozen=True)
@@ -91,25 +83,16 @@ def read_batch(
     kept = dict(zip(keep, match_columns(grid, [Column(name, "category") for name in keep]), strict=True))
     try:
         table, decimal = _convert_batch(grid, found, columns, options)
-    except BadCells:
+    except BadCells as error:
         if not ends_with_totals(grid):
             raise
-        table, decimal = _convert_batch(grid, [_without_label(cells) for cells in found], columns, options)
+        labels = {entry.column for entry in error.errors}
+        found = [_without_label(cells) if cells.name in labels else cells for cells in found]
+        table, decimal = _convert_batch(grid, found, columns, options)
     if nested := [name for name, cells in kept.items() if cells.nested is not None]:
         raise InvalidInput(f"{quote(nested[0])} holds lists or objects, which `keep` cannot pass through.")
     sent = pl.DataFrame({cells.name: cells.as_sent for cells in kept.values()})
     return Batch(table, sent, replace(grid.dialect, decimal=decimal))
-
-
-def read_times(cells: list[Any], column: Column) -> NDArray[np.float64]:
-    """JSON values of a datetime column as epoch seconds, exactly as `read_batch` reads them."""
-    plain = not (column.reading.date_format or column.reading.missing) and len(cells) <= _FEW_TIMES
-    if plain and all(isinstance(cell, str) and _ISO.fullmatch(cell) for cell in cells):
-        with suppress(ValueError):  # The full reader names the cell.
-            times = map(datetime.fromisoformat, cells)
-            return np.array([time.replace(tzinfo=time.tzinfo or UTC).timestamp() for time in times])
-    source = ParsedJson([column.name], [[cell] for cell in cells])
-    return read_batch(source, [column], ReadOptions(), Limits.model_construct()).table.values(column.name)
 
 
 def _keys(names: Iterable[str]) -> frozenset[str]:
@@ -136,34 +119,34 @@ def _without_nested(grid: Grid) -> Grid:
 def _infer_table(grid: Grid, options: ReadOptions, matters: Callable[[str], bool]) -> Table:
     types = {find_column(name, grid.names): kind for name, kind in options.types.items()}
     given = with_options(Reading(headerless_width=grid.headerless_width), options)
-    verdicts = []
+    inferred = []
     for cells in grid.columns:
         reading = replace(given, repeated=True) if cells.repeated else given
         kind = types.get(cells.name)
-        verdicts.append(declare(cells, kind, reading) if kind else infer(cells, reading))
-    conventions = Conventions.observe(grid, options, (verdict.scan for verdict in verdicts))
+        inferred.append(declare(cells, kind, reading) if kind else infer(cells, reading))
+    conventions = Conventions.observe(grid, options, (found.scan for found in inferred))
     settled = [
-        _settle(cells, verdict, conventions, matters(match_key(cells.name)))
-        for cells, verdict in zip(grid.columns, verdicts, strict=True)
+        _settle(cells, found, conventions, matters(match_key(cells.name)))
+        for cells, found in zip(grid.columns, inferred, strict=True)
     ]
     notes = [*grid.notes, *(note for _, note in settled if note)]
     return _assemble([converted for converted, _ in settled], notes, _TRAINING_FIX)
 
 
 def _settle(
-    cells: Cells, verdict: Verdict, conventions: Conventions, matters: bool
+    cells: Cells, found: Inferred, conventions: Conventions, matters: bool
 ) -> tuple[Converted, Note | None]:
     try:
-        converted = convert(cells, verdict.column, verdict.scan, conventions)
+        converted = convert(cells, found.column, found.scan, conventions)
         if (
             matters
-            and verdict.column.type == "number"
+            and found.column.type == "number"
             and conventions.options.missing is None
             and not converted.misfits
         ):
-            refuse_sentinel(cells.name, converted.series)
+            refuse_placeholder(cells.name, converted.series)
         if matters or not converted.misfits:
-            return converted, verdict.note
+            return converted, found.note
     except Ambiguous:
         if matters:
             raise

@@ -1,8 +1,10 @@
 """The spellings of "no value"."""
 
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
-import polars as pl
+if TYPE_CHECKING:
+    import polars as pl
 
 # What programs write, and no person would choose as a level: missing in a column of any type.
 ALWAYS_MISSING = frozenset({"\\N", "NULL", "#N/A", "NaN", "<NA>", "[NULL]", "(null)"})
@@ -17,7 +19,6 @@ USUALLY_MISSING = frozenset(
     | {"#valeur!", "#nom?", "#nombre!", "#nul!", "#wert!"}
     | {spelling.lower() for spelling in ALWAYS_MISSING}
 )
-_USUAL = pl.Series(sorted(USUALLY_MISSING)).implode()
 
 
 def is_missing(cell: str) -> bool:
@@ -25,9 +26,8 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in USUALLY_MISSING
 
 
-def without_missing(text: pl.Series, more: Collection[str] = ()) -> pl.Series:
+def without_missing(text: "pl.Series", more: Collection[str] = ()) -> "pl.Series":
     """The cells stripped, with null for the usual spellings and for `more`, in any case."""
     stripped = text.str.strip_chars()
-    spellings = pl.Series([*USUALLY_MISSING, *map(str.lower, more)]).implode() if more else _USUAL
-    missing = stripped.str.to_lowercase().is_in(spellings)
+    missing = stripped.str.to_lowercase().is_in([*USUALLY_MISSING, *map(str.lower, more)])
     return stripped.set(missing, None) if missing.any() else stripped

@@ -14,13 +14,15 @@ from ordinate.schemas.tables import ReadOptions
 from ordinate.tables.columns import Reading
 from ordinate.tables.errors import Ambiguous
 from ordinate.tables.grid import Grid
-from ordinate.tables.types.numbers import OTHER_MARK, NumberScan, is_currency, matches
-from ordinate.tables.types.times import ORDERS, TimeScan
+from ordinate.tables.types.number_forms import OTHER_MARK, presumed_mark
+from ordinate.tables.types.numbers import NumberScan, matches
+from ordinate.tables.types.time_forms import ORDERS
+from ordinate.tables.types.times import TimeScan
 
 
 def _likeliest(scan: NumberScan | TimeScan, choices: Iterable[str]) -> str | None:
-    signs = {choice: scan.signs_of(choice) for choice in choices}
-    return max(signs, key=signs.__getitem__) if any(signs.values()) else None
+    evidence = {choice: scan.evidence_for(choice) for choice in choices}
+    return max(evidence, key=evidence.__getitem__) if any(evidence.values()) else None
 
 
 def _only(choices: frozenset[str]) -> str | None:
@@ -60,40 +62,28 @@ class Conventions:
     def decimal_mark(self, name: str, scan: NumberScan, trained: Reading) -> str | None:
         """The column's decimal mark; None if nothing shows it and no cell depends on it."""
         mark = self.options.decimal or _likeliest(scan, OTHER_MARK) or self.file_mark
-        if mark or not (twofold := scan.twofold()).any():
+        if mark or not (ambiguous := scan.ambiguous()).any():
             return mark
         for written in OTHER_MARK:
-            rows = np.flatnonzero(twofold & matches(scan.bodies, f"[{written}]"))[:1].tolist()
+            rows = np.flatnonzero(ambiguous & matches(scan.bodies, f"[{written}]"))[:1].tolist()
             if rows:
-                meant = self._presumed_mark(written, scan, trained)
+                presumed = presumed_mark(
+                    written, scan.unit, trained, self.separator, has_commas="," in self.marks
+                )
+                meant = "." if scan.shows_point else presumed
                 if meant is None or mark not in (None, meant):
                     doubt = "may have a decimal mark or a thousands mark, and no other cell shows which"
                     raise Ambiguous(name, rows[0], scan.text[rows[0]], doubt, "Give `decimal`: '.' or ','.")
                 mark = meant
         return mark
 
-    def _presumed_mark(self, written: str, scan: NumberScan, trained: Reading) -> str | None:
-        """The decimal mark of a file that has only cells like 1.250, or only cells like 1,250."""
-        if scan.dollars:
-            return "."
-        if is_currency(scan.unit) and not trained.decimal:
-            return None  # Money seldom has three decimals.
-        if self.separator is None and trained.decimal:
-            return trained.decimal if written == trained.decimal or trained.grouped else None
-        if self.separator == trained.separator and trained.decimal:
-            return trained.decimal
-        if written == ",":
-            return "," if self.separator == ";" and trained.decimal == "," else None
-        doubted = self.separator == ";" or "," in self.marks or trained.decimal == ","
-        return "." if self.separator == "," or not doubted else None
-
     def date_order(self, name: str, scan: TimeScan, trained: Reading) -> str | None:
         """`dmy` or `mdy`; None if nothing shows it and no cell depends on it."""
         order = trained.date_order or _likeliest(scan, ORDERS) or _only(self.orders)
         if scan.year_may_lead and not trained.date_order:
             row, doubt, example = int(scan.dated.argmax()), "may start or end with its year", "%y-%m-%d"
-        elif order is None and (twofold := scan.twofold()).any():
-            row, example = int(twofold.argmax()), "%d/%m/%Y or %m/%d/%Y"
+        elif order is None and (ambiguous := scan.ambiguous()).any():
+            row, example = int(ambiguous.argmax()), "%d/%m/%Y or %m/%d/%Y"
             doubt = "may have its day or its month first, and no other date shows which"
         else:
             return order

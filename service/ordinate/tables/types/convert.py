@@ -1,21 +1,25 @@
 """Cells to a column of a known type. Training and predict share this, so they cannot disagree."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from ordinate.arrays import Floats, Mask
 from ordinate.schemas.tables import ReadOptions
 from ordinate.tables.columns import CLOCK, Column, Reading, level_text
-from ordinate.tables.errors import Mask, Misfits
+from ordinate.tables.errors import Misfits
 from ordinate.tables.grid import Cells
 from ordinate.tables.types.blanks import without_missing
 from ordinate.tables.types.conventions import Conventions
+from ordinate.tables.types.durations import as_hours
 from ordinate.tables.types.levels import read_levels, truth_of
-from ordinate.tables.types.numbers import OTHER_MARK, NumberScan, matches, possible_marks, scan_numbers
-from ordinate.tables.types.times import TimeScan, in_range, order_of, read_clock, scan_times
+from ordinate.tables.types.number_forms import OTHER_MARK, possible_marks
+from ordinate.tables.types.numbers import NumberScan, scan_numbers
+from ordinate.tables.types.time_forms import order_of
+from ordinate.tables.types.times import TimeScan, in_range, scan_times
 
 Scan = NumberScan | TimeScan | None
 _NO_NUMBER = "is not a number"
@@ -113,16 +117,14 @@ def _numbers(cells: Cells, column: Column, found: Scan, conventions: Conventions
         misfits = _misfits(cells, np.isinf(values), _NO_NUMBER)
     else:
         text = filled_text(cells, reading)
-        values = _truth_values(text) if reading.truth else _hours(text)
+        values = read_distinct(text, truth_of if reading.truth else as_hours)
         misfits = _misfits(cells, np.isnan(values) & text.is_not_null().to_numpy(), _NO_NUMBER)
     if reading.missing_numbers:
         values = np.where(np.isin(values, reading.missing_numbers), np.nan, values)
     return Converted(replace(column, reading=reading), pl.Series(values, nan_to_null=True), misfits)
 
 
-def _from_scan(
-    cells: Cells, found: NumberScan, mark: str | None
-) -> tuple[NDArray[np.float64], Misfits | None]:
+def _from_scan(cells: Cells, found: NumberScan, mark: str | None) -> tuple[Floats, Misfits | None]:
     values, complaint = found.read(mark or "."), _NO_NUMBER
     if found.percent.any() and (bare := ~found.percent & (np.abs(values) > 1)).any():
         values[bare], complaint = np.nan, "is not a percentage like the others"  # 7 may be 7% or 700%.
@@ -134,14 +136,10 @@ def _from_scan(
     return values, _misfits(cells, bad, complaint)
 
 
-def _truth_values(text: pl.Series) -> NDArray[np.float64]:
-    known = {cell: truth for cell in text.drop_nulls().unique() if (truth := truth_of(cell)) is not None}
+def read_distinct(text: pl.Series, read: Callable[[str], float | None]) -> Floats:
+    """Read each distinct cell once; NaN where that gives None."""
+    known = {cell: float(value) for cell in text.drop_nulls().unique() if (value := read(cell)) is not None}
     return text.replace_strict(known, default=None, return_dtype=pl.Float64).to_numpy()
-
-
-def _hours(text: pl.Series) -> NDArray[np.float64]:
-    plain = np.where(matches(text, "^[0-9.]+$"), text.cast(pl.Float64, strict=False).to_numpy(), np.nan)
-    return np.where(np.isfinite(plain), plain, read_clock(text))
 
 
 def _times(cells: Cells, column: Column, found: Scan, conventions: Conventions) -> Converted:

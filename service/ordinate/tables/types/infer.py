@@ -6,17 +6,28 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from ordinate.arrays import Mask
 from ordinate.formatting import quote
 from ordinate.schemas.common import Note
 from ordinate.schemas.tables import ColumnType
 from ordinate.tables.columns import CLOCK, Column, Reading, level_text
-from ordinate.tables.errors import Mask
 from ordinate.tables.grid import Cells
 from ordinate.tables.types.blanks import is_missing
-from ordinate.tables.types.convert import Scan, filled_text, holds_numbers, holds_times, scan, untyped_text
+from ordinate.tables.types.convert import (
+    Scan,
+    filled_text,
+    holds_numbers,
+    holds_times,
+    read_distinct,
+    scan,
+    untyped_text,
+)
+from ordinate.tables.types.durations import read_hours
 from ordinate.tables.types.levels import MOST_TRUTH_SPELLINGS, learn_truth, near_twins
-from ordinate.tables.types.numbers import NumberScan, is_unit, matches, possible_marks, scan_numbers
-from ordinate.tables.types.times import LAST_TWO_DIGIT_YEAR, looks_like_time, read_clock, scan_times
+from ordinate.tables.types.number_forms import is_unit, possible_marks
+from ordinate.tables.types.numbers import NumberScan, matches, scan_numbers
+from ordinate.tables.types.time_forms import LAST_TWO_DIGIT_YEAR, looks_like_time
+from ordinate.tables.types.times import scan_times
 
 # From this share of numbers or dates up, the other cells are mistakes rather than levels.
 _MOSTLY = 0.8
@@ -30,7 +41,7 @@ _DATE_NAME = re.compile(r"(?i)(?<![a-z])(?:date|datum|day|jour|fecha)|date$")
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Inferred:
     """A column's type, the scan that showed it, and what the user should be told."""
 
     column: Column
@@ -38,34 +49,36 @@ class Verdict:
     note: Note | None = None
 
 
-def declare(cells: Cells, kind: ColumnType, reading: Reading) -> Verdict:
-    """The verdict for a column whose type the user gave."""
+def declare(cells: Cells, kind: ColumnType, reading: Reading) -> Inferred:
+    """A column whose type the user gave."""
     if kind == "category":
         return _category(cells, reading)
     if kind == "number" and not holds_numbers(cells):
         if truth := _truth(cells):
             reading = replace(reading, truth=truth)
-        elif verdict := _clock(cells, filled_text(cells, reading), reading):
-            return verdict
+        elif inferred := _clock(cells, filled_text(cells, reading), reading):
+            return inferred
     column = Column(cells.name, kind, reading)
-    return Verdict(column, scan(cells, column, learning=True))
+    return Inferred(column, scan(cells, column, learning=True))
 
 
-def infer(cells: Cells, reading: Reading) -> Verdict:
-    """The verdict for any other column. One that is mostly numbers or dates is of that type."""
+def infer(cells: Cells, reading: Reading) -> Inferred:
+    """Any other column. One that is mostly numbers or dates is of that type."""
     if holds_times(cells):
-        return Verdict(Column(cells.name, "datetime", reading))
+        return Inferred(Column(cells.name, "datetime", reading))
     if holds_numbers(cells):
-        return _compact_dates(cells, reading) or Verdict(
+        return _compact_dates(cells, reading) or Inferred(
             Column(cells.name, "number", reading), note=_serial_note(cells)
         )
     sample = _sample(cells.written(), reading) or _sample(filled_text(cells, reading), reading)
-    verdict = _dates(cells, reading) if reading.date_format and not all(map(possible_marks, sample)) else None
-    if not verdict and (not sample or any(map(possible_marks, sample))):
-        verdict = _compact_dates(cells, reading) or _numbers(cells, reading)
-    if not verdict and any(map(looks_like_time, sample)):
-        verdict = _dates(cells, reading) or _clock(cells, filled_text(cells, reading), reading)
-    return verdict or _category(cells, reading)
+    inferred = (
+        _dates(cells, reading) if reading.date_format and not all(map(possible_marks, sample)) else None
+    )
+    if not inferred and (not sample or any(map(possible_marks, sample))):
+        inferred = _compact_dates(cells, reading) or _numbers(cells, reading)
+    if not inferred and any(map(looks_like_time, sample)):
+        inferred = _dates(cells, reading) or _clock(cells, filled_text(cells, reading), reading)
+    return inferred or _category(cells, reading)
 
 
 def _sample(text: pl.Series, reading: Reading) -> set[str]:
@@ -86,7 +99,7 @@ def _truth(cells: Cells) -> tuple[str, str] | None:
     return learn_truth(dict(text.alias("cell").value_counts().iter_rows()))
 
 
-def _category(cells: Cells, reading: Reading, note: Note | None = None) -> Verdict:
+def _category(cells: Cells, reading: Reading, note: Note | None = None) -> Inferred:
     truth = _truth(cells)
     if not (truth or note):
         distinct = cells.written().drop_nulls().unique()
@@ -95,10 +108,10 @@ def _category(cells: Cells, reading: Reading, note: Note | None = None) -> Verdi
             message = f"has both {quote(twins[0])} and {quote(twins[1])}, which are kept as two levels."
             note = _note(cells, "similar_levels", message)
     reading = replace(reading, truth=truth, missing_numbers=(), date_format=None, date_order=None)
-    return Verdict(Column(cells.name, "category", reading), note=note)
+    return Inferred(Column(cells.name, "category", reading), note=note)
 
 
-def _numbers(cells: Cells, reading: Reading) -> Verdict | None:
+def _numbers(cells: Cells, reading: Reading) -> Inferred | None:
     found = scan_numbers(untyped_text(cells, reading))
     text = found.text if cells.values is None else filled_text(cells, reading)
     strays = found.text.is_not_null().to_numpy() & ~found.numeric
@@ -111,7 +124,7 @@ def _numbers(cells: Cells, reading: Reading) -> Verdict | None:
         return _mixed(cells, reading, text, strays)
     if padded and not (matches(text, "[^0-9]") & ~strays).any():
         return _codes(cells, reading)
-    return Verdict(Column(cells.name, "number", reading), found, _unit_note(cells, found))
+    return Inferred(Column(cells.name, "number", reading), found, _unit_note(cells, found))
 
 
 def _are_mistakes(text: pl.Series, strays: Mask) -> bool:
@@ -127,7 +140,7 @@ def _are_mistakes(text: pl.Series, strays: Mask) -> bool:
     return bool(share >= _MOSTLY or near_misses or (word_count <= 2 and number_count > _FEW_LEVELS))
 
 
-def _mixed(cells: Cells, reading: Reading, text: pl.Series, strays: Mask) -> Verdict | None:
+def _mixed(cells: Cells, reading: Reading, text: pl.Series, strays: Mask) -> Inferred | None:
     if 2 * strays.sum() > text.count() or looks_like_time(example := text[int(strays.argmax())]):
         return None
     message = (
@@ -136,7 +149,7 @@ def _mixed(cells: Cells, reading: Reading, text: pl.Series, strays: Mask) -> Ver
     return _category(cells, reading, _note(cells, "mixed_column", message))
 
 
-def _codes(cells: Cells, reading: Reading) -> Verdict:
+def _codes(cells: Cells, reading: Reading) -> Inferred:
     others = cells.written().filter(~matches(cells.written(), "^[0-9]+$")).drop_nulls().unique()
     blanks = sorted({cell.strip() for cell in others if cell.strip() and is_missing(cell.strip())})
     message = "has leading zeros, so it is a category of codes. `types` can make it a number."
@@ -161,7 +174,7 @@ def _serial_note(cells: Cells) -> Note | None:
     )
 
 
-def _compact_dates(cells: Cells, reading: Reading) -> Verdict | None:
+def _compact_dates(cells: Cells, reading: Reading) -> Inferred | None:
     """20240131 is a number, unless its column is named as a date or `date_format` has that form."""
     if not (_DATE_NAME.search(cells.name) or reading.date_format == "%Y%m%d"):
         return None
@@ -172,11 +185,13 @@ def _compact_dates(cells: Cells, reading: Reading) -> Verdict | None:
         return None
     found = scan_times(text, reading.date_format)
     return (
-        Verdict(Column(cells.name, "datetime", reading), found) if found.dated.sum() == text.count() else None
+        Inferred(Column(cells.name, "datetime", reading), found)
+        if found.dated.sum() == text.count()
+        else None
     )
 
 
-def _dates(cells: Cells, reading: Reading) -> Verdict | None:
+def _dates(cells: Cells, reading: Reading) -> Inferred | None:
     found = scan_times(filled_text(cells, reading), reading.date_format)
     dated, filled = int(found.dated.sum()), found.text.count()
     if dated < filled:
@@ -187,14 +202,14 @@ def _dates(cells: Cells, reading: Reading) -> Verdict | None:
             return None
     message = f"has two-digit years, read as {LAST_TWO_DIGIT_YEAR - 99} to {LAST_TWO_DIGIT_YEAR}."
     note = _note(cells, "short_years", message) if found.short_years else None
-    return Verdict(Column(cells.name, "datetime", reading), found, note) if dated else None
+    return Inferred(Column(cells.name, "datetime", reading), found, note) if dated else None
 
 
-def _clock(cells: Cells, text: pl.Series, reading: Reading) -> Verdict | None:
-    timed = np.count_nonzero(~np.isnan(read_clock(text)))
+def _clock(cells: Cells, text: pl.Series, reading: Reading) -> Inferred | None:
+    timed = np.count_nonzero(~np.isnan(read_distinct(text, read_hours)))
     with_seconds = np.count_nonzero(matches(text, ":.*:"))
     # Beside 1:02:03, the cell 59:30 is probably minutes and seconds.
     if not timed or timed < _MOSTLY * text.count() or 0 < with_seconds < timed:
         return None
     note = _note(cells, "unit", "holds times, which are read as hours: 18:30 is 18.5.")
-    return Verdict(Column(cells.name, "number", replace(reading, unit=CLOCK)), note=note)
+    return Inferred(Column(cells.name, "number", replace(reading, unit=CLOCK)), note=note)

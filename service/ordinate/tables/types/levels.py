@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-
-import polars as pl
+from typing import TYPE_CHECKING
 
 from ordinate.tables.columns import Reading, level_text, match_key
 from ordinate.tables.types.blanks import ALWAYS_MISSING, is_missing
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _SPELT_BY_PROGRAMS = {"false": 0, "true": 1, "faux": 0, "vrai": 1, "falsch": 0, "wahr": 1, "f": 0, "t": 1}
 _TRUTH = {**_SPELT_BY_PROGRAMS, "no": 0, "yes": 1, "non": 0, "oui": 1, "nein": 0, "ja": 1, "n": 0, "y": 1}
@@ -40,21 +42,20 @@ def learn_truth(counts: Mapping[str, int]) -> tuple[str, str] | None:
     return sides[0].most_common(1)[0][0], sides[1].most_common(1)[0][0]
 
 
-def read_levels(text: pl.Series, reading: Reading) -> pl.Series:
+def read_levels(text: "pl.Series", reading: Reading) -> "pl.Series":
     """The level that each cell names; null where it names none."""
     distinct = text.drop_nulls().unique()
     missing = {match_key(spelling) for spelling in reading.missing}
     if not (reading.truth or missing):
         distinct = distinct.filter(distinct.str.contains(_UNTIDY) | distinct.is_in(list(ALWAYS_MISSING)))
     changes = {
-        cell: level for cell in distinct.to_list() if (level := _level(cell, reading, missing)) != cell
+        cell: level for cell in distinct.to_list() if (level := level_of(cell, reading, missing)) != cell
     }
-    if not changes:
-        return text
-    return text.replace(pl.Series(list(changes)), pl.Series(list(changes.values()), dtype=pl.String))
+    return text.replace(changes) if changes else text
 
 
-def _level(cell: str, reading: Reading, missing: Collection[str]) -> str | None:
+def level_of(cell: str, reading: Reading, missing: Collection[str]) -> str | None:
+    """The level that one cell names. `missing` has the `match_key` of each text that means no value."""
     level = level_text(cell)
     if level is None or level in ALWAYS_MISSING or (missing and match_key(level) in missing):
         return None

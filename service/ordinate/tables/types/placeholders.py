@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from ordinate.tables.errors import Ambiguous
 
-_GLANCE = 1000
+_FIRST_VALUES = 1000
 _NINES = re.compile(r"-9|-?9{2,}(\.9+)?")
 _ROUND = re.compile(r"-?[1-9]0{2,}")
 
 
-def refuse_sentinel(name: str, series: pl.Series) -> None:
+def refuse_placeholder(name: str, series: pl.Series) -> None:
     """Raise if the lowest or highest value is round, repeated, and far from all the others."""
     for extreme in (series.min(), series.max()):
         written = f"{extreme:.15g}" if isinstance(extreme, float) else ""
@@ -32,7 +32,7 @@ def refuse_sentinel(name: str, series: pl.Series) -> None:
 
 
 def _is_isolated(values: NDArray[np.float64], extreme: float, nines: bool) -> bool:
-    start = values[:_GLANCE][values[:_GLANCE] != extreme]
+    start = values[:_FIRST_VALUES][values[:_FIRST_VALUES] != extreme]
     if extreme > 0 and len(start) and extreme - start.max() <= 2 * np.ptp(start):
         return False  # More values could only narrow the gap and widen the range.
     others = values[values != extreme]
