@@ -12,8 +12,8 @@ import numpy as np
 
 from ordinate.schemas.tables import ReadOptions
 from ordinate.tables.columns import Reading
-from ordinate.tables.errors import Ambiguous
 from ordinate.tables.grid import Grid
+from ordinate.tables.types.errors import AmbiguousValue
 from ordinate.tables.types.number_forms import OTHER_MARK, presumed_mark
 from ordinate.tables.types.numbers import NumberScan, matches
 from ordinate.tables.types.time_forms import ORDERS
@@ -73,7 +73,9 @@ class Conventions:
                 meant = "." if scan.shows_point else presumed
                 if meant is None or mark not in (None, meant):
                     doubt = "may have a decimal mark or a thousands mark, and no other cell shows which"
-                    raise Ambiguous(name, rows[0], scan.text[rows[0]], doubt, "Give `decimal`: '.' or ','.")
+                    raise AmbiguousValue(
+                        name, rows[0], scan.text[rows[0]], doubt, "Give `decimal`: '.' or ','.", "decimal"
+                    )
                 mark = meant
         return mark
 
@@ -87,4 +89,6 @@ class Conventions:
             doubt = "may have its day or its month first, and no other date shows which"
         else:
             return order
-        raise Ambiguous(name, row, scan.text[row], doubt, f"Give `date_format`, such as {example}.")
+        raise AmbiguousValue(
+            name, row, scan.text[row], doubt, f"Give `date_format`, such as {example}.", "date_format"
+        )

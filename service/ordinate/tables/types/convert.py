@@ -10,11 +10,11 @@ import polars as pl
 from ordinate.arrays import Floats, Mask
 from ordinate.schemas.tables import ReadOptions
 from ordinate.tables.columns import CLOCK, Column, Reading, level_text
-from ordinate.tables.errors import Misfits
 from ordinate.tables.grid import Cells
 from ordinate.tables.types.blanks import without_missing
 from ordinate.tables.types.conventions import Conventions
 from ordinate.tables.types.durations import as_hours
+from ordinate.tables.types.errors import UnreadCells
 from ordinate.tables.types.levels import read_levels, truth_of
 from ordinate.tables.types.number_forms import OTHER_MARK, possible_marks
 from ordinate.tables.types.numbers import NumberScan, scan_numbers
@@ -31,7 +31,7 @@ class Converted:
 
     column: Column
     series: pl.Series
-    misfits: Misfits | None = None
+    unread: UnreadCells | None = None
 
 
 def with_options(reading: Reading, options: ReadOptions) -> Reading:
@@ -95,45 +95,45 @@ def convert(cells: Cells, column: Column, found: Scan, conventions: Conventions)
     else:
         converted = _numbers(cells, column, found, conventions)
     if cells.nested is not None and cells.nested.any():
-        return replace(converted, misfits=_misfits(cells, cells.nested, "is not a single value"))
+        return replace(converted, unread=_unread(cells, cells.nested, "is not a single value"))
     return converted
 
 
-def _misfits(cells: Cells, mask: Mask, complaint: str) -> Misfits | None:
-    return Misfits(cells.name, mask, cells.written(), complaint) if mask.any() else None
+def _unread(cells: Cells, mask: Mask, reason: str) -> UnreadCells | None:
+    return UnreadCells(cells.name, mask, cells.written(), reason) if mask.any() else None
 
 
 def _numbers(cells: Cells, column: Column, found: Scan, conventions: Conventions) -> Converted:
     reading = replace(column.reading, separator=conventions.separator, date_format=None, date_order=None)
     if isinstance(found, NumberScan):
         mark = conventions.decimal_mark(cells.name, found, column.reading)
-        values, misfits = _from_scan(cells, found, mark)
+        values, unread = _from_scan(cells, found, mark)
         reading = replace(reading, decimal=mark, grouped=found.grouped(mark or "."), unit=found.unit)
     elif holds_numbers(cells):
         reading, series = replace(reading, decimal=conventions.file_mark), cells.as_sent.cast(pl.Float64)
         if not reading.missing_numbers and math.isfinite(series.sum()):
             return Converted(replace(column, reading=reading), series)
         values = series.to_numpy()
-        misfits = _misfits(cells, np.isinf(values), _NO_NUMBER)
+        unread = _unread(cells, np.isinf(values), _NO_NUMBER)
     else:
         text = filled_text(cells, reading)
         values = read_distinct(text, truth_of if reading.truth else as_hours)
-        misfits = _misfits(cells, np.isnan(values) & text.is_not_null().to_numpy(), _NO_NUMBER)
+        unread = _unread(cells, np.isnan(values) & text.is_not_null().to_numpy(), _NO_NUMBER)
     if reading.missing_numbers:
         values = np.where(np.isin(values, reading.missing_numbers), np.nan, values)
-    return Converted(replace(column, reading=reading), pl.Series(values, nan_to_null=True), misfits)
+    return Converted(replace(column, reading=reading), pl.Series(values, nan_to_null=True), unread)
 
 
-def _from_scan(cells: Cells, found: NumberScan, mark: str | None) -> tuple[Floats, Misfits | None]:
-    values, complaint = found.read(mark or "."), _NO_NUMBER
+def _from_scan(cells: Cells, found: NumberScan, mark: str | None) -> tuple[Floats, UnreadCells | None]:
+    values, reason = found.read(mark or "."), _NO_NUMBER
     if found.percent.any() and (bare := ~found.percent & (np.abs(values) > 1)).any():
-        values[bare], complaint = np.nan, "is not a percentage like the others"  # 7 may be 7% or 700%.
+        values[bare], reason = np.nan, "is not a percentage like the others"  # 7 may be 7% or 700%.
     bad = np.isnan(values) & found.text.is_not_null().to_numpy()
     if mark and (bad & found.valid[OTHER_MARK[mark]] & ~found.valid[mark]).any():
-        complaint += f" with {mark!r} as the decimal mark (`decimal`)"
+        reason += f" with {mark!r} as the decimal mark (`decimal`)"
     if cells.values is not None and cells.text is not None:
         values = np.where(np.isnan(typed := cells.values.to_numpy()), values, typed)
-    return values, _misfits(cells, bad, complaint)
+    return values, _unread(cells, bad, reason)
 
 
 def read_distinct(text: pl.Series, read: Callable[[str], float | None]) -> Floats:
@@ -147,10 +147,10 @@ def _times(cells: Cells, column: Column, found: Scan, conventions: Conventions) 
     if not isinstance(found, TimeScan):
         return Converted(column, cells.as_sent.cast(pl.Datetime("us")))
     order = conventions.date_order(cells.name, found, column.reading)
-    times, complaint = found.by_order[order or "dmy"], "is not a date"
+    times, reason = found.by_order[order or "dmy"], "is not a date"
     if order and (np.isnat(times) & found.dated).any():
-        complaint += f" with the {'day' if order == 'dmy' else 'month'} first (`date_format`)"
-    misfits = _misfits(cells, found.text.is_not_null().to_numpy() & ~in_range(times), complaint)
+        reason += f" with the {'day' if order == 'dmy' else 'month'} first (`date_format`)"
+    unread = _unread(cells, found.text.is_not_null().to_numpy() & ~in_range(times), reason)
     return Converted(
-        replace(column, reading=replace(column.reading, date_order=order)), pl.Series(times), misfits
+        replace(column, reading=replace(column.reading, date_order=order)), pl.Series(times), unread
     )

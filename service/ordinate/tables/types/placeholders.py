@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ordinate.tables.errors import Ambiguous
+from ordinate.tables.types.errors import AmbiguousValue
 
 _FIRST_VALUES = 1000
 _NINES = re.compile(r"-9|-?9{2,}(\.9+)?")
@@ -22,12 +22,13 @@ def refuse_placeholder(name: str, series: pl.Series) -> None:
             series.drop_nulls().to_numpy(), float(written), nines
         ):
             rows = (series == float(written)).arg_true()
-            raise Ambiguous(
+            raise AmbiguousValue(
                 name,
                 rows[0],
                 written,
                 f"occurs {len(rows)} times, far from every other value, so it may stand for 'no value'",
                 f"If it does, give `missing={written}`; if it is a real value, give an empty `missing`.",
+                "missing",
             )
 
 
