@@ -18,7 +18,7 @@ from ordinate.settings import Limits
 from ordinate.tables.read import read_table
 from ordinate.tables.source import ParsedJson
 from ordinate.tables.table import Table
-from ordinate.training.examples import keep_labelled, target_matrix
+from ordinate.training.rows import keep_labelled, target_matrix
 from ordinate.training.train import train
 
 CORES = 2
@@ -117,7 +117,7 @@ def measure_split(table: Table, targets: list[str], seed: int) -> tuple[float, f
     predictions = model.predict(source)
     lower, upper = model.interval(source, predictions, LEVEL)
     coverage = float(((lower <= truth) & (truth <= upper)).mean())
-    new = model.evidence.find(source) < 0
+    new = model.training_sample.find(source) < 0
     uncopied = r2_score(truth[new], predictions[new])
     return r2_score(truth, predictions), uncopied, reported_r2(model), coverage, model.card.algorithm
 

@@ -136,7 +136,7 @@ def screening_seconds(name: str, shape: str, rows: int) -> float:
     columns = [feature.column for feature in model.features]
     batch = read_batch(as_arrow(query_table(shape, rows)), columns, ReadOptions(), Limits())
     source = source_matrix(batch.table, model.features)
-    screen = partial(model.screen, source, model.predict(source), model.baseline.new_counts())
+    screen = partial(model.screen, source, model.predict(source), model.reference_bins.new_counts())
     screen()
     return alternate(lambda: [screen() for _ in range(1000)])[0].seconds / 1000
 

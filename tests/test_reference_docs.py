@@ -3,8 +3,8 @@
 import re
 
 from ordinate.schemas.params import PARAMS
+from ordinate.schemas.requests import TrainRequest
 from ordinate.schemas.tables import ReadOptions
-from ordinate.schemas.training import TrainRequest
 from ordinate.settings import Settings
 from tests.support.calls import ROOT
 

@@ -64,14 +64,14 @@ def survives(blob, source):
         return False
     with suppress(InvalidInput), np.errstate(all="ignore"):
         summarise(model), request_schema(model), dump(model), model.nbytes
-        counts, predictions = model.baseline.new_counts(), model.predict(source)
+        counts, predictions = model.reference_bins.new_counts(), model.predict(source)
         model.screen(source, predictions, counts), measure_drift(model, counts)
         model.predict_unseen(source), model.explain(source), model.interval(source, predictions, 0.999)
     return True
 
 
 def test_a_stored_model_answers_as_the_fitted_one_did(model, source):
-    loaded, predictions = load(dump(model), evidence=False), model.predict(source)
+    loaded, predictions = load(dump(model), training_sample=False), model.predict(source)
     assert_array_equal(loaded.predict(source), predictions)
     assert_array_equal(loaded.interval(source, predictions, 0.9), model.interval(source, predictions, 0.9))
     assert loaded.explain(source) == model.explain(source)

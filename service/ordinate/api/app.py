@@ -38,7 +38,7 @@ def build_site(services: Services) -> Site:
         app.include_router(routes.router)
     for router in protocols.ROUTERS:
         app.include_router(router)
-    return Site(app, public=[*_PUBLIC, *protocols.PUBLIC], error_styles=dict(protocols.ERROR_STYLES))
+    return Site(app, public=[*_PUBLIC, *protocols.PUBLIC], error_renderers=dict(protocols.ERROR_RENDERERS))
 
 
 async def _refuse_unknown_query(request: Request) -> None:

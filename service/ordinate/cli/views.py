@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from ordinate.cli.terminal import cell_text, print_table, say, tell
 
 if TYPE_CHECKING:
-    from ordinate.schemas.metrics import Evaluation, Metrics, Scores
+    from ordinate.schemas.metrics import Metrics, Scores
+    from ordinate.schemas.monitoring import Evaluation
     from ordinate.schemas.predictions import PredictionWarning
     from ordinate.schemas.summaries import Summary, TreeNode
     from ordinate.schemas.versions import ModelInfo, Version

@@ -17,7 +17,8 @@ from ordinate.client.replies import Parsed, PredictionFile, parse, warn
 from ordinate.errors import InvalidInput
 from ordinate.names import LIVE
 from ordinate.schemas.common import Page
-from ordinate.schemas.metrics import Evaluation, TrafficDrift, VersionMetrics
+from ordinate.schemas.metrics import VersionMetrics
+from ordinate.schemas.monitoring import Evaluation, TrafficDrift
 from ordinate.schemas.predictions import ModelSchema, Prediction
 from ordinate.schemas.summaries import Summary
 from ordinate.schemas.tables import Dataset
@@ -216,7 +217,7 @@ class Client:
             if watcher:
                 watcher(version)
             if version.status not in UNFINISHED or (left := deadline - monotonic()) <= 0:
-                version.raise_if_lost()
+                version.raise_if_failed()
                 return version
             segments = ("models", version.model, "versions", version.version)
             version = self._get(Version, *segments, wait=self._hold(left, watcher))

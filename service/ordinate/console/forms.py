@@ -9,11 +9,11 @@ from pydantic import BaseModel
 from starlette.datastructures import ImmutableMultiDict
 
 from ordinate.errors import InvalidInput
-from ordinate.http.body import read_posted
+from ordinate.http.body import parse_body
 from ordinate.http.call import Call
 from ordinate.http.fields import from_texts, validated
+from ordinate.schemas.requests import TrainRequest
 from ordinate.schemas.tables import ReadOptions
-from ordinate.schemas.training import TrainRequest
 from ordinate.tables.source import Source
 
 Form = ImmutableMultiDict[str, str]
@@ -59,7 +59,7 @@ def train_request(form: Form, dataset_id: str) -> TrainRequest:
 
 async def _read(call: Call) -> tuple[Source | None, Form]:
     """A field that was left blank counts as not given."""
-    posted = await read_posted(call)
+    posted = await parse_body(call)
     return posted.table, Form([(name, text) for name, text in posted.form if text])
 
 

@@ -15,7 +15,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from ordinate.console import wording
 from ordinate.console.remedies import remedies_for
 from ordinate.errors import OrdinateError, Unauthenticated
-from ordinate.http.call import Answer, Call
+from ordinate.http.call import Call, RawResponse
 from ordinate.http.errors import error_answer, status_of
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def go_to(call: Call, path: str) -> Response:
     return RedirectResponse(call.url(path), HTTPStatus.SEE_OTHER)
 
 
-def error_page(call: Call, error: OrdinateError) -> Answer:
+def error_page(call: Call, error: OrdinateError) -> RawResponse:
     if isinstance(error, Unauthenticated):
         asked_for = _with_query(call.path, call.scope["query_string"].decode("latin-1"))
         back = asked_for if call.scope["method"] == "GET" else "/"
@@ -48,7 +48,7 @@ def error_page(call: Call, error: OrdinateError) -> Answer:
     return _refusal(call, status, "error", error=error, remedies=remedies_for(error))
 
 
-def sign_in_page(call: Call, back: str, error: OrdinateError | None) -> Answer:
+def sign_in_page(call: Call, back: str, error: OrdinateError | None) -> RawResponse:
     return _refusal(call, HTTPStatus.UNAUTHORIZED, "sign_in", back=back, error=error)
 
 
@@ -59,7 +59,7 @@ def origin(call: Call) -> str:
     return f"{scheme}://{call.header(b'x-forwarded-host') or call.header(b'host')}"
 
 
-def _refusal(call: Call, status: HTTPStatus, template: str, **context: Any) -> Answer:
+def _refusal(call: Call, status: HTTPStatus, template: str, **context: Any) -> RawResponse:
     body = _render(call, template, context | {"status": status})
     answer = error_answer(status.value, "text/html; charset=utf-8", body.encode())
     answer.headers.extend((name.encode(), value.encode()) for name, value in _HEADERS.items())

@@ -9,5 +9,5 @@ def install(site: Site) -> Site:
     for routes in (access, assets, datasets, models, versions, predictions, monitoring):
         site.app.include_router(routes.router, include_in_schema=False)
     site.public += [access.SIGN_IN, *assets.PATHS]
-    site.error_styles["/|/console(/.*)?"] = error_page
+    site.error_renderers["/|/console(/.*)?"] = error_page
     return site

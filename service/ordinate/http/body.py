@@ -29,7 +29,7 @@ _DATASET_FORM = re.compile(rb"(?:[\w.%]++=[^&\n]*+&)*dataset=[^\n]*+")
 
 
 @dataclass(slots=True)
-class Posted:
+class ParsedBody:
     """A body: its table if it has one, a JSON body's other fields, and a form's."""
 
     table: Source | None
@@ -37,24 +37,24 @@ class Posted:
     form: tuple[tuple[str, str], ...] = ()
 
 
-async def read_posted(call: Call, *, as_file: bool = False) -> Posted:
+async def parse_body(call: Call, *, as_file: bool = False) -> ParsedBody:
     content_type = call.headers.get(b"content-type", b"")
     if content_type.startswith(b"multipart/"):
         return await _read_form(call)
     body = await read_body(call)
     if as_file or isinstance(body, Path):
-        return Posted(body or None, {})
+        return ParsedBody(body or None, {})
     if not looks_like_json(body):
         if len(body) < _HEAD_BYTES and _DATASET_FORM.fullmatch(body):
-            return Posted(None, {}, tuple(query_pairs(body)))
-        return Posted(body or None, {})
+            return ParsedBody(None, {}, tuple(query_pairs(body)))
+        return ParsedBody(body or None, {})
     document = await run_sync(parse_json, body) if len(body) > LOOP_BYTES else parse_json(body)
     if type(document) is dict and "rows" not in document and _names_dataset(document, call):
-        return Posted(None, document)
+        return ParsedBody(None, document)
     table, fields = json_shapes.split_table(document, call.services.settings)
     if table is None and _is_one_json_line(fields, content_type):
-        return Posted(ParsedJson(None, [fields]), {})
-    return Posted(table, fields)
+        return ParsedBody(ParsedJson(None, [fields]), {})
+    return ParsedBody(table, fields)
 
 
 async def read_json(call: Call) -> Any:
@@ -141,7 +141,7 @@ async def _chunks(call: Call, message: Any = None) -> AsyncGenerator[bytes]:
         message = None
 
 
-async def _read_form(call: Call) -> Posted:
+async def _read_form(call: Call) -> ParsedBody:
     try:
         form = await MultiPartParser(Headers(scope=call.scope), _chunks(call), max_files=1).parse()
     except MultiPartException as error:
@@ -156,7 +156,7 @@ async def _read_form(call: Call) -> Posted:
                 "The form has no file in the part `file`.", advice="With curl, write -F file=@sales.csv."
             )
         table = file and await _gather(call, _file_chunks(file), file.size or 0)
-        return Posted(table or None, {}, texts)
+        return ParsedBody(table or None, {}, texts)
     finally:
         await form.close()
 

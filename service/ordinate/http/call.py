@@ -46,7 +46,7 @@ class Call(Session):
                 self.spool.close()
 
 
-class Answer(NamedTuple):
+class RawResponse(NamedTuple):
     status: int
     headers: list[Header]
     body: bytes
@@ -64,10 +64,10 @@ async def current_call(request: Request) -> Call:
 
 
 ThisCall = Annotated[Call, Depends(current_call)]
-Handler = Callable[[Call], Awaitable[Answer]]
+Handler = Callable[[Call], Awaitable[RawResponse]]
 
 
-def direct(handler: Handler) -> Callable[[Call], Awaitable[Response]]:
+def fast_path(handler: Handler) -> Callable[[Call], Awaitable[Response]]:
     """A POST endpoint whose handler the gateway may call itself, as FastAPI's routing doubles its time."""
 
     async def endpoint(call: ThisCall) -> Response:

@@ -9,7 +9,7 @@ import orjson
 
 from ordinate import errors
 from ordinate.errors import ErrorEntry, InvalidInput, OrdinateError
-from ordinate.http.call import Answer, Call, Header
+from ordinate.http.call import Call, Header, RawResponse
 
 PROBLEM_TYPE = "application/problem+json"
 _LONGEST_FIELD_PATH = 100
@@ -37,20 +37,20 @@ _EXTRA_HEADERS: dict[int, Header] = {
     503: (b"retry-after", b"2"),
 }
 
-ErrorRenderer = Callable[[Call, OrdinateError], Answer]
+ErrorRenderer = Callable[[Call, OrdinateError], RawResponse]
 
 
 def status_of(error: OrdinateError) -> int:
     return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
 
 
-def error_answer(status: int, content_type: str, body: bytes) -> Answer:
+def error_answer(status: int, content_type: str, body: bytes) -> RawResponse:
     """An error in any format, with the header that tells the caller what to do next."""
     extra = [_EXTRA_HEADERS[status]] if status in _EXTRA_HEADERS else []
-    return Answer(status, [(b"content-type", content_type.encode()), *extra], body)
+    return RawResponse(status, [(b"content-type", content_type.encode()), *extra], body)
 
 
-def problem(_: Call, error: OrdinateError) -> Answer:
+def problem(_: Call, error: OrdinateError) -> RawResponse:
     status = status_of(error)
     body = {
         "title": HTTPStatus(status).phrase,

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from ordinate.errors import InvalidInput
 from ordinate.formatting import quote
-from ordinate.http.body import Posted, query_pairs, read_json, read_posted
+from ordinate.http.body import ParsedBody, parse_body, query_pairs, read_json
 from ordinate.http.call import Call
 from ordinate.http.errors import invalid_fields
 from ordinate.tables.source import Source
@@ -30,7 +30,7 @@ class NoTable(InvalidInput):
 
 
 async def read_table_and(call: Call, schema: type[Fields]) -> tuple[Source, Fields]:
-    posted = await read_posted(call)
+    posted = await parse_body(call)
     if posted.table is None:
         raise NoTable
     return posted.table, fields_of(schema, call.scope["query_string"], posted)
@@ -41,10 +41,10 @@ async def read_fields(call: Call, schema: type[Fields]) -> Fields:
     document = await read_json(call)
     if not isinstance(document, dict):
         raise InvalidInput("The body must be a JSON object.")
-    return fields_of(schema, call.scope["query_string"], Posted(None, document))
+    return fields_of(schema, call.scope["query_string"], ParsedBody(None, document))
 
 
-def fields_of(schema: type[Fields], query: bytes, posted: Posted | None = None) -> Fields:
+def fields_of(schema: type[Fields], query: bytes, posted: ParsedBody | None = None) -> Fields:
     """Text is converted to each field's type. JSON has types, and is held to them wherever it is sent."""
     pairs = [*query_pairs(query), *(posted.form if posted else ())]
     in_body, in_query = posted.fields if posted else {}, from_texts(pairs)

@@ -19,7 +19,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ordinate.errors import OrdinateError
 from ordinate.http.access import Guard
-from ordinate.http.call import CALL, Answer, Call, Handler, fast_handler
+from ordinate.http.call import CALL, Call, Handler, RawResponse, fast_handler
 from ordinate.http.connection import CYCLE, write_at_once
 from ordinate.http.errors import ErrorRenderer, problem
 from ordinate.logs import log, request_id
@@ -40,7 +40,7 @@ class Site:
     # Served without a key.
     public: list[str] = field(default_factory=list)
     # Where errors are not RFC 9457.
-    error_styles: dict[str, ErrorRenderer] = field(default_factory=dict)
+    error_renderers: dict[str, ErrorRenderer] = field(default_factory=dict)
 
 
 class FastRoute(NamedTuple):
@@ -127,7 +127,7 @@ class Gateway:
                 f"A fault in Ordinate stopped this request. Its log has {call.id.decode()}."
             )
         if call.status is None:
-            styles = self._site.error_styles.items()
+            styles = self._site.error_renderers.items()
             render = next((render for pattern, render in styles if _matches(pattern, call.path)), problem)
             await _send(call, render(call, error), send)
         return error.code
@@ -146,7 +146,7 @@ async def _forward(call: Call, routes: ASGIApp, send: Send) -> None:
     await routes(call.scope, call.receive, send_with_headers)
 
 
-async def _send(call: Call, response: Answer, send: Send) -> None:
+async def _send(call: Call, response: RawResponse, send: Send) -> None:
     status, headers, body = response
     call.status = status
     headers += ((b"content-length", b"%d" % len(body)), (b"x-request-id", call.id))

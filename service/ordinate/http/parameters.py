@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Path, Query
 
 from ordinate.names import NAME_PATTERN, REF_PATTERN
-from ordinate.registry.paging import Window
+from ordinate.registry.paging import PageRequest
 from ordinate.schemas.common import MAX_VERSION
 
 REF_HELP = "`sales` (the live version), `sales@3`, `sales@latest` or `sales@staging`."
@@ -18,12 +18,12 @@ DatasetId = Annotated[str, Path(pattern=r"^[\w-]{1,64}$", description="The datas
 
 
 async def _window(
-    limit: Annotated[int, Query(ge=1, le=1000, description="Most items in the page.")] = Window.limit,
+    limit: Annotated[int, Query(ge=1, le=1000, description="Most items in the page.")] = PageRequest.limit,
     cursor: Annotated[
         str | None, Query(pattern=r"^[\w-]{1,64}$", description="The last page's `next`.")
     ] = None,
-) -> Window:
-    return Window(limit, cursor)
+) -> PageRequest:
+    return PageRequest(limit, cursor)
 
 
-Paging = Annotated[Window, Depends(_window)]
+Paging = Annotated[PageRequest, Depends(_window)]

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from ordinate import tables
 from ordinate.arrays import Floats
-from ordinate.http.call import JSON, Answer, Header
+from ordinate.http.call import JSON, Header, RawResponse
 from ordinate.serving.predict import Outcome
 
 CSV = "text/csv"
 ARROW_STREAM = "application/vnd.apache.arrow.stream"
 ARROW_FILE = "application/vnd.apache.arrow.file"
 
-Renderer = Callable[[Outcome], Answer]
+Renderer = Callable[[Outcome], RawResponse]
 
 
 def dumps(value: Any) -> bytes:
@@ -47,7 +47,7 @@ def outcome_headers(outcome: Outcome, content_type: Header = JSON) -> list[Heade
     return headers
 
 
-def as_json(outcome: Outcome) -> Answer:
+def as_json(outcome: Outcome) -> RawResponse:
     parts = [outcome.served.json_opening, dumps(per_row(outcome.predictions))]
     if outcome.bounds is not None:
         lower, upper = outcome.bounds
@@ -56,20 +56,20 @@ def as_json(outcome: Outcome) -> Answer:
         single = outcome.predictions.shape[1] == 1
         parts += (b',"explanations":', dumps([row[0] for row in explained] if single else explained))
     parts += (b',"warnings":', dumps(outcome.warnings) if outcome.warnings else b"[]", b"}")
-    return Answer(200, outcome_headers(outcome), b"".join(parts))
+    return RawResponse(200, outcome_headers(outcome), b"".join(parts))
 
 
-def as_csv(outcome: Outcome) -> Answer:
+def as_csv(outcome: Outcome) -> RawResponse:
     assert outcome.batch is not None
     body = tables.write_csv(outcome.batch, dict(_columns(outcome)))
-    return Answer(200, outcome_headers(outcome, (b"content-type", b"text/csv; charset=utf-8")), body)
+    return RawResponse(200, outcome_headers(outcome, (b"content-type", b"text/csv; charset=utf-8")), body)
 
 
-def as_arrow(outcome: Outcome) -> Answer:
+def as_arrow(outcome: Outcome) -> RawResponse:
     assert outcome.batch is not None
     body = tables.write_arrow(outcome.batch, dict(_columns(outcome)))
     media_type = ARROW_FILE if body.startswith(b"ARROW1") else ARROW_STREAM
-    return Answer(200, outcome_headers(outcome, (b"content-type", media_type.encode())), body)
+    return RawResponse(200, outcome_headers(outcome, (b"content-type", media_type.encode())), body)
 
 
 _RENDERERS: dict[str, Renderer] = {

@@ -21,7 +21,7 @@ from ordinate.model.reference_bins import ReferenceBins
 from ordinate.model.screening import find_outside, screen_rows
 from ordinate.model.training_sample import TrainingSample
 from ordinate.schemas.predictions import Explanation, PredictionWarning
-from ordinate.schemas.versions import Card
+from ordinate.schemas.versions import ModelCard
 from ordinate.tables.columns import Column
 
 # Large batches are encoded a block at a time, which bounds memory and stays in the cache.
@@ -60,7 +60,7 @@ class NoInterval(InvalidInput):
 class Model:
     """`importances` has one share per feature. `training_sample` is `None` if loaded only to serve."""
 
-    card: Card
+    card: ModelCard
     target_columns: list[Column]
     encoder: Encoder
     predictor: Predictor
@@ -69,14 +69,6 @@ class Model:
     calibration: Calibration | None
     importances: Floats
     training_sample: TrainingSample | None
-
-    @property
-    def baseline(self) -> ReferenceBins:
-        return self.reference_bins
-
-    @property
-    def evidence(self) -> TrainingSample | None:
-        return self.training_sample
 
     @property
     def features(self) -> list[Feature]:

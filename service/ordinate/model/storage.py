@@ -26,7 +26,7 @@ from ordinate.model.model import Model
 from ordinate.model.reference_bins import ReferenceBins
 from ordinate.model.training_sample import TrainingSample
 from ordinate.schemas.params import PARAMS
-from ordinate.schemas.versions import Card
+from ordinate.schemas.versions import ModelCard
 from ordinate.tables.columns import Column
 
 # Raise it whenever an older release would misread a new file, and keep reading every earlier one.
@@ -48,7 +48,7 @@ class Manifest(BaseModel):
     """Everything in a model that is not an array. `encodings` has one entry per feature."""
 
     format: int = FORMAT
-    card: Card
+    card: ModelCard
     features: list[Feature]
     encodings: list[Encoding]
     targets: list[Column]
@@ -121,8 +121,8 @@ def pack(arrays: Arrays) -> bytes:
     return safetensors.numpy.save(dense | {"checksum": np.array([_checksum(dense)], np.uint32)})
 
 
-def load(blob: bytes, *, evidence: bool = True) -> Model:
-    """Raises `InvalidModel` or `NewerFormat`. Without `evidence`, it cannot be drawn, gated or dumped."""
+def load(blob: bytes, *, training_sample: bool = True) -> Model:
+    """Raises `InvalidModel` or `NewerFormat`. With no `training_sample`, it can only serve."""
     arrays = _unpack(blob)
     manifest = Manifest.parse(stored_array(arrays, "manifest", np.uint8, (None,)).tobytes())
     if stored_array(arrays, "checksum", np.uint32, (1,))[0] != _checksum(arrays):
@@ -143,7 +143,9 @@ def load(blob: bytes, *, evidence: bool = True) -> Model:
         reference_bins=ReferenceBins.from_arrays(_part(arrays, "baseline"), *sizes),
         calibration=Calibration.from_arrays(calibration, *sizes) if calibration else None,
         importances=importances,
-        training_sample=TrainingSample.from_arrays(_part(arrays, "evidence"), *sizes) if evidence else None,
+        training_sample=TrainingSample.from_arrays(_part(arrays, "evidence"), *sizes)
+        if training_sample
+        else None,
     )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from ordinate.arrays import Counts
 from ordinate.model.model import Model
 from ordinate.model.screening import BINS, FIRST_BIN, MISSING_BIN, ROWS, SQUARED_WEIGHTS, UNSEEN_BIN
-from ordinate.schemas.metrics import ColumnDrift, Drift, Verdict
+from ordinate.schemas.monitoring import ColumnDrift, Drift, Verdict
 
 MIN_ROWS = 30
 # The chance of any false alarm in one report, over all its columns.

@@ -11,7 +11,8 @@ from ordinate.model.features import source_matrix
 from ordinate.model.model import Model
 from ordinate.model.scores import finite_or_none, score
 from ordinate.monitoring.drift import measure_drift
-from ordinate.schemas.metrics import Assessment, Scores
+from ordinate.schemas.metrics import Scores
+from ordinate.schemas.monitoring import Assessment
 
 if TYPE_CHECKING:
     from ordinate.tables.table import Table

@@ -7,7 +7,7 @@ from ordinate.names import LATEST, LIVE
 from ordinate.operations.session import Session
 from ordinate.registry import aliases, models, versions
 from ordinate.registry.errors import AliasNotFound
-from ordinate.registry.paging import Window
+from ordinate.registry.paging import PageRequest
 from ordinate.schemas.common import Page
 from ordinate.schemas.versions import AliasAction, AliasMove, ModelInfo
 
@@ -22,7 +22,7 @@ async def put(session: Session, name: str, alias: str, number: int, reason: str 
         versions.row_of(connection, name, number)
         return _move(connection, session, name, alias, number, "set", reason)
 
-    return await session.settled(name, await session.write(point))
+    return await session.once_visible(name, await session.write(point))
 
 
 async def remove(session: Session, name: str, alias: str) -> None:
@@ -34,7 +34,7 @@ async def remove(session: Session, name: str, alias: str) -> None:
         _move(connection, session, name, alias, None, "remove", None)
 
     await session.write(drop)
-    await session.services.catalog.settle(name)
+    await session.services.catalog.wait_until_visible(name)
 
 
 async def rollback(session: Session, name: str, reason: str | None) -> ModelInfo:
@@ -44,13 +44,13 @@ async def rollback(session: Session, name: str, reason: str | None) -> ModelInfo
     def go_back(connection: sa.Connection) -> ModelInfo:
         return _move(connection, session, name, LIVE, _rollback_target(connection, name), "rollback", reason)
 
-    return await session.settled(name, await session.write(go_back))
+    return await session.once_visible(name, await session.write(go_back))
 
 
-async def history(session: Session, name: str, window: Window) -> Page[AliasMove]:
+async def history(session: Session, name: str, window: PageRequest) -> Page[AliasMove]:
     session.caller.require("read", name)
     await session.read(models.get, name)
-    return await session.settled(name, await session.read(aliases.history, name, window))
+    return await session.once_visible(name, await session.read(aliases.history, name, window))
 
 
 async def _check_loadable(session: Session, name: str, number: int) -> None:

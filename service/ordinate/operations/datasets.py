@@ -11,7 +11,7 @@ from ordinate.formatting import quote_all
 from ordinate.operations.session import Session
 from ordinate.registry import datasets
 from ordinate.registry.blobs import Blob
-from ordinate.registry.paging import Window
+from ordinate.registry.paging import PageRequest
 from ordinate.registry.tables import now
 from ordinate.schemas.common import Page
 from ordinate.schemas.tables import Dataset, ReadOptions
@@ -66,7 +66,7 @@ async def get(session: Session, dataset_id: str) -> Dataset:
     return await session.read(datasets.get, dataset_id, session.caller.viewer)
 
 
-async def list_page(session: Session, window: Window) -> Page[Dataset]:
+async def list_page(session: Session, window: PageRequest) -> Page[Dataset]:
     session.caller.require("read")
     return await session.read(datasets.list_page, session.caller.viewer, window)
 

@@ -6,24 +6,26 @@ from ordinate.errors import Conflict
 from ordinate.formatting import quote_all
 from ordinate.operations.session import Session
 from ordinate.registry import aliases, models, versions
-from ordinate.registry.paging import Window
+from ordinate.registry.paging import PageRequest
 from ordinate.schemas.common import Page
 from ordinate.schemas.versions import ModelInfo, Version
 
 
-async def list_page(session: Session, window: Window) -> Page[ModelInfo]:
+async def list_page(session: Session, window: PageRequest) -> Page[ModelInfo]:
     session.caller.require("read")
-    return await session.settled(None, await session.read(models.list_page, session.caller.models, window))
+    return await session.once_visible(
+        None, await session.read(models.list_page, session.caller.models, window)
+    )
 
 
 async def get(session: Session, name: str) -> ModelInfo:
     session.caller.require("read", name)
-    return await session.settled(name, await session.read(models.get, name))
+    return await session.once_visible(name, await session.read(models.get, name))
 
 
-async def list_versions(session: Session, name: str, window: Window) -> Page[Version]:
+async def list_versions(session: Session, name: str, window: PageRequest) -> Page[Version]:
     session.caller.require("read", name)
-    return await session.settled(name, await session.read(versions.list_page, name, window))
+    return await session.once_visible(name, await session.read(versions.list_page, name, window))
 
 
 async def delete(session: Session, name: str, *, force: bool) -> None:
@@ -40,7 +42,7 @@ async def delete(session: Session, name: str, *, force: bool) -> None:
         versions.delete(connection, name)
 
     await session.write(remove)
-    await session.services.catalog.settle(name)
+    await session.services.catalog.wait_until_visible(name)
 
 
 async def delete_version(session: Session, name: str, number: int) -> None:
@@ -54,4 +56,4 @@ async def delete_version(session: Session, name: str, number: int) -> None:
         versions.delete(connection, name, number)
 
     await session.write(remove)
-    await session.services.catalog.settle(name)
+    await session.services.catalog.wait_until_visible(name)

@@ -8,11 +8,11 @@ from ordinate.monitoring.drift import measure_drift
 from ordinate.monitoring.evaluation import assess
 from ordinate.operations.session import Session
 from ordinate.registry import evaluations, traffic
-from ordinate.registry.paging import Window
+from ordinate.registry.paging import PageRequest
 from ordinate.schemas.common import Page
-from ordinate.schemas.metrics import Assessment, Evaluation, TrafficDrift
+from ordinate.schemas.monitoring import Assessment, Evaluation, TrafficDrift
 from ordinate.schemas.tables import ReadOptions
-from ordinate.serving.cache import Served
+from ordinate.serving.cache import LoadedModel
 from ordinate.tables.source import Source
 
 DEFAULT_HOURS = 24
@@ -32,7 +32,7 @@ async def evaluate(session: Session, ref: str, source: Source, options: ReadOpti
     return await session.write(evaluations.add, served.version, await run_sync(measure))
 
 
-async def list_evaluations(session: Session, ref: str, window: Window) -> Page[Evaluation]:
+async def list_evaluations(session: Session, ref: str, window: PageRequest) -> Page[Evaluation]:
     session.caller.require("read", ref)
     return await session.read(evaluations.list_page, await session.services.catalog.version(ref), window)
 
@@ -45,7 +45,7 @@ async def drift(session: Session, ref: str, hours: int = DEFAULT_HOURS) -> Traff
     return await run_sync(drift_of, served, counted.get(served.version.id), hours)
 
 
-def drift_of(served: Served, stored: Counts | None, hours: int) -> TrafficDrift:
+def drift_of(served: LoadedModel, stored: Counts | None, hours: int) -> TrafficDrift:
     counts = served.model.reference_bins.new_counts()
     if stored is not None:
         counts += stored

@@ -14,7 +14,7 @@ from ordinate.serving.predict import Outcome, Rows, compute_outcome, quick_sourc
 Reply = TypeVar("Reply")
 
 
-async def find(session: Session, ref: str) -> Served:
+async def find(session: Session, ref: str) -> LoadedModel:
     """The loaded version, for a caller who may predict with it."""
     session.caller.require("predict", ref)
     return session.services.cache.by_ref.get(ref) or await session.services.catalog.served(ref)
@@ -22,7 +22,7 @@ async def find(session: Session, ref: str) -> Served:
 
 async def predict(
     session: Session,
-    served: Served,
+    served: LoadedModel,
     table: Rows,
     request: PredictRequest,
     render: Callable[[Outcome], Reply],
@@ -37,7 +37,7 @@ async def predict(
         outcome = compute_outcome(served, source, request, services.traffic.counts(served), services.settings)
         reply = render(outcome)
     else:
-        counts = served.model.baseline.new_counts()
+        counts = served.model.reference_bins.new_counts()
         outcome, reply = await asyncio.to_thread(
             _predict_batch, session, served, table, request, counts, render, as_table
         )
@@ -51,7 +51,7 @@ async def predict(
 
 def _predict_batch(
     session: Session,
-    served: Served,
+    served: LoadedModel,
     table: Rows,
     request: PredictRequest,
     counts: Counts,

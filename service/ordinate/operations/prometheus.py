@@ -15,7 +15,8 @@ from ordinate.operations.reports import metrics_of
 from ordinate.operations.session import Session
 from ordinate.registry import evaluations, processes, traffic, versions
 from ordinate.registry.paging import Row
-from ordinate.schemas.metrics import Assessment, Scores, TrafficDrift
+from ordinate.schemas.metrics import Scores
+from ordinate.schemas.monitoring import Assessment, TrafficDrift
 from ordinate.schemas.versions import Status
 
 _HELP = {

@@ -29,7 +29,7 @@ async def metrics(session: Session, ref: str) -> VersionMetrics:
 async def live_metrics(session: Session) -> Page[VersionMetrics]:
     session.caller.require("read")
     rows = await session.read(versions.live_rows, session.caller.models)
-    return await session.settled(None, Page(items=[*map(metrics_of, rows)], next=None))
+    return await session.once_visible(None, Page(items=[*map(metrics_of, rows)], next=None))
 
 
 def metrics_of(row: Row) -> VersionMetrics:

@@ -10,7 +10,7 @@ from ordinate.errors import StorageFull, Unavailable
 from ordinate.registry import processes
 from ordinate.registry.database import Database
 from ordinate.schemas.params import PARAMS
-from ordinate.serving.cache import Cache
+from ordinate.serving.cache import ModelCache
 from ordinate.serving.catalog import Catalog
 from ordinate.serving.meters import Meters
 from ordinate.serving.traffic import Traffic
@@ -26,7 +26,7 @@ class Services:
         self.database = Database(settings.database_url.get_secret_value())
         self.queue = Queue(self.database)
         self.meters = Meters()
-        self.cache = Cache(self.database, self.meters, settings.cache_bytes)
+        self.cache = ModelCache(self.database, self.meters, settings.cache_bytes)
         self.catalog = Catalog(self.database, self.cache)
         self.traffic = Traffic(self.database)
         # Set when the server begins to shut down, so that requests stop waiting for jobs.

@@ -38,9 +38,9 @@ class Session:
 
         return await self._run(run)
 
-    async def settled(self, name: str | None, reply: Result) -> Result:
+    async def once_visible(self, name: str | None, reply: Result) -> Result:
         """The reply, once every server would agree with what it says of one model, or of any."""
-        await self.services.catalog.settle(name)
+        await self.services.catalog.wait_until_visible(name)
         return reply
 
     async def _run(self, transaction: Callable[[], Result]) -> Result:

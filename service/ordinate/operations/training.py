@@ -13,12 +13,13 @@ from ordinate.errors import Busy, Conflict, InvalidInput, Unavailable
 from ordinate.operations.datasets import prepare
 from ordinate.operations.session import Session
 from ordinate.registry import blobs, datasets, jobs, versions
+from ordinate.schemas.requests import TrainRequest
 from ordinate.schemas.tables import Dataset, ReadOptions
-from ordinate.schemas.training import TrainRequest, TrainSpec
-from ordinate.schemas.versions import UNFINISHED, Card, Version
+from ordinate.schemas.training import TrainSpec
+from ordinate.schemas.versions import UNFINISHED, ModelCard, Version
 from ordinate.settings import Settings
 from ordinate.tables.source import Source
-from ordinate.training.plan import check_request
+from ordinate.training.roles import check_request
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.004, 0.1
 
@@ -59,7 +60,7 @@ async def wait(session: Session, name: str, number: int, seconds: float) -> Vers
             break
         await asyncio.sleep(min(left, _LONGEST_PAUSE, _FIRST_PAUSE + (monotonic() - started) / 50))
     found = await session.read(versions.get, name, number)
-    return found if found.status in UNFINISHED else await session.settled(name, found)
+    return found if found.status in UNFINISHED else await session.once_visible(name, found)
 
 
 async def follow(session: Session, accepted: Version, seconds: float) -> Version:
@@ -126,7 +127,7 @@ class _Submission:
         version = versions.add(
             connection,
             self.name,
-            Card(algorithm=self.request.algorithm, targets=self.targets),
+            ModelCard(algorithm=self.request.algorithm, targets=self.targets),
             self.request,
             dataset_id=self.dataset.id,
             key_name=self.session.caller.key_name,

@@ -13,7 +13,7 @@ from ordinate.promotion.incumbent import outcome_for
 from ordinate.registry import jobs, versions
 from ordinate.registry.blobs import Blob
 from ordinate.registry.changes import VersionEntry
-from ordinate.schemas.training import ImportRequest
+from ordinate.schemas.requests import ImportRequest
 from ordinate.schemas.versions import Version
 
 
@@ -36,7 +36,7 @@ async def import_model(session: Session, name: str, file: bytes | Path, request:
         jobs.succeed(connection, version.id, None, blob_id, outcome)
         return versions.get(connection, name, version.number)
 
-    return await session.settled(name, await session.write_with(blob, store))
+    return await session.once_visible(name, await session.write_with(blob, store))
 
 
 def _load(file: bytes | Path) -> tuple[Model, Blob]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ordinate.errors import OrdinateError
 from ordinate.model.model import Model
 from ordinate.promotion.compatibility import Interface
-from ordinate.schemas.training import PromoteRule
+from ordinate.schemas.requests import PromoteRule
 from ordinate.schemas.versions import Promotion
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from ordinate.promotion.compatibility import Interface, identity
-from ordinate.schemas.training import TrainRequest
+from ordinate.schemas.requests import TrainRequest
 from ordinate.tables.columns import Column, match_key
 from ordinate.tables.table import Table
 

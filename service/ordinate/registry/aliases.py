@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from ordinate.names import LIVE
 from ordinate.registry import changes
-from ordinate.registry.paging import Window, page
+from ordinate.registry.paging import PageRequest, page
 from ordinate.registry.tables import alias_moves, aliases, now, versions
 from ordinate.schemas.common import Page
 from ordinate.schemas.versions import AliasAction, AliasMove
@@ -39,7 +39,7 @@ def move(
     changes.announce(connection, name)
 
 
-def history(connection: sa.Connection, name: str, window: Window) -> Page[AliasMove]:
+def history(connection: sa.Connection, name: str, window: PageRequest) -> Page[AliasMove]:
     return page(
         connection,
         alias_moves.select().where(alias_moves.c.model == name),

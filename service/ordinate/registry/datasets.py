@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from ordinate.registry import blobs
 from ordinate.registry.errors import DatasetNotFound
-from ordinate.registry.paging import Row, Select, Window, page
+from ordinate.registry.paging import PageRequest, Row, Select, page
 from ordinate.registry.tables import datasets, uploads, versions
 from ordinate.schemas.common import Page
 from ordinate.schemas.tables import Dataset
@@ -53,7 +53,7 @@ def get(connection: sa.Connection, dataset_id: str, viewer: Viewer) -> Dataset:
     return _dataset(row)
 
 
-def list_page(connection: sa.Connection, viewer: Viewer, window: Window) -> Page[Dataset]:
+def list_page(connection: sa.Connection, viewer: Viewer, window: PageRequest) -> Page[Dataset]:
     return page(connection, _visible(viewer), datasets.c.id, window, lambda rows: [*map(_dataset, rows)])
 
 

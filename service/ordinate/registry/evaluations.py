@@ -4,10 +4,10 @@ import sqlalchemy as sa
 
 from ordinate.registry import versions
 from ordinate.registry.changes import VersionEntry
-from ordinate.registry.paging import Window, page
+from ordinate.registry.paging import PageRequest, page
 from ordinate.registry.tables import evaluations, now
 from ordinate.schemas.common import Page
-from ordinate.schemas.metrics import Assessment, Evaluation
+from ordinate.schemas.monitoring import Assessment, Evaluation
 
 
 def add(connection: sa.Connection, version: VersionEntry, assessment: Assessment) -> Evaluation:
@@ -16,10 +16,10 @@ def add(connection: sa.Connection, version: VersionEntry, assessment: Assessment
     number = (connection.scalar(last) or 0) + 1
     result = {"assessment": assessment.model_dump(mode="json"), "created_at": now()}
     connection.execute(evaluations.insert(), {"version_id": version_id, "number": number, **result})
-    return list_page(connection, version, Window(limit=1)).items[0]
+    return list_page(connection, version, PageRequest(limit=1)).items[0]
 
 
-def list_page(connection: sa.Connection, version: VersionEntry, window: Window) -> Page[Evaluation]:
+def list_page(connection: sa.Connection, version: VersionEntry, window: PageRequest) -> Page[Evaluation]:
     owner = {"model": version.model, "version": version.number}
     return page(
         connection,

@@ -10,8 +10,8 @@ from ordinate.registry import aliases, changes, models
 from ordinate.registry.paging import Row
 from ordinate.registry.tables import now, versions
 from ordinate.registry.versions import live_rows
-from ordinate.schemas.training import TrainRequest
-from ordinate.schemas.versions import UNFINISHED, Card, Failure, Promotion, Status
+from ordinate.schemas.requests import TrainRequest
+from ordinate.schemas.versions import UNFINISHED, Failure, ModelCard, Promotion, Status
 
 _UNFINISHED = versions.c.status.in_(UNFINISHED)
 _ANY_QUEUED = sa.select(versions.c.number).where(versions.c.status == "queued").limit(1)
@@ -44,7 +44,7 @@ class LiveState:
 class Outcome:
     """What is stored with a version's model."""
 
-    card: Card
+    card: ModelCard
     # What its callers rely on, as JSON.
     interface: dict[str, Any]
     promotion: Promotion

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from ordinate.registry import changes
 from ordinate.registry.errors import ModelNotFound
-from ordinate.registry.paging import Row, Window, page
+from ordinate.registry.paging import PageRequest, Row, page
 from ordinate.registry.tables import alias_moves, aliases, models, now, versions
 from ordinate.schemas.common import Page
 from ordinate.schemas.versions import ModelInfo
@@ -39,7 +39,9 @@ def get(connection: sa.Connection, name: str) -> ModelInfo:
     return _with_aliases(connection, rows)[0]
 
 
-def list_page(connection: sa.Connection, only: Collection[str] | None, window: Window) -> Page[ModelInfo]:
+def list_page(
+    connection: sa.Connection, only: Collection[str] | None, window: PageRequest
+) -> Page[ModelInfo]:
     query = _EXISTING if only is None else _EXISTING.where(models.c.name.in_(only))
     return page(connection, query, models.c.name, window, lambda rows: _with_aliases(connection, rows))
 

@@ -15,7 +15,7 @@ Select = sa.Select[*tuple[Any, ...]]
 
 
 @dataclass(frozen=True)
-class Window:
+class PageRequest:
     limit: int = 100
     cursor: str | None = None
 
@@ -24,7 +24,7 @@ def page(
     connection: sa.Connection,
     query: Select,
     key: sa.Column[Any],
-    window: Window,
+    window: PageRequest,
     convert: Callable[[Sequence[Row]], list[Item]],
 ) -> Page[Item]:
     """Numbered rows come newest first, and named ones in the order of their names."""

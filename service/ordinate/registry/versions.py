@@ -9,17 +9,17 @@ from ordinate.names import LIVE
 from ordinate.registry import aliases, blobs, changes, datasets, models, tables
 from ordinate.registry.changes import VersionEntry
 from ordinate.registry.errors import VersionNotFound
-from ordinate.registry.paging import Row, Window, page
+from ordinate.registry.paging import PageRequest, Row, page
 from ordinate.registry.tables import now, versions
 from ordinate.schemas.common import Page
-from ordinate.schemas.training import ImportRequest, TrainRequest
-from ordinate.schemas.versions import Card, Version
+from ordinate.schemas.requests import ImportRequest, TrainRequest
+from ordinate.schemas.versions import ModelCard, Version
 
 
 def add(
     connection: sa.Connection,
     name: str,
-    card: Card,
+    card: ModelCard,
     request: TrainRequest | ImportRequest,
     **columns: str | None,
 ) -> VersionEntry:
@@ -53,7 +53,7 @@ def get(connection: sa.Connection, name: str, number: int) -> Version:
     return _version(row_of(connection, name, number), aliases.of_model(connection, name))
 
 
-def list_page(connection: sa.Connection, name: str, window: Window) -> Page[Version]:
+def list_page(connection: sa.Connection, name: str, window: PageRequest) -> Page[Version]:
     named = models.get(connection, name).aliases
     query = versions.select().where(versions.c.model == name)
     return page(connection, query, versions.c.number, window, lambda rows: [_version(r, named) for r in rows])

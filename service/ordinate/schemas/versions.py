@@ -27,7 +27,7 @@ class FeatureInfo(Reply):
     type: ColumnType
 
 
-class Card(Reply):
+class ModelCard(Reply):
     """What was fitted and how well it did. Until the version is ready, only what the request said."""
 
     algorithm: str
@@ -64,7 +64,7 @@ class Failure(Reply):
     detail: str
 
 
-class Version(Card, OfVersion):
+class Version(ModelCard, OfVersion):
     """One training, and the model that came of it."""
 
     status: Status
@@ -79,7 +79,7 @@ class Version(Card, OfVersion):
     started_at: datetime | None
     finished_at: datetime | None
 
-    def raise_if_lost(self) -> None:
+    def raise_if_failed(self) -> None:
         """The error for a caller who waited for a training that gave no model."""
         ref = f"{self.model}@{self.version}"
         if self.status == "cancelled":

@@ -16,7 +16,7 @@ from ordinate.serving.meters import Meters
 from ordinate.serving.rows import RowReader
 
 
-class Served:
+class LoadedModel:
     """A loaded version, with all that a request would otherwise work out again."""
 
     def __init__(self, version: VersionEntry, model: Model, wider: list[list[str]], meters: Meters) -> None:
@@ -39,25 +39,25 @@ class Served:
         return self._meters.rows.labels(self.version.model, self.version.number)
 
 
-class Cache:
+class ModelCache:
     """Used from the event loop only. Past the bound, the models that were used longest ago go."""
 
     def __init__(self, database: Database, meters: Meters, limit_bytes: int) -> None:
         self._database, self._meters, self._limit_bytes = database, meters, limit_bytes
-        self._loading: dict[str, asyncio.Task[Served]] = {}
-        self._loaded: dict[str, Served] = {}
+        self._loading: dict[str, asyncio.Task[LoadedModel]] = {}
+        self._loaded: dict[str, LoadedModel] = {}
         self._bytes = 0
         # What each ref resolved to; emptied whenever that may have changed.
-        self.by_ref: dict[str, Served] = {}
+        self.by_ref: dict[str, LoadedModel] = {}
 
     @property
     def is_half_full(self) -> bool:
         return self._bytes * 2 > self._limit_bytes
 
-    def loaded(self, version: VersionEntry) -> Served | None:
+    def loaded(self, version: VersionEntry) -> LoadedModel | None:
         return self._loaded.get(version.id)
 
-    async def load(self, version: VersionEntry) -> Served:
+    async def load(self, version: VersionEntry) -> LoadedModel:
         """Callers that ask at once share one load."""
         if served := self.loaded(version):
             return served
@@ -70,7 +70,7 @@ class Cache:
             self._bytes -= served.model.nbytes
             self.by_ref.clear()
 
-    async def _admit(self, version: VersionEntry) -> Served:
+    async def _admit(self, version: VersionEntry) -> LoadedModel:
         try:
             served = await asyncio.to_thread(self._read, version)
         finally:
@@ -82,8 +82,8 @@ class Cache:
         self._bytes += served.model.nbytes
         return served
 
-    def _read(self, version: VersionEntry) -> Served:
+    def _read(self, version: VersionEntry) -> LoadedModel:
         with self._database.read() as connection:
             blob = versions.stored_model(connection, version.model, version.number)
             wider = versions.row_of(connection, version.model, version.number).interface["wider"]
-        return Served(version, storage.load(blob, evidence=False), wider, self._meters)
+        return LoadedModel(version, storage.load(blob, training_sample=False), wider, self._meters)

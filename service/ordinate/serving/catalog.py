@@ -20,7 +20,7 @@ from ordinate.registry.changes import FRESH_SECONDS, Changes, ModelEntry, Versio
 from ordinate.registry.database import Database, Result
 from ordinate.registry.errors import DatabaseUnavailable
 from ordinate.schemas.keys import Key
-from ordinate.serving.cache import Cache, Served
+from ordinate.serving.cache import LoadedModel, ModelCache
 from ordinate.serving.refs import resolve
 
 _POLL_SECONDS = 0.1
@@ -31,7 +31,7 @@ _TIMEOUT_SECONDS = 2.0
 class Catalog:
     """Used from the event loop only."""
 
-    def __init__(self, database: Database, cache: Cache) -> None:
+    def __init__(self, database: Database, cache: ModelCache) -> None:
         self.process_id = processes.new_id()
         self.models: dict[str, ModelEntry] = {}
         self.keys_by_digest: dict[str, Key] = {}
@@ -59,7 +59,7 @@ class Catalog:
             await self.refresh_promptly()
             return resolve(self.models, ref)
 
-    async def served(self, ref: str) -> Served:
+    async def served(self, ref: str) -> LoadedModel:
         version = await self.version(ref)
         generation = self.generation
         served = await self._cache.load(version)
@@ -93,7 +93,7 @@ class Catalog:
         if not self.is_connected:
             await self.refresh_promptly()
 
-    async def settle(self, name: str | None) -> None:
+    async def wait_until_visible(self, name: str | None) -> None:
         """Return once every server knows what the caller has just read of one model, or of any."""
         with suppress(Unavailable):
             await self.refresh_promptly()

@@ -12,7 +12,7 @@ from ordinate.formatting import quote
 from ordinate.model.features import source_matrix
 from ordinate.schemas.predictions import Explanation, PredictionWarning, PredictRequest
 from ordinate.schemas.tables import ReadOptions
-from ordinate.serving.cache import Served
+from ordinate.serving.cache import LoadedModel
 from ordinate.settings import Limits
 from ordinate.tables.source import ParsedJson, Source
 
@@ -30,7 +30,7 @@ Rows = Source | Floats
 class Outcome:
     """Arrays are `(rows, targets)`. `batch` is there if the table reader read the rows."""
 
-    served: Served
+    served: LoadedModel
     predictions: Floats
     warnings: list[PredictionWarning]
     batch: "tables.Batch | None" = None
@@ -50,7 +50,7 @@ class RefusedByStrict(InvalidInput):
         )
 
 
-def quick_source(served: Served, table: Rows, request: PredictRequest) -> Floats | None:
+def quick_source(served: LoadedModel, table: Rows, request: PredictRequest) -> Floats | None:
     """The source matrix of a request that is cheap enough for the event loop."""
     if request.explain:
         return None
@@ -62,7 +62,7 @@ def quick_source(served: Served, table: Rows, request: PredictRequest) -> Floats
 
 
 def read_source(
-    served: Served, table: Rows, request: PredictRequest, limits: Limits, *, as_table: bool
+    served: LoadedModel, table: Rows, request: PredictRequest, limits: Limits, *, as_table: bool
 ) -> tuple[Floats, "tables.Batch | None"]:
     """The source matrix of any request. A reply that is a table needs the batch."""
     if isinstance(table, np.ndarray):

@@ -6,7 +6,7 @@ from ordinate.arrays import Counts
 from ordinate.errors import StorageFull, Unavailable
 from ordinate.registry import traffic
 from ordinate.registry.database import Database
-from ordinate.serving.cache import Served
+from ordinate.serving.cache import LoadedModel
 
 _READER_WAIT_SECONDS = 1.0
 
@@ -20,7 +20,7 @@ class Traffic:
         self._storing = asyncio.Lock()
         self._store_for_readers: asyncio.Task[None] | None = None
 
-    def counts(self, served: Served) -> Counts:
+    def counts(self, served: LoadedModel) -> Counts:
         """The array to add this version's rows to, before the next `await`."""
         counts = self._pending.get(served.version.id)
         if counts is None:

@@ -13,7 +13,7 @@ from ordinate.formatting import quote, quote_all
 from ordinate.schemas.common import Note
 from ordinate.schemas.training import TrainSpec
 from ordinate.tables.table import Table
-from ordinate.training.plan import Roles
+from ordinate.training.roles import Roles
 from ordinate.training.rows import TrainingRows
 
 FEWEST_TRAINING_ROWS = 2
@@ -63,10 +63,6 @@ class Validation:
     def first_folds(self) -> list[Fold]:
         """Enough folds to compare candidates. Periods and groups differ too much to leave any out."""
         return self.folds[:FIRST_FOLDS] if self.kind == "shuffled" else self.folds
-
-    lots = property(lambda self: self.sample_order)
-    blocks = property(lambda self: self.bootstrap_groups)
-    opening_folds = first_folds
 
     def sample(self, row_count: int) -> "Validation":
         """The first folds, as if only a sample of `row_count` rows could be fitted on."""

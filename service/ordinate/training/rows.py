@@ -13,7 +13,7 @@ from ordinate.model.encoding.encoder import Encoder
 from ordinate.model.features import Feature
 from ordinate.schemas.common import Note
 from ordinate.tables.table import Table
-from ordinate.training.plan import check_row_count
+from ordinate.training.roles import check_row_count
 
 
 @dataclass(frozen=True)

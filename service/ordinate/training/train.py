@@ -19,14 +19,14 @@ from ordinate.model.training_sample import TrainingSample
 from ordinate.schemas.metrics import Metrics
 from ordinate.schemas.params import PARAMS
 from ordinate.schemas.training import TrainSpec
-from ordinate.schemas.versions import Card, FeatureInfo
+from ordinate.schemas.versions import FeatureInfo, ModelCard
 from ordinate.settings import Limits
 from ordinate.tables.table import Table
 from ordinate.training.columns import choose_features
 from ordinate.training.folds import Validation, plan_validation
 from ordinate.training.leaks import find_leaks
-from ordinate.training.plan import assign_roles
 from ordinate.training.progress import Progress, part
+from ordinate.training.roles import assign_roles
 from ordinate.training.rows import TrainingRows, keep_labelled, target_matrix
 from ordinate.training.search.cross_validation import CrossValidator
 from ordinate.training.search.search import search
@@ -74,7 +74,7 @@ def _train(table: Table, spec: TrainSpec, limits: Limits, threads: int, progress
 
     fitted = np.ascontiguousarray(output.apply(fit.predictor.predict(validator.problem.X)))
     data_notes = [*table.notes, *feature_notes, *find_leaks(rows), *encoder.notes]
-    card = Card(
+    card = ModelCard(
         algorithm=outcome.algorithm,
         params=outcome.params,
         features=[FeatureInfo(name=feature.name, type=feature.type) for feature in features],

@@ -6,7 +6,7 @@ from ordinate.http.errors import ErrorRenderer
 
 ROUTERS = (v2.router, v1.router, mlflow.router)
 PUBLIC = ("/v2/health/(live|ready)",)
-ERROR_STYLES: dict[str, ErrorRenderer] = {
+ERROR_RENDERERS: dict[str, ErrorRenderer] = {
     "/v[12](/.*)?": infer_error,
     "/models/[^/]+/(invocations|ping)": invocation_error,
 }

@@ -13,7 +13,7 @@ from ordinate.http.call import Call
 from ordinate.http.fields import Fields, validated
 from ordinate.operations import predictions
 from ordinate.schemas.predictions import PredictRequest
-from ordinate.serving.cache import Served
+from ordinate.serving.cache import LoadedModel
 
 Decoded = TypeVar("Decoded")
 
@@ -23,7 +23,7 @@ _LENIENT, _STRICT = PredictRequest(), PredictRequest(strict=True)
 _UP_TO_NAN = re.compile(rb'((?:[^"N]{1,4096}+|"(?:[^"\\]++|\\.)*+"?|N(?!aN)){0,256}+)(NaN)?')
 
 
-async def find_served(call: Call) -> Served:
+async def find_served(call: Call) -> LoadedModel:
     """The version that the path names, as a ref or as a name and a version."""
     params = call.params
     ref = f"{params['name']}@{params['version']}" if "version" in params else params["ref"]
@@ -57,7 +57,7 @@ def predict_request(options: ProtocolOptions | None) -> PredictRequest:
     return _STRICT if options and options.strict else _LENIENT
 
 
-def names_in_order(served: Served, width: int) -> list[str]:
+def names_in_order(served: LoadedModel, width: int) -> list[str]:
     """The names of `width` columns that came without any."""
     if width not in served.layouts:
         names = [feature.name for feature in served.model.features]
@@ -68,7 +68,7 @@ def names_in_order(served: Served, width: int) -> list[str]:
     return served.layouts[width]
 
 
-def vector_width(served: Served, length: int) -> int:
+def vector_width(served: LoadedModel, length: int) -> int:
     """A bare vector is one row, unless the model has one feature."""
     if len(served.model.features) > 1:
         return length

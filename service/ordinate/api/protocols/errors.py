@@ -15,7 +15,7 @@ from ordinate.errors import (
     Unauthenticated,
     Unavailable,
 )
-from ordinate.http.call import Answer, Call
+from ordinate.http.call import Call, RawResponse
 from ordinate.http.errors import error_answer, status_of
 from ordinate.http.openapi import reference
 
@@ -31,11 +31,11 @@ _MLFLOW_CODES: dict[type[OrdinateError], str] = {
 }
 
 
-def infer_error(_: Call, error: OrdinateError) -> Answer:
+def infer_error(_: Call, error: OrdinateError) -> RawResponse:
     return error_answer(_status(error), _JSON, orjson.dumps({"error": error.detail, "code": error.code}))
 
 
-def invocation_error(_: Call, error: OrdinateError) -> Answer:
+def invocation_error(_: Call, error: OrdinateError) -> RawResponse:
     status = _status(error)
     other = "BAD_REQUEST" if status < 500 else "INTERNAL_ERROR"
     name = next((name for kind, name in _MLFLOW_CODES.items() if isinstance(error, kind)), other)

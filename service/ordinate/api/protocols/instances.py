@@ -6,10 +6,10 @@ from pydantic import BaseModel
 
 from ordinate.api.protocols.common import names_in_order, vector_width
 from ordinate.errors import InvalidInput
-from ordinate.http.call import Answer
+from ordinate.http.call import RawResponse
 from ordinate.http.fields import NoTable
 from ordinate.http.rendering import dumps, outcome_headers, per_row
-from ordinate.serving.cache import Served
+from ordinate.serving.cache import LoadedModel
 from ordinate.serving.predict import Outcome
 from ordinate.settings import Limits
 from ordinate.tables.json_shapes import from_columns
@@ -24,7 +24,7 @@ def only_field(message: BaseModel, *names: str) -> Any:
     return given[0]
 
 
-def read_instances(served: Served, instances: Any, limits: Limits) -> ParsedJson:
+def read_instances(served: LoadedModel, instances: Any, limits: Limits) -> ParsedJson:
     """An object of columns, or a list: of objects, of lists in the model's order, or of bare values."""
     if type(instances) is dict:
         return _named_tensors(instances, limits)
@@ -42,11 +42,11 @@ def read_instances(served: Served, instances: Any, limits: Limits) -> ParsedJson
     return ParsedJson(None, instances)
 
 
-def as_predictions(outcome: Outcome) -> Answer:
+def as_predictions(outcome: Outcome) -> RawResponse:
     reply: dict[str, Any] = {"predictions": per_row(outcome.predictions)}
     if outcome.warnings:
         reply["warnings"] = outcome.warnings
-    return Answer(200, outcome_headers(outcome), dumps(reply))
+    return RawResponse(200, outcome_headers(outcome), dumps(reply))
 
 
 def _named_tensors(tensors: dict[str, Any], limits: Limits) -> ParsedJson:

@@ -17,12 +17,12 @@ from ordinate.api.protocols.schemas import (
 )
 from ordinate.api.protocols.v2 import v2_model_ready
 from ordinate.http.body import read_body
-from ordinate.http.call import Answer, Call, ThisCall, direct
+from ordinate.http.call import Call, RawResponse, ThisCall, fast_path
 from ordinate.http.fields import NoTable
 from ordinate.http.openapi import takes
 from ordinate.operations import predictions
 from ordinate.schemas.predictions import PredictRequest
-from ordinate.serving.cache import Served
+from ordinate.serving.cache import LoadedModel
 from ordinate.settings import Limits
 from ordinate.tables.json_shapes import from_rows
 from ordinate.tables.source import ParsedJson, looks_like_json
@@ -37,8 +37,8 @@ async def mlflow_ping(call: ThisCall) -> ModelReadiness:
 
 
 @router.post("/models/{ref}/invocations", response_model=Predictions, openapi_extra=takes(None, Invocation))
-@direct
-async def mlflow_invoke(call: Call) -> Answer:
+@fast_path
+async def mlflow_invoke(call: Call) -> RawResponse:
     """MLflow: predict for a data frame or a tensor.
 
     The body may also be a CSV or Parquet file.
@@ -52,7 +52,7 @@ async def mlflow_invoke(call: Call) -> Answer:
     return await predictions.predict(call, served, table, request, as_predictions)
 
 
-def _decode(served: Served, limits: Limits, body: bytes) -> tuple[ParsedJson, PredictRequest]:
+def _decode(served: LoadedModel, limits: Limits, body: bytes) -> tuple[ParsedJson, PredictRequest]:
     message = read_message(body, Invocation)
     rows = only_field(message, "dataframe_split", "dataframe_records", "instances", "inputs")
     if not isinstance(rows, SplitFrame):
@@ -64,7 +64,7 @@ def _decode(served: Served, limits: Limits, body: bytes) -> tuple[ParsedJson, Pr
     return table, predict_request(message.params)
 
 
-def _has_names(served: Served, frame: SplitFrame) -> bool:
+def _has_names(served: LoadedModel, frame: SplitFrame) -> bool:
     """A frame that was made from an array numbers its columns, as a model trained on one does too."""
     columns = frame.columns or []
     is_numbered = columns == list(range(len(columns)))

@@ -15,7 +15,7 @@ from ordinate.api.protocols.schemas import Tensor
 from ordinate.arrays import Floats
 from ordinate.errors import InvalidInput, TooLarge
 from ordinate.formatting import quote
-from ordinate.serving.cache import Served
+from ordinate.serving.cache import LoadedModel
 from ordinate.serving.predict import Rows
 from ordinate.serving.rows import plain_numbers
 from ordinate.settings import Limits
@@ -42,7 +42,7 @@ class InvalidTensor(InvalidInput):
         super().__init__(f"The input {quote(tensor.name)} {cause}.")
 
 
-def read_tensors(served: Served, tensors: list[Tensor], binary: memoryview, limits: Limits) -> Rows:
+def read_tensors(served: LoadedModel, tensors: list[Tensor], binary: memoryview, limits: Limits) -> Rows:
     """One tensor for each column, or one matrix; `binary` is what follows the JSON."""
     count = sum(prod(tensor.shape) for tensor in tensors)
     if count > limits.max_cells:
@@ -67,7 +67,7 @@ def read_tensors(served: Served, tensors: list[Tensor], binary: memoryview, limi
     return from_columns(dict(zip(names, map(_as_list, columns), strict=True)), limits)
 
 
-def _is_matrix(served: Served, tensor: Tensor) -> bool:
+def _is_matrix(served: LoadedModel, tensor: Tensor) -> bool:
     is_wide = len(tensor.shape) == 2 and tensor.shape[1] != 1
     return is_wide or all(feature.name != tensor.name for feature in served.model.features)
 
@@ -138,7 +138,7 @@ def _binary_texts(tensor: Tensor, view: memoryview) -> TensorData:
     return texts
 
 
-def _stack_features(served: Served, names: list[str], columns: list[TensorData]) -> Floats | None:
+def _stack_features(served: LoadedModel, names: list[str], columns: list[TensorData]) -> Floats | None:
     if not _takes_plain_numbers(served):
         return None
     by_name = dict(zip(names, columns, strict=True))
@@ -151,7 +151,7 @@ def _stack_features(served: Served, names: list[str], columns: list[TensorData])
     return np.column_stack(stacked)
 
 
-def _takes_plain_numbers(served: Served) -> bool:
+def _takes_plain_numbers(served: LoadedModel) -> bool:
     """Whether numbers as they are sent are the model's source matrix."""
     features = served.model.features
     return all(each.type == "number" and not each.column.reading.missing_numbers for each in features)

@@ -10,7 +10,7 @@ from ordinate.api.protocols.instances import as_predictions, only_field, read_in
 from ordinate.api.protocols.schemas import InferError, ModelReadiness, Predictions, V1Request
 from ordinate.api.protocols.v2 import v2_model_ready
 from ordinate.http.body import read_bytes
-from ordinate.http.call import Answer, Call, ThisCall, direct
+from ordinate.http.call import Call, RawResponse, ThisCall, fast_path
 from ordinate.http.openapi import takes
 from ordinate.operations import predictions
 from ordinate.schemas.predictions import PredictRequest
@@ -29,8 +29,8 @@ async def v1_model_ready(call: ThisCall) -> ModelReadiness:
 
 @router.post("/v1/models/{ref}:predict", **_PREDICT)
 @router.post("/v1/models/{name}/versions/{version}:predict", name="v1_version_predict", **_PREDICT)
-@direct
-async def v1_predict(call: Call) -> Answer:
+@fast_path
+async def v1_predict(call: Call) -> RawResponse:
     """V1: predict for `instances`."""
     served, limits = await find_served(call), call.services.settings
 

@@ -26,7 +26,7 @@ from ordinate.api.protocols.tensors import read_tensors
 from ordinate.api.routes.health import ready
 from ordinate.errors import InvalidInput, TooLarge
 from ordinate.http.body import read_bytes
-from ordinate.http.call import Answer, Call, ThisCall, direct
+from ordinate.http.call import Call, RawResponse, ThisCall, fast_path
 from ordinate.http.openapi import takes
 from ordinate.http.rendering import dumps, outcome_headers
 from ordinate.operations import predictions
@@ -89,8 +89,8 @@ async def v2_model_ready(call: ThisCall) -> ModelReadiness:
 
 @router.post(f"{_MODEL}/infer", **_INFER)
 @router.post(f"{_VERSION}/infer", name="v2_version_infer", **_INFER)
-@direct
-async def v2_infer(call: Call) -> Answer:
+@fast_path
+async def v2_infer(call: Call) -> RawResponse:
     """V2: predict for one tensor per column, or for one matrix.
 
     Binary tensors follow the JSON, whose length is in `Inference-Header-Content-Length`.
@@ -127,7 +127,7 @@ def _json_length(call: Call, body: bytes) -> int:
     raise InvalidInput("Inference-Header-Content-Length is the length of the JSON that opens the body.")
 
 
-def _render(request: InferRequest, outcome: Outcome) -> Answer:
+def _render(request: InferRequest, outcome: Outcome) -> RawResponse:
     version, values = outcome.served.version, outcome.predictions.ravel()
     outputs, binary = [], []
     for name, is_binary in _wanted(request):
@@ -145,9 +145,9 @@ def _render(request: InferRequest, outcome: Outcome) -> Answer:
         reply["parameters"] = {"warnings": dumps(outcome.warnings).decode()}
     text = dumps(reply | {"outputs": outputs})
     if not binary:
-        return Answer(200, outcome_headers(outcome), text)
+        return RawResponse(200, outcome_headers(outcome), text)
     headers = [*outcome_headers(outcome, _BINARY), (_JSON_LENGTH, b"%d" % len(text))]
-    return Answer(200, headers, b"".join([text, *binary]))
+    return RawResponse(200, headers, b"".join([text, *binary]))
 
 
 def _wanted(request: InferRequest) -> list[tuple[str, bool]]:

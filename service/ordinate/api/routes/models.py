@@ -10,7 +10,7 @@ from ordinate.http.errors import documented
 from ordinate.http.parameters import Name, Number, Paging
 from ordinate.operations import models, training
 from ordinate.schemas.common import Page
-from ordinate.schemas.training import Wait
+from ordinate.schemas.requests import Wait
 from ordinate.schemas.versions import ModelInfo, Version
 
 router = APIRouter(tags=["models"])

@@ -13,7 +13,7 @@ from ordinate.http.parameters import Paging, Ref
 from ordinate.operations import monitoring
 from ordinate.registry.traffic import KEPT_HOURS
 from ordinate.schemas.common import Page
-from ordinate.schemas.metrics import Evaluation, TrafficDrift
+from ordinate.schemas.monitoring import Evaluation, TrafficDrift
 from ordinate.schemas.tables import ReadOptions, TableBody
 
 router = APIRouter(tags=["monitoring"], responses=documented(NotFound, Conflict))

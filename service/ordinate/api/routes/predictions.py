@@ -6,8 +6,8 @@ from typing import Any
 from fastapi import APIRouter
 
 from ordinate.errors import Conflict, InvalidInput, NotFound, TooLarge
-from ordinate.http.body import read_posted
-from ordinate.http.call import Answer, Call, direct
+from ordinate.http.body import parse_body
+from ordinate.http.call import Call, RawResponse, fast_path
 from ordinate.http.errors import documented
 from ordinate.http.fields import NoTable, fields_of
 from ordinate.http.openapi import BINARY, takes
@@ -38,8 +38,8 @@ _RESPONSES: dict[int | str, dict[str, Any]] = {
     responses=_RESPONSES,
     openapi_extra=takes(PredictRequest, PredictBody, file=True),
 )
-@direct
-async def predict_by_path(call: Call) -> Answer:
+@fast_path
+async def predict_by_path(call: Call) -> RawResponse:
     """Predict for the rows of a table.
 
     Columns are matched by name, and extra ones are ignored. `Accept` may ask for CSV or Arrow.
@@ -51,14 +51,14 @@ async def predict_by_path(call: Call) -> Answer:
 @router.post(
     "/predict", responses=_RESPONSES, openapi_extra=takes(ModelPredictRequest, ModelPredictBody, file=True)
 )
-@direct
-async def predict_by_field(call: Call) -> Answer:
+@fast_path
+async def predict_by_field(call: Call) -> RawResponse:
     """Predict with the version that the field `model` names."""
     return await _answer(call, ModelPredictRequest)
 
 
-async def _answer(call: Call, schema: type[PredictRequest]) -> Answer:
-    posted, query = await read_posted(call), call.scope["query_string"]
+async def _answer(call: Call, schema: type[PredictRequest]) -> RawResponse:
+    posted, query = await parse_body(call), call.scope["query_string"]
     if posted.table is None:
         raise NoTable
     request = fields_of(schema, query, posted) if posted.fields or posted.form else _from_query(schema, query)

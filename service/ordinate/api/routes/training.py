@@ -6,14 +6,14 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Response
 
 from ordinate.errors import Busy, Conflict, InvalidInput, NotFound, StorageFull, TooLarge
-from ordinate.http.body import read_posted
+from ordinate.http.body import parse_body
 from ordinate.http.call import ThisCall
 from ordinate.http.errors import documented
 from ordinate.http.fields import fields_of
 from ordinate.http.openapi import BINARY, takes
 from ordinate.http.parameters import Name, Number, Ref
 from ordinate.operations import training, transfer
-from ordinate.schemas.training import ImportRequest, TrainBody, WaitingTrainRequest
+from ordinate.schemas.requests import ImportRequest, TrainBody, WaitingTrainRequest
 from ordinate.schemas.versions import Version
 
 router = APIRouter(tags=["train"])
@@ -41,12 +41,12 @@ async def train(
     With a file, give the other fields in the query or the form. Hanging up never cancels.
     """
     call.caller.require("admin", name)
-    posted = await read_posted(call)
+    posted = await parse_body(call)
     request = fields_of(WaitingTrainRequest, call.scope["query_string"], posted)
     accepted = await training.submit(call, name, request, posted.table, idempotency_key)
     del posted
     version = await training.follow(call, accepted, request.wait)
-    version.raise_if_lost()
+    version.raise_if_failed()
     response.status_code = 201 if version.status == "ready" else 202
     response.headers["Location"] = call.url(f"/models/{name}/versions/{version.version}")
     return version
@@ -80,7 +80,7 @@ async def export_model(ref: Ref, call: ThisCall) -> Response:
 async def import_model(name: Name, call: ThisCall) -> Version:
     """Add an exported model as the next version."""
     call.caller.require("admin", name)
-    posted = await read_posted(call, as_file=True)
+    posted = await parse_body(call, as_file=True)
     request = fields_of(ImportRequest, call.scope["query_string"], posted)
     if not isinstance(posted.table, bytes | Path):
         raise InvalidInput(

@@ -14,9 +14,9 @@ from ordinate.http.openapi import OWN_QUERY
 from ordinate.http.parameters import DatasetId, Paging
 from ordinate.names import NAME_PATTERN, is_name, model_name_for
 from ordinate.operations import datasets, models, training
-from ordinate.registry.paging import Window
+from ordinate.registry.paging import PageRequest
 from ordinate.schemas.params import PARAMS
-from ordinate.schemas.training import TrainRequest
+from ordinate.schemas.requests import TrainRequest
 
 router = APIRouter(prefix="/console/datasets")
 
@@ -85,7 +85,7 @@ async def _earlier_targets(call: Call, name: str) -> list[str]:
     if not is_name(name):
         return []
     try:
-        newest = (await models.list_versions(call, name, Window(1))).items
+        newest = (await models.list_versions(call, name, PageRequest(1))).items
     except NotFound:
         return []
     return newest[0].targets if newest else []

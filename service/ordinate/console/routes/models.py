@@ -10,12 +10,12 @@ from ordinate.http.call import ThisCall
 from ordinate.http.parameters import Name, Paging
 from ordinate.names import LIVE
 from ordinate.operations import aliases, models, reports, training
-from ordinate.registry.paging import Window
+from ordinate.registry.paging import PageRequest
 from ordinate.schemas.common import MAX_VERSION
 
 router = APIRouter()
 
-_RECENT_MOVES = Window(20)
+_RECENT_MOVES = PageRequest(20)
 Compared = Annotated[int, Query(ge=1, le=MAX_VERSION)]
 
 

@@ -10,11 +10,11 @@ from ordinate.console.routes.versions import PREFIX, ThisVersion, ref_of
 from ordinate.http.call import ThisCall
 from ordinate.http.rendering import CSV
 from ordinate.operations import monitoring
-from ordinate.registry.paging import Window
+from ordinate.registry.paging import PageRequest
 
 router = APIRouter(prefix=PREFIX)
 
-_RECENT_EVALUATIONS = Window(10)
+_RECENT_EVALUATIONS = PageRequest(10)
 
 
 @router.get("/score")

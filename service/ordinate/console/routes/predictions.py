@@ -11,7 +11,7 @@ from ordinate.console.forms import read_form, read_options, read_upload
 from ordinate.console.pages import page
 from ordinate.console.routes.versions import PREFIX, ThisVersion, ref_of
 from ordinate.formatting import counted
-from ordinate.http.call import Answer, ThisCall
+from ordinate.http.call import RawResponse, ThisCall
 from ordinate.http.fields import validated
 from ordinate.http.rendering import as_csv
 from ordinate.operations import predictions, reports
@@ -72,7 +72,7 @@ def _cell(text: str | None, *, is_number: bool) -> float | str | None:
     return text
 
 
-def _download(outcome: Outcome) -> Answer:
+def _download(outcome: Outcome) -> RawResponse:
     answer, version = as_csv(outcome), outcome.served.version
     name = f"{version.model}-{version.number}-predictions.csv"
     answer.headers.append((b"content-disposition", f'attachment; filename="{name}"'.encode()))
