@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 MAX_LISTED_ERRORS = 10
 
@@ -49,6 +50,10 @@ class OrdinateError(Exception):
         self.errors = list(islice(errors, MAX_LISTED_ERRORS))
         self.code = code or self.code
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A subclass has arguments of its own, so it crosses to another process without its `__init__`."""
+        return type(self).__new__, (type(self), *self.args), self.__dict__
+
 
 class InvalidInput(OrdinateError):
     """The request or its table cannot be used as it is."""
@@ -87,7 +92,7 @@ class Forbidden(OrdinateError):
 
 
 class Busy(OrdinateError):
-    """The training queue is full; the same request may succeed later."""
+    """The server has too much work; the same request may succeed later."""
 
     code = "queue_full"
 

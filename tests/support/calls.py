@@ -62,7 +62,8 @@ def as_query(fields):
 def line(slope=2.0, rows=30):
     """Fields that train y = 1 + slope * x, quickly."""
     x = np.arange(rows, dtype=float)
-    return {"table": {"x": x, "y": 1 + slope * x}, "target": "y", "algorithm": "linear"}
+    table = {"x": x, "y": 1 + slope * x}
+    return {"table": table, "target": "y", "algorithm": "linear", "promote": "if_compatible"}
 
 
 def slow(rows=20_000):

@@ -8,7 +8,7 @@ from typing import TypeVar
 from ordinate.arrays import Counts
 from ordinate.operations.session import Session
 from ordinate.schemas.predictions import PredictRequest
-from ordinate.serving.cache import Served
+from ordinate.serving.cache import LoadedModel
 from ordinate.serving.predict import Outcome, Rows, compute_outcome, quick_source, read_source
 
 Reply = TypeVar("Reply")

@@ -56,7 +56,9 @@ class ProblemItem(Reply):
     """One bad cell or field."""
 
     row: int | None = Field(None, description="Counted from zero, over data rows.")
+    line: int | None = Field(None, description="Counted from one, as an editor or a sheet shows it.")
     column: str | None = None
+    cell: str | None = Field(None, description="The text as it was written.")
     message: str
 
 
@@ -67,6 +69,8 @@ class Problem(Reply):
     status: int
     code: str = Field(description="Stable: programs may test it.")
     detail: str = Field(description="The cause and the fix.")
+    cause: str | None = Field(None, description="`detail` without any fix that names a route or a header.")
+    options: list[str] = Field([], description="The request's fields that would settle the matter.")
     errors: list[ProblemItem] = []
 
 

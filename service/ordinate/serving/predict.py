@@ -76,14 +76,14 @@ def read_source(
 
 
 def compute_outcome(
-    served: Served, source: Floats, request: PredictRequest, counts: Counts, limits: Limits
+    served: LoadedModel, source: Floats, request: PredictRequest, counts: Counts, limits: Limits
 ) -> Outcome:
     """Adds the rows to the drift `counts`."""
     model = served.model
     if request.explain:
         _check_explainable(len(source) * len(model.features) * len(model.targets), limits)
     predictions = model.predict(source)
-    if request.strict and (warnings := model.screen(source, predictions, model.baseline.new_counts())):
+    if request.strict and (warnings := model.screen(source, predictions, model.reference_bins.new_counts())):
         raise RefusedByStrict(warnings)
     outcome = Outcome(served, predictions, model.screen(source, predictions, counts))
     if request.interval:
