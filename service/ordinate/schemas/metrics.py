@@ -17,12 +17,27 @@ class Scores(Reply):
     mape: float | None = Field(None, description="A share: 0.05 is 5%.")
 
 
+class ValidatedScores(Scores):
+    """The errors on one target, out of fold."""
+
+    r2_lower: float | None = Field(None, description="The lower end of a 90% interval for `r2`.")
+    r2_upper: float | None = Field(None, description="The upper end of a 90% interval for `r2`.")
+
+
+class OtherSplit(Reply):
+    """The same model, validated in another way: on new groups, on later rows, or on shuffled rows."""
+
+    method: str = Field(description="Such as `5-fold by group`.")
+    validation: dict[str, ValidatedScores]
+
+
 class Metrics(Reply):
     """Scores by target."""
 
     method: str = Field(description="How it was validated, such as `5-fold`, or `none`.")
-    validation: dict[str, Scores] | None = Field(description="On pooled out-of-fold predictions.")
+    validation: dict[str, ValidatedScores] | None = Field(description="On pooled out-of-fold predictions.")
     training: dict[str, Scores] = Field(description="On the fitted rows.")
+    other_splits: list[OtherSplit] = Field([], description="Scores for other kinds of new row.")
 
 
 class VersionMetrics(Metrics, OfVersion):

@@ -16,7 +16,7 @@ from ordinate.model.model import Model
 from ordinate.model.reference_bins import ReferenceBins
 from ordinate.model.scores import score
 from ordinate.model.training_sample import TrainingSample
-from ordinate.schemas.metrics import Metrics
+from ordinate.schemas.metrics import Metrics, ValidatedScores
 from ordinate.schemas.params import PARAMS
 from ordinate.schemas.training import TrainSpec
 from ordinate.schemas.versions import FeatureInfo, ModelCard
@@ -114,4 +114,8 @@ def _metrics(
     if out_of_fold is None:
         return Metrics(method="none", validation=None, training=training)
     scores = score(rows.targets, rows.y, out_of_fold, rows.weights)
-    return Metrics(method=validation.method, validation=scores, training=training)
+    return Metrics(
+        method=validation.method,
+        validation={k: ValidatedScores(**dict(v)) for k, v in scores.items()},
+        training=training,
+    )
