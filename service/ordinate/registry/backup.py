@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from ordinate.errors import Conflict, NotFound
 from ordinate.registry.database import Database
 from ordinate.registry.migrate import open_registry
-from ordinate.registry.tables import blob_chunks, metadata, processes, state, versions
+from ordinate.registry.tables import blob_chunks, metadata, processes, record_parts, state, versions
 
 _COPIED = [table for table in metadata.sorted_tables if table is not processes]
 
@@ -41,7 +41,7 @@ def _copy_rows(source: sa.Connection, destination: sa.Connection) -> dict[str, i
 
 def _copy_table(table: sa.Table, source: sa.Connection, destination: sa.Connection) -> int:
     count = 0
-    query = table.select().execution_options(yield_per=4 if table is blob_chunks else 500)
+    query = table.select().execution_options(yield_per=4 if table in (blob_chunks, record_parts) else 500)
     for rows in source.execute(query).mappings().partitions():
         destination.execute(table.insert(), [dict(row) for row in rows])
         count += len(rows)

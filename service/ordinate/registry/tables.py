@@ -75,6 +75,8 @@ datasets = sa.Table(
     _required("blob_id", sa.Text, sa.ForeignKey("blobs.id")),
     _required("profile", _Json),
     _required("created_at", UtcTime),
+    # If set, the blob holds only the rows that were appended to this other dataset.
+    sa.Column("parent_id", sa.Text, index=True),
 )
 
 # A dataset with no row here came inline, and goes when its last version does.
@@ -83,6 +85,10 @@ uploads = sa.Table(
     metadata,
     _parent("dataset_id", "datasets.id", primary_key=True),
     _required("key_name", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text),
+    # The reading options that were given.
+    sa.Column("options", _Json),
+    sa.Column("created_at", UtcTime),
 )
 
 # A deleted model keeps its row, with no `created_at`, so that its numbers are not used again.
@@ -95,6 +101,9 @@ models = sa.Table(
     _required("overruled_up_to", sa.Integer),
     _required("revision", sa.BigInteger, index=True),
     sa.Column("created_at", UtcTime),
+    sa.Column("keep_versions", sa.Integer),
+    # Lists of names, each of another length: what values sent to `live` without names have meant.
+    sa.Column("layouts", _Json),
 )
 
 versions = sa.Table(
@@ -121,6 +130,8 @@ versions = sa.Table(
     _required("created_at", UtcTime),
     sa.Column("started_at", UtcTime),
     sa.Column("finished_at", UtcTime),
+    sa.Column("dataset_name", sa.Text),
+    _required("is_small", sa.Boolean, server_default=sa.false()),
     sa.UniqueConstraint("model", "number"),
     sa.UniqueConstraint("idempotency_key", "model"),
 )
@@ -165,6 +176,32 @@ traffic = sa.Table(
     _required("hour", sa.Integer, primary_key=True, index=True),
     # Little-endian int64, in the order of the version's bins.
     _required("counts", sa.LargeBinary),
+)
+
+# Recorded predictions outlive their version, so they refer only to the model.
+record_batches = sa.Table(
+    "record_batches",
+    metadata,
+    _required("id", sa.Text, primary_key=True),
+    _parent("model", "models.name", index=True),
+    _required("version", sa.Integer),
+    # Days since 1970, in UTC. A batch stays within one.
+    _required("day", sa.Integer, index=True),
+    _required("row_count", sa.Integer),
+    _required("byte_count", sa.BigInteger),
+    # When its first row was predicted.
+    _required("created_at", UtcTime),
+    # Sums of errors by target, once it has true values.
+    sa.Column("totals", _Json),
+)
+
+record_parts = sa.Table(
+    "record_parts",
+    metadata,
+    _parent("batch_id", "record_batches.id", primary_key=True),
+    # `ids`, `inputs`, `outputs` or `actuals`.
+    _required("name", sa.Text, primary_key=True),
+    _required("data", sa.LargeBinary),
 )
 
 api_keys = sa.Table(
