@@ -1,10 +1,10 @@
 """Prediction requests and replies."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
-from ordinate.schemas.common import ColumnNames, OfVersion, Reply, Request
+from ordinate.schemas.common import ColumnNames, OfVersion, Reply, Request, Text
 from ordinate.schemas.tables import ReadOptions, TableBody
 
 PerRow = list[float] | list[list[float]]
@@ -14,9 +14,16 @@ class PredictOptions(Request):
     """What to add to the predictions."""
 
     interval: float | None = Field(None, gt=0, lt=1, description="Add `lower` and `upper` at this level.")
+    interval_of: Literal["row", "mean"] = Field(
+        "row", description="`mean` gives the confidence interval of the mean, for least squares."
+    )
     explain: bool = Field(False, description="Add each column's contribution.")
     strict: bool = Field(False, description="Refuse the request where there would be a warning.")
-    keep: ColumnNames | None = Field(None, description="Columns to copy into a CSV or Arrow reply.")
+    keep: ColumnNames | None = Field(None, description="Columns to copy into the reply; `*` is all of them.")
+    mark_warnings: bool = Field(False, description="Add `row_warnings`, which gives each row's warnings.")
+    record_by: Text | None = Field(
+        None, description="Record each prediction under its id in this column, to be joined to true values."
+    )
 
 
 class PredictRequest(PredictOptions, ReadOptions):
@@ -64,6 +71,8 @@ class Prediction(OfVersion):
     lower: PerRow | None = None
     upper: PerRow | None = None
     explanations: list[Explanation] | list[list[Explanation]] | None = None
+    kept: dict[str, list[Any]] | None = Field(None, description="The columns that `keep` names, as sent.")
+    row_warnings: list[str] | None = Field(None, description="As in `out_of_range: age`; empty if none.")
     warnings: list[PredictionWarning]
 
 

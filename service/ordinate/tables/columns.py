@@ -2,15 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import Literal
 
 from ordinate.errors import InvalidInput
 from ordinate.formatting import LONGEST_QUOTE, quote, quote_all
 from ordinate.schemas.tables import ColumnType
 
 CLOCK = "h:mm"
+_LISTED_COLUMNS = 100
 _WHOLE_WITH_ZEROS = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]00?")
 _PLAIN_SPACES = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None, "\0": None})
 
@@ -31,16 +33,32 @@ class Reading:
     """Whether the numbers had thousands marks."""
     unit: str | None = None
     """What the numbers carried: a currency, `%`, a unit, or `CLOCK` for times of day."""
+    scaled: bool = False
+    """Whether a suffix such as K or million multiplied them."""
+    flagged: bool = False
+    """Whether a letter after them was a footnote, as p is for provisional."""
+    domain: Literal["binary", "shares", "any"] | None = None
+    """Whether they were all 0 or 1, or all from -1 to 1. None in what release 0.1.0 stored."""
     date_format: str | None = None
     """The strftime pattern that the user gave."""
     date_order: str | None = None
     """`dmy` or `mdy`, for a later date that could be either."""
+    day_numbers: bool = False
+    """Whether the dates were a spreadsheet's day numbers, such as 45324."""
+    date_only: bool = False
+    """Whether no date had a time of day."""
+    clock: Literal["local", "utc"] | None = None
+    """What the stored times show. None in what release 0.1.0 stored, where every time counts as UTC."""
+    timezone: str | None = None
+    """The zone of the times that have no offset, if it is known."""
     truth: tuple[str, str] | None = None
     """The levels for false and for true, in a column that holds nothing else."""
     repeated: bool = False
     """Whether the header gave this name to later columns too."""
     headerless_width: int | None = None
     """How many columns the file had, if it had no header and so only their order names them."""
+    encoding: str | None = None
+    """The legacy encoding of training's file."""
 
 
 @dataclass(frozen=True)
@@ -57,10 +75,12 @@ class UnknownColumn(InvalidInput):
 
     code = "unknown_column"
 
-    def __init__(self, name: str, names: Sequence[str]) -> None:
-        by_key = {match_key(known[:LONGEST_QUOTE]): known for known in names}
+    def __init__(self, name: str, names: Sequence[str], taken: Collection[str] = ()) -> None:
+        """Those of `names` that are `taken` by other columns are listed, but never suggested."""
+        by_key = {match_key(known[:LONGEST_QUOTE]): known for known in names if known not in taken}
         close = get_close_matches(match_key(name[:LONGEST_QUOTE]), by_key, n=1)
-        hint = f"Did you mean {quote(by_key[close[0]])}?" if close else f"It has {quote_all(names)}."
+        listed = quote_all(names, _LISTED_COLUMNS)
+        hint = f"Did you mean {quote(by_key[close[0]])}?" if close else f"It has {listed}."
         super().__init__(f"The table has no column {quote(name)}. {hint}")
 
 

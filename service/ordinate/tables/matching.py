@@ -23,7 +23,7 @@ def match_columns(grid: Grid, columns: Sequence[Column]) -> list[Cells]:
         spare[match_key(name)].append(name)
     names = [_name_of(column.name, by_name, spare) for column in columns]
     if absent := [column.name for column, name in zip(columns, names, strict=True) if name is None]:
-        raise _absent(absent, [name for name in by_name if name not in names] or list(by_name))
+        raise _absent(absent, list(by_name), set(filter(None, names)))
     return [_unrepeated(by_name[name], column) for column, name in zip(columns, names, strict=True) if name]
 
 
@@ -54,10 +54,10 @@ def _name_of(name: str, by_name: dict[str, Cells], spare: dict[str, list[str]]) 
     return find_column(name, sorted(alike)) if alike else None
 
 
-def _absent(absent: list[str], others: list[str]) -> InvalidInput:
+def _absent(absent: list[str], names: list[str], taken: set[str]) -> InvalidInput:
     more = f" It also lacks {quote_all(absent[1:])}." if absent[1:] else ""
-    faults = (ErrorEntry("The column is absent.", column=name) for name in absent)
-    return InvalidInput(UnknownColumn(absent[0], others).detail + more, faults, code="missing_column")
+    entries = (ErrorEntry("The column is absent.", column=name) for name in absent)
+    return InvalidInput(UnknownColumn(absent[0], names, taken).detail + more, entries, code="missing_column")
 
 
 def _unrepeated(cells: Cells, column: Column) -> Cells:
