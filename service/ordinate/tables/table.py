@@ -1,7 +1,7 @@
 """A table of typed columns, and its stored form."""
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal, Self
 
@@ -10,9 +10,11 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from ordinate.arrays import Indices, Mask
 from ordinate.schemas.common import Note
 from ordinate.schemas.tables import ColumnProfile, LevelCount
 from ordinate.tables.columns import Column, find_column
+from ordinate.tables.lines import as_runs, from_runs, place_of
 
 PROFILED_LEVELS = 20
 MICROSECONDS = 1e6
@@ -22,12 +24,13 @@ _LENGTH = struct.Struct("<Q")
 class _Header(BaseModel):
     """What precedes the arrays of a stored table. `levels` is empty but for a category."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     row_count: int
     columns: list[Column]
     notes: list[Note]
     dtypes: list[str]
     levels: list[list[str]]
+    line_runs: list[tuple[int, int]] = []
 
 
 @dataclass(frozen=True)
@@ -37,10 +40,32 @@ class Table:
     frame: pl.DataFrame
     columns: list[Column]
     notes: list[Note]
+    lines: Indices | None = None
+    """Each row's line, from 1, if the table came from one text file or sheet."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Numbers leave a reader process as arrays, in a fifth of the time that a frame takes."""
+        parts = {
+            each.name: each.to_numpy() if each.dtype == pl.Float64 and not each.has_nulls() else each
+            for each in self.frame
+        }
+        return _from_parts, (parts, self.columns, self.notes, self.lines)
 
     @property
     def row_count(self) -> int:
         return self.frame.height
+
+    def line(self, row: int) -> int | None:
+        return None if self.lines is None else int(self.lines[row])
+
+    def place(self, row: int) -> str:
+        """Where a row is, as a message says it: `line 7`, or `row 5` if it has no line."""
+        return place_of(row, self.lines)
+
+    def take(self, rows: Mask | Indices) -> Self:
+        """Some of the rows, with their lines."""
+        frame = self.frame.filter(rows) if rows.dtype == bool else self.frame[rows]
+        return replace(self, frame=frame, lines=None if self.lines is None else self.lines[rows])
 
     def column(self, name: str) -> Column:
         """The column that `name` means, by `find_column`."""
@@ -71,6 +96,7 @@ class Table:
             notes=self.notes,
             dtypes=[array.dtype.str for array, _ in packed],
             levels=[levels for _, levels in packed],
+            line_runs=as_runs(self.lines),
         )
         text = header.model_dump_json().encode()
         return b"".join([_LENGTH.pack(len(text)), text, *(array.data for array, _ in packed)])
@@ -85,7 +111,9 @@ class Table:
             array = np.frombuffer(data, dtype, header.row_count, offset)
             series[column.name] = _unpack(column, array, levels)
             offset += array.nbytes
-        return cls(pl.DataFrame(series), header.columns, header.notes)
+        return cls(
+            pl.DataFrame(series), header.columns, header.notes, from_runs(header.line_runs, header.row_count)
+        )
 
     def _series(self, name: str) -> pl.Series:
         found = self.frame.get_column(name, default=None)
@@ -97,6 +125,12 @@ class Table:
             return codes.astype(np.min_scalar_type(-len(levels) - 1)), levels
         array = self._series(column.name).to_numpy()
         return (array.view(np.int64) if column.type == "datetime" else _narrow(array)), []
+
+
+def _from_parts(
+    parts: dict[str, Any], columns: list[Column], notes: list[Note], lines: Indices | None
+) -> Table:
+    return Table(pl.DataFrame(parts), columns, notes, lines)
 
 
 def epoch_seconds(times: pl.Series) -> NDArray[np.float64]:
