@@ -50,6 +50,7 @@ class Page(Reply, Generic[Item]):
 
     items: list[Item]
     next: str | None = Field(None, description="Give it as `cursor` for the next page.")
+    total: int | None = Field(None, description="How many items the whole list has.")
 
 
 class ProblemItem(Reply):
