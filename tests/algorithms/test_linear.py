@@ -12,7 +12,7 @@ from sklearn.linear_model import ElasticNet, LassoLars, QuantileRegressor, Ridge
 from sklearn.preprocessing import scale
 
 from ordinate.algorithms import trainer
-from ordinate.algorithms.base import FitFailed, InvalidModel, Problem, Term
+from ordinate.algorithms.base import ErrorStructure, FitFailed, InvalidModel, Problem, Term
 from ordinate.algorithms.linear.predictor import LinearPredictor
 from ordinate.schemas.params import LinearParams
 
@@ -26,6 +26,7 @@ def sample(rows=80, columns=4, seed=0):
 def fit(X, y, weights=None, terms=None, interactions=(), **params):
     problem = Problem.of_numbers(X, y, weights)
     problem = replace(problem, terms=terms or problem.terms, interactions=interactions)
+    problem = replace(problem, errors=ErrorStructure("classical"))
     return trainer("linear").fit(problem, LinearParams(**params).candidates()[0])
 
 
@@ -235,11 +236,13 @@ def test_what_cannot_be_fitted_fails_with_the_cause():
         ("factor", 0, 0),
         ("products", 0, 5),
         ("counts", 1, 0),
+        ("diagnostics", 0, 0),
         ("weights", 0, np.nan),
     ],
 )
 def test_a_damaged_model_is_refused(name, index, value):
     arrays = fit(*sample(), degree=2, interactions=[(0, 1)]).predictor.arrays()
+    arrays[name] = arrays[name].copy()
     arrays[name][index] = value
     with pytest.raises(InvalidModel):
         LinearPredictor.from_arrays(arrays, 4, 1)

@@ -62,12 +62,25 @@ def test_advertising_prediction_interval_as_in_islr(api, name, fit, real):
 def test_stackloss_by_absolute_loss_as_in_quantreg(fit, real):
     model = fit(real("stackloss.csv"), "stack.loss", params={"loss": "absolute"})
     assert_allclose(model["estimate"], [-39.68985507, 0.83188406, 0.57391304, -0.06086957], atol=5e-9)
-    assert set(model["std_error"]) == {None}
 
 
 def test_engel_by_absolute_loss_as_in_stata(fit, real):
     model = fit(real("engel.csv"), "foodexp", params={"loss": "absolute"})
     assert_allclose(model["estimate"], [81.4823, 0.5601805], rtol=1e-6)
+
+
+def test_engel_gets_standard_errors_that_allow_for_its_uneven_errors(fit, real):
+    assert_allclose(fit(real("engel.csv"), "foodexp")["std_error"][1], 0.0664, atol=5e-5)
+    # As quantreg's summary gives them with se="ker".
+    median = fit(real("engel.csv"), "foodexp", params={"loss": "absolute"})
+    assert median["covariance"] == "powell"
+    assert_allclose(median["std_error"], [30.21532, 0.03732], atol=5e-6)
+
+
+def test_hitters_is_told_of_its_inflated_variances(fit, real):
+    model = fit(real("Hitters.csv"), "Salary")
+    [note] = [note for note in model["notes"] if note["code"] == "high_vif"]
+    assert "'CHits' has a variance inflation factor of 50" in note["message"]
 
 
 def test_stackloss_by_max_loss_as_by_scipy(fit, real):

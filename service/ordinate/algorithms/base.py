@@ -5,13 +5,13 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 import numpy as np
 
-from ordinate.arrays import Arrays, Floats
+from ordinate.arrays import Arrays, Counts, Floats, Indices
 from ordinate.errors import InvalidInput
 from ordinate.schemas.common import Note
 from ordinate.schemas.params import Params
@@ -47,11 +47,30 @@ class Term:
 
 
 @dataclass(frozen=True)
+class ErrorStructure:
+    """How the rows' errors depend on one another, for standard errors.
+
+    By row: its group, its rank in time (ties share one), and its row and line in the posted table.
+    """
+
+    covariance: Literal["auto", "classical", "hc3", "cluster", "hac"] = "auto"
+    groups: Indices | None = None
+    time: Indices | None = None
+    rows: Counts | None = None
+    lines: Counts | None = None
+
+    def take(self, rows: Indices) -> Self:
+        by_row = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return replace(self, **{name: values[rows] for name, values in by_row.items()})
+
+
+@dataclass(frozen=True)
 class Problem:
     """Rows to learn from.
 
     `weights` are positive, one for each row: a weight of 2 counts as two copies of the row. Each of the
     `interactions` lists source columns whose product a linear model takes; other algorithms find their own.
+    A long fit tells `progress` what share of it is done.
     """
 
     X: Floats
@@ -62,6 +81,8 @@ class Problem:
     threads: int = 1
     weights: Floats | None = None
     interactions: Sequence[tuple[int, ...]] = ()
+    errors: ErrorStructure = field(default_factory=ErrorStructure)
+    progress: Callable[[float], None] = lambda _share: None
 
     @property
     def row_weights(self) -> Floats:
@@ -147,6 +168,18 @@ class Trainer(ABC):
     @abstractmethod
     def predict_candidates(self, problem: Problem, candidates: Sequence[Params], X_test: Floats) -> Floats:
         """What `fit` would predict for each candidate, `(candidates, rows, targets)`; NaN where it fails."""
+
+    def stages(self, params: Params) -> list[Params]:
+        """Where `params` leave open how long a fit goes on: the points at which it may stop, in order."""
+        return [params]
+
+    def settled(self, params: Params) -> Params:
+        """`params` with the length at which a fit ends when no folds say where to stop."""
+        return params
+
+    def predict_stages(self, problem: Problem, stages: Sequence[Params], X_test: Floats) -> Iterator[Floats]:
+        """What `fit` would predict at each stage, computed only when it is asked for."""
+        return iter(self.predict_candidates(problem, stages, X_test))
 
     @abstractmethod
     def work(self, row_count: int, term_count: int, candidates: Sequence[Params]) -> float:

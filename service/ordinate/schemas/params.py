@@ -17,6 +17,9 @@ Params = dict[str, Any]
 _Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
 _TwoOrMore = Annotated[int, Field(ge=2, le=2**31 - 1)]
 _Share = Annotated[float, Field(gt=0, lt=1)]
+_ShareOrAll = Annotated[float, Field(gt=0, le=1)]
+# It is not searched, since fits of different quantiles answer different questions.
+_Quantile = Annotated[_Share, Field(description="The share of rows below the fit, for `loss` `quantile`.")]
 
 
 class AlgorithmParams(Request):
@@ -37,9 +40,10 @@ class AlgorithmParams(Request):
 class LinearParams(AlgorithmParams):
     """Multiple linear regression."""
 
-    loss: Searchable[Literal["squared", "absolute", "max"]] = Field(
-        "squared", description="Minimise the squared errors, the absolute errors, or the largest error."
+    loss: Searchable[Literal["squared", "absolute", "max", "quantile"]] = Field(
+        "squared", description="Minimise the squared, absolute or largest error, or fit a `quantile`."
     )
+    quantile: _Quantile = 0.5
     fit_intercept: Searchable[bool] = Field(True, description="Whether to fit a constant term.")
     alpha: Searchable[NonNegativeFloat] = Field(0.0, description="Penalty strength, on standardised data.")
     l1_ratio: Searchable[Annotated[float, Field(ge=0, le=1)]] = Field(
@@ -50,6 +54,9 @@ class LinearParams(AlgorithmParams):
     )
     knots: Searchable[Annotated[int, Field(ge=0, le=100)]] = Field(
         0, description="Bends in each number's line, placed at quantiles."
+    )
+    pairs: Searchable[Annotated[int, Field(ge=0, le=10)]] = Field(
+        0, description="Interactions to add: the strongest pairs of columns."
     )
 
 
@@ -87,5 +94,39 @@ class TreeParams(AlgorithmParams):
     ccp_alpha: Searchable[NonNegativeFloat] = Field(0.0, description="Strength of cost-complexity pruning.")
 
 
+class BoostedParams(AlgorithmParams):
+    """Gradient-boosted symmetric trees."""
+
+    loss: Searchable[Literal["squared", "absolute", "quantile"]] = Field(
+        "squared", description="Minimise the squared or absolute errors, or fit a `quantile`."
+    )
+    quantile: _Quantile = 0.5
+    n_estimators: Searchable[Annotated[int, Field(ge=1, le=20_000)] | None] = Field(
+        None, description="Trees for each target. If null, they are added until the folds stop gaining."
+    )
+    learning_rate: Searchable[_ShareOrAll] = Field(0.08, description="The share of each tree that is added.")
+    max_depth: Searchable[Annotated[int, Field(ge=1, le=8)]] = Field(6, description="Questions in each tree.")
+    l2_regularization: Searchable[NonNegativeFloat] = Field(
+        3.0, description="Shrinks each leaf towards zero, as so many rows of zero would."
+    )
+    subsample: Searchable[_ShareOrAll] = Field(0.8, description="Share of the rows that shape each tree.")
+    max_features: Searchable[_ShareOrAll] = Field(
+        0.5, description="Share of the terms tried for each question."
+    )
+    max_bins: Searchable[Annotated[int, Field(ge=2, le=256)]] = Field(
+        256, description="Most ranges that a term is cut into."
+    )
+    start: Searchable[Literal["constant", "trend", "linear"]] = Field(
+        "constant", description="What the trees correct: a constant, a line in time, or a line in every term."
+    )
+
+
 # In order of simplicity: of two algorithms that tie, `auto` keeps the earlier.
-PARAMS: dict[str, type[AlgorithmParams]] = {"linear": LinearParams, "tree": TreeParams, "svr": SvrParams}
+PARAMS: dict[str, type[AlgorithmParams]] = {
+    "linear": LinearParams,
+    "tree": TreeParams,
+    "svr": SvrParams,
+}
+# A blend has no parameters of its own: the search makes it from the other algorithms' candidates.
+BLEND = "blend"
+ALGORITHMS = (*PARAMS, BLEND)

@@ -5,6 +5,9 @@ from typing import Literal
 from pydantic import Field
 
 from ordinate.schemas.common import Reply
+from ordinate.schemas.params import ParamValue
+
+CovarianceName = Literal["classical", "hc3", "cluster", "hac", "powell"]
 
 
 class Importance(Reply):
@@ -24,19 +27,55 @@ class Coefficient(Reply):
     p: float | None = None
     lower: float | None = Field(None, description="The 95% confidence limits.")
     upper: float | None = None
+    vif: float | None = Field(None, description="The variance inflation factor.")
 
 
-class LinearTarget(Reply):
-    """The equation for one target."""
+class CategoryTest(Reply):
+    """The F test that all the coefficients of a category, or of an interaction that has one, are zero."""
 
-    name: str
-    coefficients: list[Coefficient]
-    residual_std: float | None
-    max_residual: float
+    term: str
+    df: int = Field(description="How many coefficients are tested.")
+    f: float | None
+    p: float | None
+
+
+class InfluentialRow(Reply):
+    """A training row that moves the coefficients much."""
+
+    row: int = Field(description="From 0, among the table's rows.")
+    line: int | None = Field(description="From 1, as an editor or a sheet shows it.")
+    cooks_distance: float
+    leverage: float
+    standardised_residual: float
+
+
+class FitStatistics(Reply):
+    """How well an equation fits its training rows, on the scale that was fitted. Null where none applies."""
+
+    residual_std: float | None = None
     r2: float | None = Field(None, description="About zero, not the mean, when there is no intercept.")
     adjusted_r2: float | None = None
     f: float | None = None
     f_p: float | None = None
+    df: int | None = Field(None, ge=1, lt=2**63, description="The degrees of freedom of the t and F tests.")
+    aic: float | None = None
+    bic: float | None = None
+    covariance: CovarianceName | None = Field(None, description="How the standard errors were found.")
+    covariance_reason: str | None = Field(None, description="Why in that way.")
+    breusch_pagan_p: float | None = Field(None, description="Small where the errors differ in size.")
+    influential_rows: list[InfluentialRow] = Field([], description="The ten of largest Cook's distance.")
+
+
+class _Equation(Reply):
+    name: str
+    transform: Literal["none", "log", "sqrt"] = Field("none", description="What the equation gives of it.")
+    coefficients: list[Coefficient]
+    max_residual: float
+    category_tests: list[CategoryTest] = []
+
+
+class LinearTarget(FitStatistics, _Equation):
+    """The equation for one target."""
 
 
 class LinearSummary(Reply):
@@ -44,6 +83,7 @@ class LinearSummary(Reply):
 
     algorithm: Literal["linear"] = "linear"
     importances: list[Importance]
+    reference_levels: dict[str, str] = Field({}, description="By category, the level that others compare to.")
     targets: list[LinearTarget]
 
 
@@ -87,4 +127,32 @@ class TreeSummary(Reply):
     nodes: list[TreeNode]
 
 
-Summary = LinearSummary | SvrSummary | TreeSummary
+class BoostedSummary(Reply):
+    """Gradient-boosted symmetric trees."""
+
+    algorithm: Literal["boosted"] = "boosted"
+    importances: list[Importance]
+    trees: int = Field(description="How many there are for each target.")
+    depth: int
+    linear_terms: list[str] = Field(description="The terms of the straight line that the trees correct.")
+
+
+class BlendMember(Reply):
+    """One model of a blend."""
+
+    algorithm: str
+    weight: float
+    params: dict[str, ParamValue]
+    log_target: bool = Field(description="Whether it was fitted to the logarithm of a target.")
+    terms: list[str]
+
+
+class BlendSummary(Reply):
+    """A weighted mean of a few models."""
+
+    algorithm: Literal["blend"] = "blend"
+    importances: list[Importance]
+    members: list[BlendMember]
+
+
+Summary = LinearSummary | SvrSummary | TreeSummary | BoostedSummary | BlendSummary

@@ -17,7 +17,7 @@ HINGE = 0
 MOST_FACTORS = 3
 _MAX_POWER = 20
 _TILE_ROWS = 128
-_BASIS = f"{READ_VECTOR}, {READ_VECTOR}, {READ_INDICES}, {READ_INDICES}, {READ_VECTOR}, u4[:, ::1]"
+BASIS_TYPES = f"{READ_VECTOR}, {READ_VECTOR}, {READ_INDICES}, {READ_INDICES}, {READ_VECTOR}, u4[:, ::1]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ class Basis:
         return [[term] for term in self.term.tolist()] + products
 
     @cached_property
-    def _kernel_arguments(self) -> tuple[Any, Any, Any, Any, Any, Any]:
+    def kernel_arguments(self) -> tuple[Any, Any, Any, Any, Any, Any]:
         return self.origin, self.factor, self.term, self.power, self.anchor, self.products
 
     def expand(self, X: Floats) -> Floats:
@@ -96,7 +96,7 @@ class Basis:
 
     def expand_into(self, X: Floats, out: Floats) -> None:
         """Write the columns to `out`, which holds each one as a row."""
-        _expand(*self._kernel_arguments, X, out)
+        _expand(*self.kernel_arguments, X, out)
 
     def slopes(self, coefficients: Floats) -> Floats:
         """`(targets, terms)`: the straight part of `(targets, columns)` coefficients, per unit of a term."""
@@ -107,7 +107,7 @@ class Basis:
     def predict(self, X: Floats, offset: Floats, coefficients: Floats, slopes: Floats) -> Floats:
         """`offset + expand(X) @ coefficients.T`, in one pass."""
         sums = np.empty((len(X), len(offset)))
-        _predict(*self._kernel_arguments, self.straight_count, offset, coefficients, slopes, X, sums)
+        _predict(*self.kernel_arguments, self.straight_count, offset, coefficients, slopes, X, sums)
         return sums
 
     def names(self, terms: Sequence[Term]) -> list[str]:
@@ -156,7 +156,7 @@ def _name(term: str, power: int, anchor: float) -> str:
 
 
 @helper()
-def _single(x: float, origin: float, factor: float, power: int, anchor: float) -> float:
+def single_value(x: float, origin: float, factor: float, power: int, anchor: float) -> float:
     z = (x - anchor) * factor
     if power == HINGE:
         return max(z, 0.0)
@@ -167,7 +167,7 @@ def _single(x: float, origin: float, factor: float, power: int, anchor: float) -
 
 
 @helper(inline=True)
-def _product(X: Floats, row: int, factor: Floats, products: NDArray[np.uint32], index: int) -> float:
+def product_value(X: Floats, row: int, factor: Floats, products: NDArray[np.uint32], index: int) -> float:
     value = 1.0
     for place in range(MOST_FACTORS):
         j = products[index, place]
@@ -176,7 +176,7 @@ def _product(X: Floats, row: int, factor: Floats, products: NDArray[np.uint32], 
     return value
 
 
-@kernel(f"void({_BASIS}, {READ_MATRIX}, f8[:, ::1])")
+@kernel(f"void({BASIS_TYPES}, {READ_MATRIX}, f8[:, ::1])")
 def _expand(
     origin: Floats,
     factor: Floats,
@@ -194,13 +194,13 @@ def _expand(
             j = term[column]
             shape = origin[j], factor[j], power[column], anchor[column]
             for row in range(first, end):
-                out[column, row] = _single(X[row, j], *shape)
+                out[column, row] = single_value(X[row, j], *shape)
         for index in range(len(products)):
             for row in range(first, end):
-                out[len(term) + index, row] = _product(X, row, factor, products, index)
+                out[len(term) + index, row] = product_value(X, row, factor, products, index)
 
 
-@kernel(f"void({_BASIS}, u8, {READ_VECTOR}, {READ_MATRIX}, {READ_MATRIX}, {READ_MATRIX}, f8[:, ::1])")
+@kernel(f"void({BASIS_TYPES}, u8, {READ_VECTOR}, {READ_MATRIX}, {READ_MATRIX}, {READ_MATRIX}, f8[:, ::1])")
 def _predict(
     origin: Floats,
     factor: Floats,
@@ -222,8 +222,10 @@ def _predict(
                 total += (X[row, j] - origin[j]) * slopes[target, j]
             for column in range(straight_count, np.uint64(len(term))):
                 k = term[column]
-                value = _single(X[row, k], origin[k], factor[k], power[column], anchor[column])
+                value = single_value(X[row, k], origin[k], factor[k], power[column], anchor[column])
                 total += coefficients[target, column] * value
             for index in range(len(products)):
-                total += coefficients[target, len(term) + index] * _product(X, row, factor, products, index)
+                total += coefficients[target, len(term) + index] * product_value(
+                    X, row, factor, products, index
+                )
             sums[row, target] = offset[target] + total

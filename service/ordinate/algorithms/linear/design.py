@@ -65,9 +65,11 @@ def reference_levels(terms: Sequence[Term]) -> list[int]:
 def interacting_terms(terms: Sequence[Term]) -> dict[int, list[int]]:
     """By source column, the terms that stand for it in an interaction."""
     references = set(reference_levels(terms))
+    plain = {term.source for term in terms if term.kind in (*CONTINUOUS, "level")}
     by_source: dict[int, list[int]] = {term.source: [] for term in terms}
     for index, term in enumerate(terms):
-        if term.kind in (*CONTINUOUS, "level") and index not in references:
+        kinds = (*CONTINUOUS, "level") if term.source in plain else ("mean",)
+        if term.kind in kinds and index not in references:
             by_source[term.source].append(index)
     return by_source
 

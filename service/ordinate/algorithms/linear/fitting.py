@@ -1,22 +1,27 @@
 """Multiple linear regression, for every loss and penalty."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections import Counter
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ordinate.algorithms.base import Fit, FitFailed, Problem
-from ordinate.algorithms.linear.design import choose_basis
+from ordinate.algorithms.linear.basis import Basis
+from ordinate.algorithms.linear.covariance import errors_are_uneven
+from ordinate.algorithms.linear.design import CONTINUOUS, choose_basis
+from ordinate.algorithms.linear.diagnostics import infer
 from ordinate.algorithms.linear.elastic_net import elastic_net
-from ordinate.algorithms.linear.inference import Inference
+from ordinate.algorithms.linear.inference import Diagnostics
+from ordinate.algorithms.linear.pairs import strongest_pairs
 from ordinate.algorithms.linear.predictor import LinearPredictor
-from ordinate.algorithms.linear.qr import Factorisation, relative_weights
-from ordinate.algorithms.linear.robust_losses import least_absolute, minimax
+from ordinate.algorithms.linear.qr import Factorisation
+from ordinate.algorithms.linear.robust_losses import least_pinball, minimax
 from ordinate.algorithms.linear.shapley import factor_means
 from ordinate.arrays import Floats, Mask
-from ordinate.formatting import quote_all
+from ordinate.formatting import figure, quote, quote_all
 from ordinate.schemas.common import Note
-from ordinate.schemas.params import Params
+
+_HIGH_VIF = 10
 
 
 @dataclass(frozen=True)
@@ -24,23 +29,25 @@ class Settings:
     """One value of each of `LinearParams`. The penalty is `ElasticNet`'s, on standardised data."""
 
     loss: str
+    quantile: float
     fit_intercept: bool
     alpha: float
     l1_ratio: float
     degree: int
     knots: int
+    pairs: int
 
-    @classmethod
-    def of(cls, params: Params) -> Self:
-        return cls(**params)  # type: ignore[arg-type]
+    @property
+    def fitted_quantile(self) -> float | None:
+        return {"absolute": 0.5, "quantile": self.quantile}.get(self.loss)
 
 
 @np.errstate(over="ignore", invalid="ignore")
 def fit_linear(problem: Problem, settings: Settings) -> Fit:
-    qr = factorise(problem, settings)
+    pairs = find_pairs(problem, settings)
+    qr = factorise(problem, settings, pairs)
     offset, coefficients = solve(problem, qr, settings)
     residuals = problem.y - qr.basis.predict(problem.X, offset, coefficients, qr.basis.slopes(coefficients))
-    is_plain = settings.loss == "squared" and settings.alpha == 0
     predictor = LinearPredictor(
         basis=qr.basis,
         fit_intercept=settings.fit_intercept,
@@ -49,19 +56,39 @@ def fit_linear(problem: Problem, settings: Settings) -> Fit:
         mean=qr.mean,
         factor_means=factor_means(problem, qr.basis, qr.mean, settings.fit_intercept),
         max_residual=np.abs(residuals).max(axis=0),
-        inference=_inference(problem, qr, residuals) if is_plain else None,
+        inference=None,
     )
     if not predictor.is_finite():
         raise FitFailed("A coefficient is too large for a float. Give the columns in other units.")
-    return Fit(predictor, _notes(problem, qr) if settings.alpha == 0 else [])
+    notes = _pair_notes(problem, pairs)
+    if settings.alpha > 0:
+        return Fit(predictor, notes)
+    notes += _rank_notes(problem, qr)
+    inference = None if settings.loss == "max" else infer(problem, qr, residuals, settings.fitted_quantile)
+    if inference is None or inference.diagnostics is None:
+        return Fit(predictor, notes)
+    notes += _vif_notes(problem, qr, inference.diagnostics)
+    uneven = [
+        errors_are_uneven(each.breusch_pagan_p, len(residuals)) for each in inference.diagnostics.targets
+    ]
+    return Fit(replace(predictor, inference=inference), notes, uneven_errors=any(uneven))
 
 
-def factorise(problem: Problem, settings: Settings) -> Factorisation:
+def find_pairs(problem: Problem, settings: Settings) -> list[tuple[int, int]]:
+    """The strongest first, so that those for a smaller `pairs` are the start of these."""
+    return strongest_pairs(problem, _basis(problem, settings), settings.pairs) if settings.pairs else []
+
+
+def factorise(problem: Problem, settings: Settings, pairs: list[tuple[int, int]]) -> Factorisation:
     """The costly part, which does not depend on the loss or the penalty."""
-    basis = choose_basis(
+    problem = replace(problem, interactions=[*problem.interactions, *pairs])
+    return Factorisation.of(problem, _basis(problem, settings), settings.fit_intercept)
+
+
+def _basis(problem: Problem, settings: Settings) -> Basis:
+    return choose_basis(
         problem, fit_intercept=settings.fit_intercept, degree=settings.degree, knots=settings.knots
     )
-    return Factorisation.of(problem, basis, settings.fit_intercept)
 
 
 def solve(problem: Problem, qr: Factorisation, settings: Settings) -> tuple[Floats, Floats]:
@@ -76,7 +103,7 @@ def solve(problem: Problem, qr: Factorisation, settings: Settings) -> tuple[Floa
 def _solve_robust(problem: Problem, qr: Factorisation, settings: Settings) -> tuple[Floats, Floats]:
     if settings.alpha > 0:
         raise FitFailed(f"A penalty needs loss=squared, not loss={settings.loss}. Leave out alpha or loss.")
-    row_count, weights = len(problem.y), relative_weights(problem)
+    row_count, weights = len(problem.y), problem.row_weights / problem.row_weights.mean()
     whitener = qr.whitener / qr.norm * np.sqrt(row_count)
     ones = np.ones((row_count, int(qr.fit_intercept)))
     U = np.hstack([(qr.basis.expand(problem.X) - qr.mean) @ whitener.T, ones])
@@ -84,9 +111,9 @@ def _solve_robust(problem: Problem, qr: Factorisation, settings: Settings) -> tu
     def fit_target(y: Floats) -> Floats:
         if not U.size:
             return np.empty(0)
-        if settings.loss == "max":
+        if settings.fitted_quantile is None:
             return minimax(U, y)
-        return least_absolute(U, y, np.ones(row_count) if weights is None else weights)
+        return least_pinball(U, y, weights, settings.fitted_quantile)
 
     centre, unit = np.median(problem.y, axis=0) * qr.fit_intercept, qr.target_norm
     solutions = np.array([fit_target(y) for y in ((problem.y - centre) / unit).T])
@@ -94,22 +121,7 @@ def _solve_robust(problem: Problem, qr: Factorisation, settings: Settings) -> tu
     return centre + solutions[:, qr.rank :].sum(axis=1) * unit - coefficients @ qr.mean, coefficients
 
 
-def _inference(problem: Problem, qr: Factorisation, residuals: Floats) -> Inference | None:
-    row_count = len(residuals)
-    residual_df = row_count - qr.rank - qr.fit_intercept
-    if residual_df < 1:
-        return None
-    unexplained = np.average((residuals / qr.target_norm) ** 2, axis=0, weights=problem.weights) * row_count
-    return Inference(
-        whitener=np.ascontiguousarray(qr.whitener / qr.norm),
-        estimable=(qr.varies & ~qr.collinear).astype(np.uint8),
-        residual_std=np.sqrt(unexplained / residual_df) * qr.target_norm,
-        total_norm=qr.target_norm * qr.B.any(axis=0),
-        counts=np.array([row_count, residual_df], dtype=np.int64),
-    )
-
-
-def _notes(problem: Problem, qr: Factorisation) -> list[Note]:
+def _rank_notes(problem: Problem, qr: Factorisation) -> list[Note]:
     def named(chosen: Mask) -> str:
         names = qr.basis.names(problem.terms)
         return quote_all([names[column] for column in qr.basis.user_order(problem.terms) if chosen[column]])
@@ -127,3 +139,31 @@ def _notes(problem: Problem, qr: Factorisation) -> list[Note]:
         )
         notes.append(Note(code="collinear", message=message))
     return notes
+
+
+def _vif_notes(problem: Problem, qr: Factorisation, diagnostics: Diagnostics) -> list[Note]:
+    """Only of numbers that have one column: powers, products and levels are related by their making."""
+    uses = Counter(term for terms in qr.basis.column_terms for term in terms)
+    vifs = {
+        problem.terms[term].name: vif
+        for term, vif in zip(qr.basis.term.tolist(), diagnostics.vif, strict=False)
+        if vif and vif > _HIGH_VIF and uses[term] == 1 and problem.terms[term].kind in CONTINUOUS
+    }
+    if not vifs:
+        return []
+    names = sorted(vifs, key=lambda name: -vifs[name])
+    message = (
+        f"These nearly follow from the other terms: {quote_all(names)}. {quote(names[0])} has a variance "
+        f"inflation factor of {figure(vifs[names[0]], digits=3)}. Predictions do not suffer, but their "
+        "coefficients are hard to tell apart."
+    )
+    return [Note(code="high_vif", message=message)]
+
+
+def _pair_notes(problem: Problem, pairs: list[tuple[int, int]]) -> list[Note]:
+    names = {term.source: term.source_name for term in problem.terms}
+    found = quote_all([f"{names[first]}:{names[second]}" for first, second in pairs])
+    message = (
+        f"The rows showed these interactions: {found}. As the same rows chose them, their p is too small."
+    )
+    return [Note(code="interactions_found", message=message)] if pairs else []

@@ -9,13 +9,11 @@ import numpy as np
 
 from ordinate.algorithms.base import InvalidModel, Predictor, Term
 from ordinate.algorithms.linear.basis import Basis
-from ordinate.algorithms.linear.inference import Inference
+from ordinate.algorithms.linear.inference import Inference, Intervals, orthonormaliser
 from ordinate.algorithms.linear.shapley import SUBSETS, column_shares
 from ordinate.algorithms.stored import stored_array
 from ordinate.arrays import Arrays, Floats
-from ordinate.schemas.summaries import Coefficient, Importance, LinearSummary, LinearTarget
-
-_BLOCK_ROWS = 2048
+from ordinate.schemas.summaries import Importance, LinearSummary
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,21 +79,18 @@ class LinearPredictor(Predictor):
     def exact_interval(
         self, X: Floats, level: float, *, of_mean: bool = False
     ) -> tuple[Floats, Floats] | None:
-        """Student's t, for plain least squares with rows to spare."""
-        if (inference := self.inference) is None:
-            return None
-        variances = np.full(len(X), (not of_mean) + self.fit_intercept / inference.row_count)
-        for start in range(0, len(X), _BLOCK_ROWS):
-            rows = slice(start, start + _BLOCK_ROWS)
-            whitened = (self.basis.expand(X[rows]) - self.mean) @ inference.whitener.T
-            variances[rows] += np.einsum("ij,ij->i", whitened, whitened)
-        half_widths = np.outer(np.sqrt(variances), inference.critical_t(level) * inference.residual_std)
-        predictions = self.predict(X)
-        return predictions - half_widths, predictions + half_widths
+        """Student's t: after plain least squares, and for the mean also after a quantile fit."""
+        return self._intervals.limits(X, level, of_mean) if self._intervals else None
 
-    def exact_half_widths(self, X: Floats, level: float) -> Floats | None:
-        limits = self.exact_interval(X, level)
-        return None if limits is None else (limits[1] - limits[0]) / 2
+    @cached_property
+    def _intervals(self) -> Intervals | None:
+        if self.inference is None:
+            return None
+        equation = np.column_stack([self.offset, self.coefficients])
+        return Intervals(self.basis, equation, self.orthonormaliser(self.inference), self.inference)
+
+    def orthonormaliser(self, inference: Inference) -> Floats:
+        return orthonormaliser(inference.whitener, self.mean, inference.row_count, self.fit_intercept)
 
     def contributions(self, X: Floats, terms: Sequence[Term], source_count: int) -> tuple[Floats, Floats]:
         parts = np.zeros((source_count, len(self.offset), len(X)))
@@ -106,40 +101,10 @@ class LinearPredictor(Predictor):
     def summary(
         self, terms: Sequence[Term], targets: Sequence[str], importances: list[Importance]
     ) -> LinearSummary:
-        names = ["intercept", *self.basis.names(terms)]
-        order = [1 + column for column in self.basis.user_order(terms)]
-        if self.fit_intercept:
-            order.insert(0, 0)
-        estimates, spreads = self.basis.unscaled(self.offset, self.coefficients), self._spreads()
-        equations = [
-            LinearTarget(
-                name=name,
-                coefficients=[
-                    self._coefficient(names[i], estimates[target, i], spreads[i], target) for i in order
-                ],
-                max_residual=self.max_residual[target],
-                **(self.inference.of_target(target) if self.inference else {"residual_std": None}),
-            )
-            for target, name in enumerate(targets)
-        ]
-        return LinearSummary(importances=importances, targets=equations)
+        # Imported late, because it needs SciPy and a server that only predicts does not.
+        from ordinate.algorithms.linear.summary import summarise
 
-    @np.errstate(over="ignore", invalid="ignore")
-    def _spreads(self) -> Floats:
-        """The standard errors of the intercept and the coefficients over `residual_std`; NaN for none."""
-        if (inference := self.inference) is None:
-            return np.full(1 + len(self.basis), np.nan)
-        roots = self.basis.unscaled(-inference.whitener @ self.mean, inference.whitener)
-        spreads: Floats = np.hypot.reduce(roots, axis=0, initial=0)
-        spreads[0] = np.hypot(spreads[0], inference.row_count**-0.5)
-        spreads[1:][inference.estimable == 0] = np.nan
-        return spreads
-
-    def _coefficient(self, name: str, estimate: float, spread: float, target: int) -> Coefficient:
-        if self.inference is None:
-            return Coefficient(term=name, estimate=estimate)
-        std_error = float(spread) * float(self.inference.residual_std[target])
-        return Coefficient(term=name, estimate=estimate, **self.inference.of_coefficient(estimate, std_error))
+        return summarise(self, terms, targets, importances)
 
 
 PREDICTOR = LinearPredictor

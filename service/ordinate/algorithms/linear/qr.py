@@ -81,9 +81,13 @@ class Factorisation:
 
     def ridge(self, alpha: float) -> Floats:
         """Standardised coefficients `(targets, columns)`; at 0, the shortest least-squares solution."""
-        U, singular, _, rank = self._svd
-        squares = singular[:rank] ** 2
-        return (self.B.T @ U[:, :rank] * (squares / (squares + alpha))) @ self.whitener
+        squares = self._svd[1][: self.rank] ** 2
+        return (self.orthonormal_coefficients * (squares / (squares + alpha))) @ self.whitener
+
+    @cached_property
+    def orthonormal_coefficients(self) -> Floats:
+        """`(targets, rank)`: least squares of the standardised targets on the whitened columns."""
+        return self.B.T @ self._svd[0][:, : self.rank]
 
     def equation(self, standard: Floats) -> tuple[Floats, Floats]:
         """Standardised coefficients as the offsets and coefficients of the basis, in the targets' units."""

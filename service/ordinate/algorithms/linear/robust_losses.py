@@ -1,4 +1,4 @@
-"""Least absolute error and least largest error, as dual linear programmes for HiGHS.
+"""Quantile regression and least largest error, as dual linear programmes for HiGHS.
 
 `U` has orthogonal columns of mean square 1, and `weights` have a mean of 1. Each round solves for a
 correction to the coefficients `beta`, on rescaled residuals and on only the rows that can matter, until no
@@ -22,9 +22,9 @@ _BAND_TOLERANCE = 1e-9
 _INFEASIBLE = 2
 
 
-def least_absolute(U: Floats, y: Floats, weights: Floats) -> Floats:
+def least_pinball(U: Floats, y: Floats, weights: Floats, quantile: float) -> Floats:
     """Rows far from a rough fit are held to their side of it (Portnoy and Koenker 1997)."""
-    beta = _rough_median_fit(U, y, weights)
+    beta = _rough_quantile_fit(U, y, weights, quantile)
     size = round(4 * np.sqrt(U.size)) + 200
     leverage = np.sqrt(np.einsum("ij,ij->i", U, U)) + _ROUNDING
     residuals, free = y - U @ beta, np.zeros(len(y), dtype=bool)
@@ -35,7 +35,10 @@ def least_absolute(U: Floats, y: Floats, weights: Floats) -> Floats:
         free |= _smallest(np.abs(residuals) / leverage, size)
         scale, sides = _typical_size(residuals[free], noise[free]), np.where(free, 0, np.sign(residuals))
         costs = np.clip(residuals / scale, -_LARGEST_COST, _LARGEST_COST)
-        result = _solve(-costs[free], U[free].T, -(sides * weights) @ U, np.outer(weights[free], (-1, 1)))
+        # A row pulls the fit up or down by at most the slope of the loss on that side.
+        down, up = 2 * quantile - 2, 2 * quantile
+        pulls = weights * np.select([sides < 0, sides > 0], [down, up])
+        result = _solve(-costs[free], U[free].T, -pulls @ U, np.outer(weights[free], (down, up)))
         if result.status == _INFEASIBLE:
             size *= 2
             continue
@@ -67,15 +70,16 @@ def minimax(U: Floats, y: Floats) -> Floats:
     raise _unsolved("it did not settle")
 
 
-def _rough_median_fit(U: Floats, y: Floats, weights: Floats) -> Floats:
+def _rough_quantile_fit(U: Floats, y: Floats, weights: Floats, quantile: float) -> Floats:
     """A few steps of reweighted least squares."""
     beta: Floats = U.T @ (weights * y) / len(y)
-    for _ in range(12):
+    for _ in range(12 if quantile == 0.5 else 30):
         residuals = y - U @ beta
         distances = np.abs(residuals)
         if (floor := 0.02 * np.median(distances)) == 0:
             break
-        weighted = U.T * (weights * floor / np.maximum(distances, floor))
+        slopes = weights * np.where(residuals > 0, quantile, 1 - quantile)
+        weighted = U.T * (slopes * floor / np.maximum(distances, floor))
         beta = beta + np.linalg.lstsq(weighted @ U, weighted @ residuals)[0]
     return beta
 

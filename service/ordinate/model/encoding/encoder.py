@@ -1,116 +1,100 @@
-"""From the source matrix to the terms that an estimator fits: the same in training and in serving."""
+"""From the source matrix to the terms that an algorithm fits: the same in training and in serving."""
 
 from collections.abc import Sequence
-from math import cos, isnan, tau
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ordinate.arrays import Floats
-from ordinate.compiled import helper, kernel
-from ordinate.model.encoding.encodings import (
-    CategoryEncoding,
-    DateEncoding,
-    Encoding,
-    NumberEncoding,
-    Operation,
-)
+from ordinate.algorithms.base import InvalidModel
+from ordinate.arrays import Floats, Indices
+from ordinate.formatting import quote
+from ordinate.model.encoding.encodings import GROUP_NAMES, CategoryEncoding, Encoding, NumberEncoding
+from ordinate.model.encoding.steps import CompiledSteps
+from ordinate.model.encoding.transforms import check_domain
 from ordinate.model.features import Feature
-from ordinate.model.sampling import spread_rows
 from ordinate.schemas.common import Note
-
-_SAMPLE_ROWS = 10_000
-_WAVE_STEPS = 2.0**30
 
 
 class Encoder:
-    """Terms are ordered by feature name, so that the order of posted columns cannot change a fit."""
+    """`encodings` has one entry per feature; each of `extra_encodings` adds terms to the feature it numbers.
 
-    def __init__(self, features: Sequence[Feature], encodings: Sequence[Encoding]) -> None:
+    Terms are ordered by feature name, so that the order of posted columns cannot change a fit.
+    """
+
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        encodings: Sequence[Encoding],
+        extra_encodings: Sequence[tuple[int, Encoding]] = (),
+    ) -> None:
+        """Raises `InvalidModel` if the encodings are not those of these features."""
         self.features, self.encodings = list(features), list(encodings)
-        by_name = sorted(range(len(features)), key=lambda index: features[index].name)
-        steps = [step for index in by_name for step in encodings[index].steps(features[index], index)]
-        self.terms = [step.term for step in steps]
-        groups = [
-            encoding.group_of_each_level(feature) if isinstance(encoding, CategoryEncoding) else ()
-            for feature, encoding in zip(features, encodings, strict=True)
-        ]
-        starts = np.cumsum([0, *map(len, groups)]).tolist()
-        plan = [(s.operation, s.term.source, *starts[s.term.source : s.term.source + 2]) for s in steps]
-        self._plan = np.array(plan, np.uint32).reshape(-1, 4)
-        self._constants = np.array([(s.if_missing, s.first, s.second) for s in steps]).reshape(-1, 3)
-        self._groups = np.concatenate([np.empty(0), *filter(len, groups)])
+        self.extra_encodings = list(extra_encodings)
+        self._check()
+        self._parts = sorted([*enumerate(encodings), *extra_encodings], key=lambda p: features[p[0]].name)
+        steps = [list(encoding.steps(features[source], source)) for source, encoding in self._parts]
+        self._term_counts = [len(part) for part in steps]
+        self.terms = [step.term for part in steps for step in part]
+        self._steps = CompiledSteps([step for part in steps for step in part])
 
     @classmethod
-    def learn(cls, features: Sequence[Feature], source: Floats) -> Self:
-        """Learn from at least one row. Only for a column without blanks is the median that of a sample."""
-        sample = np.sort(source[spread_rows(len(source), _SAMPLE_ROWS)].T.copy())
-        blanks = np.zeros(source.shape[1], np.int64)
-        _count_blanks(source, blanks)
-        return cls(
-            features, [_learn(f, source[:, i], sample[i], blanks.item(i)) for i, f in enumerate(features)]
-        )
+    def learn(cls, features: Sequence[Feature], source: Floats) -> "Encoder":
+        from ordinate.model.encoding.learning import Scheme, TermChoices, learn_encoder
+
+        scheme = Scheme(target_means_above=len(source))
+        return learn_encoder(features, source, source, None, TermChoices(), scheme)[0]
+
+    @classmethod
+    def union(cls, encoders: Sequence[Self]) -> tuple[Self, list[Indices]]:
+        """One encoder with the terms of all these, and where each one's terms are among them."""
+        first = encoders[0]
+        parts = dict.fromkeys(part for encoder in encoders for part in encoder._parts)
+        extras = [(source, encoding) for source, encoding in parts if encoding != first.encodings[source]]
+        union = cls(first.features, first.encodings, extras)
+        return union, [np.concatenate([union.columns[part] for part in each._parts]) for each in encoders]
+
+    @cached_property
+    def columns(self) -> dict[tuple[int, Encoding], Indices]:
+        """By a feature's number and its encoding, the places of their terms."""
+        places = np.split(np.arange(len(self.terms)), np.cumsum(self._term_counts[:-1], dtype=np.intp))
+        return dict(zip(self._parts, places, strict=True))
 
     @property
     def notes(self) -> list[Note]:
-        pairs = zip(self.features, self.encodings, strict=True)
-        return [note for feature, encoding in pairs for note in encoding.notes(feature)]
+        parts = sorted(self._parts, key=lambda part: part[0])
+        notes = [note for source, encoding in parts for note in encoding.notes(self.features[source])]
+        return list({(note.code, note.column): note for note in notes}.values())
+
+    @property
+    def reference_levels(self) -> dict[str, str]:
+        """By name, the baseline level of each category that has a term for every level."""
+        references = {}
+        for source, encoding in sorted(self._parts, key=lambda part: part[0]):
+            if isinstance(encoding, CategoryEncoding):
+                feature, group = self.features[source], encoding.groups[0]
+                references[feature.name] = GROUP_NAMES.get(group) or feature.levels[group]
+        return references
 
     def encode(self, source: Floats) -> Floats:
-        """`(rows, terms)`, finite wherever the source is finite or missing."""
+        """`(rows, terms)`, finite wherever the source is finite or missing and passes `check_domain`."""
         if source.shape[1] != len(self.features):
             raise ValueError("the source matrix needs one column per feature")
-        X = np.empty((len(source), len(self.terms)))
-        _encode(source, self._plan, self._constants, self._groups, X)
-        return X
+        return self._steps.run(source)
 
+    def check_domain(self, source: Floats) -> None:
+        """Raises `OutsideDomain` for a value that a transform which the user asked for cannot take."""
+        for column, encoding in self.user_transforms:
+            check_domain(self.features[column].name, encoding.transform, source[:, column])
 
-def _learn(feature: Feature, values: Floats, sorted_sample: Floats, blanks: int) -> Encoding:
-    if feature.type == "category":
-        return CategoryEncoding.learn(values)
-    median = _middle(np.sort(values)[:-blanks] if blanks else sorted_sample)
-    if feature.type == "datetime":
-        return DateEncoding.learn(median, blanks, sorted_sample)
-    return NumberEncoding(median, blanks)
+    @cached_property
+    def user_transforms(self) -> list[tuple[int, NumberEncoding]]:
+        return [(i, e) for i, e in enumerate(self.encodings) if isinstance(e, NumberEncoding) and e.strict]
 
-
-def _middle(ordered: Floats) -> float:
-    count = len(ordered)
-    return float(ordered[(count - 1) // 2]) / 2 + float(ordered[count // 2]) / 2 if count else 0.0
-
-
-@kernel("void(f8[:, ::1], i8[::1])")
-def _count_blanks(source: Floats, blanks: NDArray[np.int64]) -> None:
-    for row in range(source.shape[0]):
-        for column in range(source.shape[1]):
-            blanks[column] += isnan(source[row, column])
-
-
-@helper()
-def _wave(time: float, period: float, phase: float) -> float:
-    # Rounded, or a tree could split two times that differ only by the error of `cos`.
-    return float(np.rint(cos(time % period / period * tau - phase) * _WAVE_STEPS) / _WAVE_STEPS)
-
-
-@kernel("void(f8[:, ::1], u4[:, ::1], f8[:, ::1], f8[::1], f8[:, ::1])")
-def _encode(source: Floats, plan: NDArray[np.uint32], constants: Floats, groups: Floats, X: Floats) -> None:
-    """A row of `plan` is an operation, a source column, and that column's stretch of `groups`."""
-    for row in range(source.shape[0]):
-        for term in range(plan.shape[0]):
-            operation, value = plan[term, 0], source[row, plan[term, 1]]
-            if isnan(value):
-                value = constants[term, 0]
-            elif operation == Operation.COPY:
-                pass
-            elif operation == Operation.LEVEL:
-                known = 0 <= value < plan[term, 3] - plan[term, 2]
-                group = groups[plan[term, 2] + np.uint32(value)] if known else np.nan
-                value = constants[term, 2] if isnan(group) else np.float64(group == constants[term, 1])
-            elif operation == Operation.ZERO:
-                value = 0.0
-            elif operation == Operation.DIVIDE:
-                value /= constants[term, 1]
-            else:
-                value = _wave(value, constants[term, 1], constants[term, 2])
-            X[row, term] = value
+    def _check(self) -> None:
+        count = len(self.features)
+        if len(self.encodings) != count or not all(0 <= source < count for source, _ in self.extra_encodings):
+            raise InvalidModel("its features do not match their encodings")
+        for source, encoding in [*enumerate(self.encodings), *self.extra_encodings]:
+            if not encoding.fits(self.features[source]):
+                raise InvalidModel(f"{quote(self.features[source].name)} does not match its encoding")

@@ -1,76 +1,116 @@
 """What is learned about one feature, and the terms that come of it. These classes are stored as JSON."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from enum import IntEnum
-from typing import Annotated, Literal, NamedTuple, Self
+from itertools import pairwise
+from math import inf, log, sqrt
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
-from ordinate.algorithms.base import InvalidModel, Term
-from ordinate.arrays import Floats
+from ordinate.algorithms.base import Term
+from ordinate.algorithms.output import Transform
 from ordinate.formatting import counted, figure, quote
-from ordinate.model.encoding.calendar_cycles import DAY, Wave, find_waves
+from ordinate.model.encoding.calendar_cycles import DAY, Cycle, Wave
+from ordinate.model.encoding.steps import Operation, Step
 from ordinate.model.features import Feature
 from ordinate.schemas.common import Note
 
 MAX_LEVELS = 100
+# Only models of format 1 pool their rare levels.
 BLANK, POOLED = -1, -2
-_GROUP_NAMES = {BLANK: "(blank)", POOLED: "(other)"}
+GROUP_NAMES = {BLANK: "(blank)", POOLED: "(other)"}
+# By cycle: the name, the operation and the middle value of each position in it.
+_POSITIONS: dict[Cycle, list[tuple[str, Operation, float]]] = {
+    "day": [("hour", Operation.HOUR, 12)],
+    "week": [("weekday", Operation.WEEKDAY, 3)],
+    "year": [("month", Operation.MONTH, 6), ("day of year", Operation.DAY_OF_YEAR, 166)],
+}
 
 
-class Operation(IntEnum):
-    """How a term is computed from a value that is not missing."""
+class _Encoding(ABC):
+    @abstractmethod
+    def fits(self, feature: Feature) -> bool:
+        """Whether this, as read from a file, can encode the feature."""
 
-    COPY = 0
-    ZERO = 1
-    DIVIDE = 2
-    WAVE = 3
-    LEVEL = 4
+    @abstractmethod
+    def steps(self, feature: Feature, source: int) -> Iterator[Step]: ...
 
-
-class Step(NamedTuple):
-    """One term. `first` and `second` are a divisor; a period and a phase; or a level's group and share."""
-
-    term: Term
-    operation: Operation
-    if_missing: float
-    first: float = 0.0
-    second: float = 0.0
+    @abstractmethod
+    def notes(self, feature: Feature) -> Iterator[Note]: ...
 
 
 @dataclass(frozen=True)
-class NumberEncoding:
-    """A number as it is. A blank takes the median, and is marked if training had any."""
+class NumberEncoding(_Encoding):
+    """A number, held within `limits` and then transformed. A blank takes the median.
+
+    A log is of the value plus `shift`. With `quantiles`, the term is the value's rank among them, from
+    0 to 1. A `strict` transform is the user's, and refuses a value for which it is not defined.
+    """
 
     median: float
     blanks: int
+    transform: Transform = "none"
+    strict: bool = False
+    shift: float = 0.0
+    limits: tuple[float, float] | None = None
+    quantiles: tuple[float, ...] = ()
     type: Literal["number"] = "number"
 
+    def fits(self, feature: Feature) -> bool:
+        lowest = min(self.median, *self.limits) if self.limits else self.median
+        defined = {"none": True, "log": lowest + self.shift > 0, "sqrt": lowest >= 0}[self.transform]
+        return feature.type == "number" and defined and all(a <= b for a, b in pairwise(self.quantiles))
+
     def steps(self, feature: Feature, source: int) -> Iterator[Step]:
-        yield Step(Term(feature.name, "number", source, feature.name), Operation.COPY, self.median)
+        def term(name: str) -> Term:
+            return Term(name, "number", source, feature.name)
+
+        name, limits = feature.name, self.limits or (-inf, inf)
+        if self.quantiles:
+            values, counts = np.unique(self.quantiles, return_counts=True)
+            ranks = (counts.cumsum() - counts / 2) / counts.sum()
+            middle, table = float(np.interp(self.median, values, ranks)), np.append(values, ranks)
+            yield Step(term(f"rank({name})"), Operation.INTERPOLATE, middle, table=table)
+        elif self.transform == "log":
+            name = f"log({name} + {self.shift:.15g})" if self.shift else f"log({name})"
+            yield Step(term(name), Operation.LOG, log(self.median + self.shift), self.shift, limits=limits)
+        elif self.transform == "sqrt":
+            yield Step(term(f"sqrt({name})"), Operation.SQRT, sqrt(self.median), limits=limits)
+        else:
+            yield Step(
+                term(name), Operation.CLIP if self.limits else Operation.COPY, self.median, limits=limits
+            )
         if self.blanks:
             yield _marker(feature, source)
 
     def notes(self, feature: Feature) -> Iterator[Note]:
         if self.blanks:
-            yield _filled(feature, self.blanks, figure(self.median, digits=6))
+            yield _filled(feature, self.blanks, f"the median, {figure(self.median, digits=6)}")
 
 
 @dataclass(frozen=True)
-class DateEncoding:
-    """A time as days since 1970 and calendar waves. A blank is the median time, at an average season."""
+class DateEncoding(_Encoding):
+    """A time as days since 1970 and calendar waves. A blank is the median time, at an average season.
+
+    `positions` adds the hour, weekday, month and day of the year, for each cycle that has a wave.
+    """
 
     median: float
     blanks: int
     waves: tuple[Wave, ...]
+    positions: bool = False
     type: Literal["datetime"] = "datetime"
 
-    @classmethod
-    def learn(cls, median: float, blanks: int, sample: Floats) -> Self:
-        return cls(median, blanks, find_waves(sample[~np.isnan(sample)]))
+    def fits(self, feature: Feature) -> bool:
+        return feature.type == "datetime"
+
+    @property
+    def _cycles(self) -> list[Cycle]:
+        return list(dict.fromkeys(wave.cycle for wave in self.waves))
 
     def steps(self, feature: Feature, source: int) -> Iterator[Step]:
         name = feature.name
@@ -78,79 +118,126 @@ class DateEncoding:
         for wave in self.waves:
             term = Term(f"{name} ({wave.label})", "cycle", source, name)
             yield Step(term, Operation.WAVE, wave.mean, wave.period, wave.phase)
+        for cycle in self._cycles if self.positions else ():
+            for label, operation, middle in _POSITIONS[cycle]:
+                yield Step(Term(f"{name} ({label})", "cycle", source, name), operation, middle)
         if self.blanks:
             yield _marker(feature, source)
 
     def notes(self, feature: Feature) -> Iterator[Note]:
-        cycles = ", ".join(dict.fromkeys(wave.cycle for wave in self.waves))
-        seasons = f", and as its place in each cycle that the rows cover: {cycles}"
-        rest = (
-            seasons if cycles else "; the rows cover no daily, weekly or yearly cycle well enough to learn it"
-        )
-        message = f"{quote(feature.name)} is used as elapsed time{rest}."
+        message = f"{quote(feature.name)} is used as elapsed time"
+        if self._cycles:
+            message += f", and as its place in each cycle that the rows cover: {', '.join(self._cycles)}."
+        else:
+            message += "; the rows cover no daily, weekly or yearly cycle well enough to learn it."
         yield Note(code="date_expanded", column=feature.name, message=message)
         if self.blanks:
-            yield _filled(feature, self.blanks, iso_time(self.median))
+            yield _filled(feature, self.blanks, f"the median, {iso_time(self.median)}")
 
 
 @dataclass(frozen=True)
-class CategoryEncoding:
-    """One term per group, the largest first. A group is a level's code, `BLANK` or `POOLED`."""
+class CategoryEncoding(_Encoding):
+    """One term per group, the reference first. A group is a level's code, `BLANK` or `POOLED`.
+
+    `counts` are the groups' rows, and `weights` their total weights if the rows had any.
+    """
 
     groups: tuple[int, ...]
     counts: tuple[Annotated[int, Field(gt=0)], ...]
+    weights: tuple[Annotated[float, Field(gt=0)], ...] = ()
     type: Literal["category"] = "category"
 
-    @classmethod
-    def learn(cls, codes: Floats) -> Self:
-        known = codes[codes >= 0].astype(np.intp)
-        counts = np.bincount(known)
-        kept = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-        if len(kept) > MAX_LEVELS:
-            kept = kept[: min(MAX_LEVELS - 1, np.count_nonzero(counts > 1))]
-        sizes = dict(zip(kept.tolist(), counts[kept].tolist(), strict=True))
-        sizes |= {POOLED: len(known) - sum(sizes.values()), BLANK: len(codes) - len(known)}
-        groups = sorted(filter(sizes.get, sizes), key=lambda group: -sizes[group])
-        return cls(tuple(groups), tuple(sizes[group] for group in groups))
+    def fits(self, feature: Feature) -> bool:
+        sizes = self.weights or self.counts
+        distinct = 0 < len(set(self.groups)) == len(self.groups) == len(self.counts) == len(sizes)
+        known = all(POOLED <= group < len(feature.levels) for group in self.groups)
+        return feature.type == "category" and distinct and known
 
     def check(self, feature: Feature) -> None:
-        distinct = 0 < len(set(self.groups)) == len(self.groups) == len(self.counts)
-        if not distinct or not all(POOLED <= group < len(feature.levels) for group in self.groups):
-            raise InvalidModel(f"the levels of {quote(feature.name)} do not match their encoding")
-
-    def group_of_each_level(self, feature: Feature) -> Floats:
-        """By code; NaN for a level that these rows did not have, which counts as unseen."""
-        groups = np.full(len(feature.levels), POOLED if POOLED in self.groups else np.nan, np.float64)
-        own = [group for group in self.groups if group >= 0]
-        groups[own] = own
-        return groups
+        """`Encoder` checks."""
 
     def steps(self, feature: Feature, source: int) -> Iterator[Step]:
-        total, has_blanks = sum(self.counts), BLANK in self.groups
-        for group, count in zip(self.groups, self.counts, strict=True):
-            level = _GROUP_NAMES.get(group) or feature.levels[group]
+        # A level that these rows did not have is NaN, and so counts as unseen.
+        group_by_code = np.full(len(feature.levels), POOLED if POOLED in self.groups else np.nan, np.float64)
+        own = [group for group in self.groups if group >= 0]
+        group_by_code[own] = own
+        sizes = self.weights or self.counts
+        total, has_blanks = sum(sizes), BLANK in self.groups
+        for group, size in zip(self.groups, sizes, strict=True):
+            level = GROUP_NAMES.get(group) or feature.levels[group]
             term = Term(f"{feature.name}={level}", "level", source, feature.name, level)
-            share = count / total
-            yield Step(term, Operation.LEVEL, float(group == BLANK) if has_blanks else share, group, share)
+            if_missing = float(group == BLANK) if has_blanks else size / total
+            yield Step(term, Operation.LEVEL, if_missing, group, size / total, group_by_code)
 
     def notes(self, feature: Feature) -> Iterator[Note]:
-        name, sizes = feature.name, dict(zip(self.groups, self.counts, strict=True))
-        if BLANK in sizes:
-            message = (
-                f"{quote(name)} is blank in {counted(sizes[BLANK], 'row')}; "
-                "a blank counts as the level '(blank)'."
-            )
-            yield Note(code="blanks_filled", column=name, message=message)
-        if POOLED in sizes:
-            kept = sum(group >= 0 for group in self.groups)
-            message = (
-                f"{quote(name)} has over {MAX_LEVELS} levels: the {kept} most frequent are kept, "
-                f"and the rest ({counted(sizes[POOLED], 'row')}) are pooled as '(other)'."
-            )
-            yield Note(code="levels_pooled", column=name, message=message)
+        if BLANK in self.groups:
+            rows = counted(self.counts[self.groups.index(BLANK)], "row")
+            message = f"{quote(feature.name)} is blank in {rows}; a blank counts as the level '(blank)'."
+            yield Note(code="blanks_filled", column=feature.name, message=message)
 
 
-Encoding = Annotated[NumberEncoding | DateEncoding | CategoryEncoding, Field(discriminator="type")]
+@dataclass(frozen=True)
+class OrderEncoding(_Encoding):
+    """A graded category as one number: its level's place in `order`, from 0. An unknown level is average."""
+
+    order: tuple[int, ...]
+    average: float
+    blanks: int
+    type: Literal["order"] = "order"
+
+    def fits(self, feature: Feature) -> bool:
+        return feature.type == "category" and all(0 <= code < len(feature.levels) for code in self.order)
+
+    def steps(self, feature: Feature, source: int) -> Iterator[Step]:
+        places = np.full(len(feature.levels), np.nan)
+        places[list(self.order)] = range(len(self.order))
+        term = Term(feature.name, "number", source, feature.name)
+        yield Step(term, Operation.BY_CODE, self.average, second=self.average, table=places)
+        if self.blanks:
+            yield _marker(feature, source)
+
+    def notes(self, feature: Feature) -> Iterator[Note]:
+        if self.blanks:
+            yield _filled(feature, self.blanks, f"the average place in its order, {figure(self.average)}")
+
+
+@dataclass(frozen=True)
+class MeanEncoding(_Encoding):
+    """A target's mean for each of `values`, which are rising: codes of a category, or numbers used as codes.
+
+    Another value gets the `overall` mean. `target` numbers the target from 1, where there are several.
+    """
+
+    values: tuple[float, ...]
+    means: tuple[float, ...]
+    if_blank: float
+    overall: float
+    target: int | None = None
+    type: Literal["mean"] = "mean"
+
+    def fits(self, feature: Feature) -> bool:
+        rising = all(a < b for a, b in pairwise(self.values))
+        return feature.type != "datetime" and rising and 0 < len(self.values) == len(self.means)
+
+    def steps(self, feature: Feature, source: int) -> Iterator[Step]:
+        label = "target mean" if self.target is None else f"mean of target {self.target}"
+        term = Term(f"{feature.name} ({label})", "mean", source, feature.name)
+        table = np.array(self.values + self.means)
+        yield Step(term, Operation.BY_VALUE, self.if_blank, second=self.overall, table=table)
+
+    def notes(self, feature: Feature) -> Iterator[Note]:
+        if feature.type == "number" or len(self.values) > MAX_LEVELS:
+            message = (
+                f"Each of the {len(self.values):,} values of {quote(feature.name)} is taken as a level and "
+                "stands for the target's mean in its rows, or nearer the overall mean if they are few."
+            )
+            yield Note(code="target_mean", column=feature.name, message=message)
+
+
+Encoding = Annotated[
+    NumberEncoding | DateEncoding | CategoryEncoding | OrderEncoding | MeanEncoding,
+    Field(discriminator="type"),
+]
 
 
 def iso_time(seconds: float) -> str:
@@ -165,7 +252,8 @@ def _marker(feature: Feature, source: int) -> Step:
     return Step(Term(f"{feature.name} (missing)", "missing", source, feature.name), Operation.ZERO, 1.0)
 
 
-def _filled(feature: Feature, blanks: int, median: str) -> Note:
-    fill = f"a blank takes the median, {median}, and is marked"
-    message = f"{quote(feature.name)} is blank in {counted(blanks, 'row')}; {fill}."
+def _filled(feature: Feature, blanks: int, fill: str) -> Note:
+    message = (
+        f"{quote(feature.name)} is blank in {counted(blanks, 'row')}; a blank takes {fill}, and is marked."
+    )
     return Note(code="blanks_filled", column=feature.name, message=message)

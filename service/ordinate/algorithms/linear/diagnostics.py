@@ -1,0 +1,178 @@
+"""What the training rows tell of an unpenalised fit: its covariance, tests and influential rows."""
+
+from dataclasses import replace
+from math import log, pi, sqrt
+
+import numpy as np
+from scipy.special import chdtrc
+
+from ordinate.algorithms.base import Problem
+from ordinate.algorithms.linear.basis import HINGE
+from ordinate.algorithms.linear.covariance import (
+    FULL_LEVERAGE,
+    Covariance,
+    Design,
+    choose_covariance,
+    least_squares_root,
+    quantile_root,
+)
+from ordinate.algorithms.linear.inference import Diagnostics, Inference, orthonormaliser
+from ordinate.algorithms.linear.qr import Factorisation, relative_weights
+from ordinate.algorithms.linear.summary import defined, least_squares_statistics, wald_test
+from ordinate.arrays import Floats
+from ordinate.schemas.summaries import FitStatistics, InfluentialRow
+
+INFLUENTIAL_ROWS = 10
+# Residuals below this share of the target's spread are rounding, whose size means nothing.
+_EXACT_FIT = 1e-11
+
+
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
+def infer(problem: Problem, qr: Factorisation, residuals: Floats, quantile: float | None) -> Inference | None:
+    """For least squares, or for a `quantile`; `None` if the rows cannot show the uncertainty."""
+    row_count, whitener = len(residuals), np.ascontiguousarray(qr.whitener / qr.norm)
+    weights = relative_weights(problem)
+    design = Design(
+        basis=qr.basis,
+        X=problem.X,
+        orthonormaliser=orthonormaliser(whitener, qr.mean, row_count, qr.fit_intercept),
+        weights=np.ones(row_count) if weights is None else weights,
+        parameter_count=qr.rank + qr.fit_intercept,
+    )
+    if design.residual_df < 1:
+        return None
+    # By target, in a unit whose squares cannot overflow.
+    errors = np.ascontiguousarray(residuals.T / qr.target_norm[:, None])
+    squares = errors * errors if weights is None else errors * errors * weights
+    leverage, p_values = _survey(design, squares, is_orthonormal=weights is None and qr.fit_intercept)
+    methods = [choose_covariance(problem.errors, design, p) for p in p_values]
+    inference = Inference(
+        whitener=whitener,
+        estimable=(qr.varies & ~qr.collinear).astype(np.uint8),
+        row_count=row_count,
+        residual_df=design.residual_df,
+        residual_std=None,
+        total_norm=None,
+        roots=None,
+        diagnostics=None,
+    )
+    if quantile is None:
+        inference, statistics = _of_least_squares(problem, qr, design, inference, methods, errors, leverage)
+    else:
+        spreads = (problem.y / qr.target_norm).std(axis=0)
+        roots = [
+            quantile_root(design, *each, quantile) for each in zip(methods, errors, spreads, strict=True)
+        ]
+        if any(root is None for root in roots):
+            return None
+        inference = replace(inference, roots=np.array(roots) * qr.target_norm[:, None, None])
+        methods = [replace(method, name="powell") if method.name == "hc3" else method for method in methods]
+        statistics = [FitStatistics() for _ in methods]
+    for entry, method, p in zip(statistics, methods, p_values, strict=True):
+        entry.covariance, entry.covariance_reason, entry.df = method.name, method.reason, method.df
+        entry.breusch_pagan_p = p
+    return replace(inference, diagnostics=Diagnostics(vif=_vifs(problem, qr), targets=statistics))
+
+
+def _survey(design: Design, squares: Floats, is_orthonormal: bool) -> tuple[Floats, list[float | None]]:
+    """Each row's leverage, and for each target the p of Koenker's form of the Breusch-Pagan test.
+
+    That regresses the squared errors on a constant and the columns, without weights.
+    """
+    row_count, width = len(design.X), len(design.orthonormaliser)
+    mean_squares = squares.mean(axis=1, keepdims=True)
+    centred = squares - mean_squares
+    leverage, products, gram = np.empty(row_count), np.zeros((len(squares), width)), np.zeros((width, width))
+    for rows, coordinates in design.blocks():
+        np.einsum("ij,ij->j", coordinates, coordinates, out=leverage[rows])
+        if not is_orthonormal:
+            coordinates[0] = 1 / sqrt(row_count)
+            gram += coordinates @ coordinates.T
+        products += centred[:, rows] @ coordinates.T
+    solution, rank = products.T, width
+    if not is_orthonormal:
+        solution, _, rank, _ = np.linalg.lstsq(gram, products.T, 1e-10)  # type: ignore[assignment]
+    r2 = (products * solution.T).sum(axis=1) / np.einsum("ij,ij->i", centred, centred)
+    p_values = chdtrc(rank - 1, row_count * r2)
+    p_values[(mean_squares[:, 0] * row_count < _EXACT_FIT**2) | (rank < 2)] = np.nan
+    return leverage * design.weights, [defined(p) for p in p_values]
+
+
+def _of_least_squares(
+    problem: Problem,
+    qr: Factorisation,
+    design: Design,
+    inference: Inference,
+    methods: list[Covariance],
+    errors: Floats,
+    leverage: Floats,
+) -> tuple[Inference, list[FitStatistics]]:
+    deviations = np.sqrt(errors**2 @ design.weights / design.residual_df)
+    residual_std = deviations * qr.target_norm
+    inference = replace(inference, residual_std=residual_std, total_norm=qr.target_norm * qr.B.any(axis=0))
+    if any(method.name != "classical" for method in methods):
+        roots = [least_squares_root(design, *each, leverage) for each in zip(methods, errors, strict=True)]
+        inference = replace(inference, roots=np.array(roots) * qr.target_norm[:, None, None])
+    mean_weight = 1.0 if problem.weights is None else problem.weights.mean()
+    statistics = []
+    for target, method in enumerate(methods):
+        entry = least_squares_statistics(inference, target)
+        entry.residual_std = defined(residual_std[target] * sqrt(mean_weight))
+        if method.name != "classical":
+            estimates = qr.orthonormal_coefficients[target] * qr.target_norm[target]
+            entry.f, entry.f_p = wald_test(estimates, inference.root(target)[:, 1:], method.df)
+        if deviations[target] * sqrt(design.residual_df) >= _EXACT_FIT:
+            entry.aic, entry.bic = _information_criteria(
+                design, residual_std[target], problem.weights is None
+            )
+            entry.influential_rows = _influential(
+                problem, design, errors[target] / deviations[target], leverage
+            )
+        statistics.append(entry)
+    return inference, statistics
+
+
+def _information_criteria(design: Design, residual_std: float, unweighted: bool) -> tuple[float, float]:
+    """AIC and BIC of normal errors. As in statsmodels, the variance is not counted as a parameter."""
+    count = len(design.X)
+    deviance = count * (log(2 * pi * design.residual_df / count) + 2 * log(residual_std) + 1)
+    if not unweighted:
+        deviance -= np.log(design.weights).sum()
+    return deviance + 2 * design.parameter_count, deviance + log(count) * design.parameter_count
+
+
+def _influential(problem: Problem, design: Design, errors: Floats, leverage: Floats) -> list[InfluentialRow]:
+    """The rows of the largest Cook's distance. `errors` are in residual standard deviations."""
+    # A row that fixes a coefficient by itself has no residual, and no distance.
+    unexplained = np.where(leverage > FULL_LEVERAGE, np.inf, 1 - leverage)
+    standardised = errors * np.sqrt(design.weights / unexplained)
+    distances = standardised**2 * leverage / unexplained / max(design.parameter_count, 1)
+    count = min(INFLUENTIAL_ROWS, len(distances))
+    largest = np.sort(np.argpartition(distances, -count)[-count:])
+    rows, lines = problem.errors.rows, problem.errors.lines
+    return [
+        InfluentialRow(
+            row=row if rows is None else int(rows[row]),
+            line=None if lines is None else int(lines[row]),
+            cooks_distance=distances[row],
+            leverage=leverage[row],
+            standardised_residual=standardised[row],
+        )
+        for row in largest[np.argsort(-distances[largest], kind="stable")].tolist()
+        if distances[row] > 0
+    ]
+
+
+def _vifs(problem: Problem, qr: Factorisation) -> list[float | None]:
+    """Each coefficient's variance, over what it would be if its column were unrelated to the others."""
+    basis = qr.basis
+    vifs = np.sum(qr.whitener**2, axis=0)
+    # The summary gives coefficients of raw powers, and the basis has centred ones.
+    powers = np.flatnonzero(np.isin(basis.term, basis.term[basis.power > 1]) & (basis.power != HINGE))
+    if len(powers):
+        spreads = np.hypot.reduce(basis.unscaled(np.zeros(qr.rank), qr.whitener / qr.norm), axis=0)[1:]
+        for column in powers:
+            raw = problem.X[:, basis.term[column]] ** basis.power[column]
+            centred = raw - np.average(raw, weights=problem.weights) * qr.fit_intercept
+            vifs[column] = np.average((centred * spreads[column]) ** 2, weights=problem.weights) * len(raw)
+    return [defined(vif) for vif in np.where(qr.varies & ~qr.collinear, vifs, np.nan)]
