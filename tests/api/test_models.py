@@ -31,7 +31,7 @@ def test_deleting_needs_force_and_numbers_are_not_used_again(each_api, name):
 
 def test_aliases_move_at_once_and_are_recorded(each_api, name):
     train(each_api, name, **line(1))
-    train(each_api, name, promote="never", **line(2))
+    train(each_api, name, **line(2, promote="never"))
     for alias in ("staging", "live"):
         succeeded(each_api.put(f"/models/{name}/aliases/{alias}", json={"version": 2, "reason": "checked"}))
         assert slope(each_api, f"{name}@{alias}") == 2

@@ -133,7 +133,7 @@ def test_live_stays_when_callers_would_break(each_api, name):
         promotion = train(each_api, name, **fields)["promotion"]
         assert not promotion["promoted"]
         assert cause in promotion["reason"]
-    assert not train(each_api, name, promote="never", **line(3))["promotion"]["promoted"]
+    assert not train(each_api, name, **line(3, promote="never"))["promotion"]["promoted"]
     assert (slope(each_api, name), slope(each_api, f"{name}@latest")) == (2, 3)
     assert train(each_api, name, promote="always", **wider)["aliases"] == ["live"]
     # Callers who send more columns than a model needs keep working.

@@ -77,7 +77,7 @@ def test_reports_are_readable_or_json(run, api, name, algorithm, shown):
 
 def test_versions_move_and_travel(run, api, name):
     train(api, name, **line(2))
-    train(api, name, **line(3), promote="never")
+    train(api, name, **line(3, promote="never"))
     assert run("promote", f"{name}@latest").stdout == f"{name}: live=2\n"
     assert run("rollback", name).stdout == f"{name}: live=1\n"
     assert run("export", name).stdout == f"{name}-1.safetensors\n"

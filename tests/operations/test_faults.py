@@ -110,7 +110,7 @@ def test_deleting_a_model_in_training_leaves_nothing(site, name):
 
 
 def test_a_damaged_model_affects_only_its_version(site, name):
-    train(site.api, name, promote="never", **line(1))
+    train(site.api, name, **line(1, promote="never"))
     train(site.api, name, **line(2))
     ((blob,),) = sql(
         site.database_url, "SELECT blob_id FROM versions WHERE model = :m AND number = 1", m=name

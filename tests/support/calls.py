@@ -59,11 +59,11 @@ def as_query(fields):
     return query
 
 
-def line(slope=2.0, rows=30):
+def line(slope=2.0, rows=30, **fields):
     """Fields that train y = 1 + slope * x, quickly."""
     x = np.arange(rows, dtype=float)
     table = {"x": x, "y": 1 + slope * x}
-    return {"table": table, "target": "y", "algorithm": "linear", "promote": "if_compatible"}
+    return {"table": table, "target": "y", "algorithm": "linear", "promote": "if_compatible"} | fields
 
 
 def slow(rows=20_000):
