@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2
 
-from ordinate.monitoring.drift import measure_drift
+from ordinate.monitoring.drift_report import measure_drift
 from tests.support.fitted import algorithm_of, days, fit, source_of
 
 FLEXIBLE = [

@@ -46,12 +46,17 @@ def test_an_overfitted_incumbent_gets_no_credit_for_rows_that_it_saw(api, name):
     assert promotion["promoted"]
 
 
-@pytest.mark.parametrize(("corrupted", "cause"), [(600, "the mean"), (350, "more than 0.1 below")])
-def test_corrupted_targets_lose_though_they_sink_the_incumbent_too(api, name, corrupted, cause):
-    y = np.concatenate([np.random.default_rng(1).permutation(Y[:corrupted]), Y[corrupted:]])
+@pytest.mark.parametrize(
+    ("y", "cause"),
+    [
+        (Y[::-1], "shuffled"),
+        (100 * Y, "another unit"),
+        (Y + 2.5 * RANDOM.normal(size=600), "more than 0.1 below"),
+    ],
+)
+def test_corrupted_targets_lose_though_they_sink_the_incumbent_too(api, name, y, cause):
     train(api, name, table(slice(600)), **LINEAR)
     promotion = challenge(api, name, table(slice(600), y), **LINEAR)
-    assert promotion["comparison"]["challenger_r2"] > promotion["comparison"]["incumbent_r2"]
     assert not promotion["promoted"]
     assert cause in promotion["reason"]
 

@@ -8,6 +8,7 @@ import pytest
 from tests.support.calls import predict, succeeded, train
 
 LINEAR = {"target": "y", "algorithm": "linear"}
+COMPATIBLE = LINEAR | {"promote": "if_compatible"}
 DAYS = [date(2023, 1, 1) + timedelta(days=9 * i) for i in range(30)]
 
 
@@ -57,7 +58,7 @@ def test_a_bare_matrix_keeps_working_when_a_feature_is_dropped(api, name):
     x = np.arange(30.0)
     train(api, name, {"a": x % 7, "b": x, "y": x}, **LINEAR)
     for _ in range(2):
-        assert train(api, name, {"a": x * 0, "b": x, "y": 2 * x}, **LINEAR)["aliases"] == ["live"]
+        assert train(api, name, {"a": x * 0, "b": x, "y": 2 * x}, **COMPATIBLE)["aliases"] == ["live"]
     for inputs in ([[3, 4]], [[4]], [4]):
         reply = succeeded(api.post(f"/models/{name}/invocations", json={"inputs": inputs}))
         assert reply["predictions"] == pytest.approx([8])

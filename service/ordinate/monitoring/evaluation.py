@@ -1,25 +1,20 @@
 """How a model does on a table with true values."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ordinate.arrays import Floats
 from ordinate.errors import InvalidInput
-from ordinate.formatting import quote_all
+from ordinate.formatting import counted, quote_all
 from ordinate.model.features import source_matrix
 from ordinate.model.model import Model
 from ordinate.model.scores import finite_or_none, score
-from ordinate.monitoring.drift import measure_drift
+from ordinate.monitoring.accuracy import INTERVAL_LEVEL, is_covered
+from ordinate.monitoring.drift_report import measure_drift
+from ordinate.monitoring.labelled_rows import LabelledRows, seen_in_training
+from ordinate.schemas.common import Note
 from ordinate.schemas.metrics import Scores
 from ordinate.schemas.monitoring import Assessment
-
-if TYPE_CHECKING:
-    from ordinate.tables.table import Table
-
-INTERVAL_LEVEL = 0.9
-# An exact fit has an interval of no width, which rounding alone would miss.
-_ROUNDING = 1e-12
+from ordinate.tables.table import Table
 
 
 class NoLabelledRows(InvalidInput):
@@ -29,7 +24,7 @@ class NoLabelledRows(InvalidInput):
         super().__init__(f"No row has a value for {quote_all(targets)}. Send rows with their true values.")
 
 
-def assess(model: Model, table: "Table") -> Assessment:
+def assess(model: Model, table: Table, training_table: Table | None) -> Assessment:
     """Scores and coverage are on the rows that have every target; drift and warnings are on all rows."""
     truth = np.column_stack([table.values(name) for name in model.targets])
     labelled = ~np.isnan(truth).any(axis=1)
@@ -42,26 +37,45 @@ def assess(model: Model, table: "Table") -> Assessment:
     scores = score(model.targets, truth[labelled], predictions[labelled])
     validation = model.card.metrics.validation if model.card.metrics else None
     coverage = _covered(model, source, predictions, truth)[labelled].mean(axis=0)
+    row_count, skipped = int(labelled.sum()), int((~labelled).sum())
+    seen = int(seen_in_training(model, LabelledRows.of(table, model), training_table).sum())
     return Assessment(
-        row_count=int(labelled.sum()),
+        row_count=row_count,
+        skipped=skipped,
+        seen_in_training=seen,
         scores=scores,
         validation=validation,
         change={name: _change(scores[name], validation[name]) for name in scores} if validation else None,
         coverage=dict(zip(model.targets, map(finite_or_none, coverage), strict=True)),
         drift=measure_drift(model, counts),
         warnings=warnings,
+        notes=[*table.notes, *_notes(model, row_count, skipped, seen)],
     )
 
 
 def _covered(model: Model, source: Floats, predictions: Floats, truth: Floats) -> Floats:
-    """1 where the interval holds the true value and 0 where not; all NaN if the model has no intervals."""
+    """All NaN if the model has no intervals."""
     if not model.has_intervals:
         return np.full(truth.shape, np.nan)
-    lower, upper = model.interval(source, predictions, INTERVAL_LEVEL)
-    slack = _ROUNDING * np.abs(truth)
-    return ((lower - slack <= truth) & (truth <= upper + slack)).astype(np.float64)
+    return is_covered(truth, *model.interval(source, predictions, INTERVAL_LEVEL))
 
 
 def _change(now: Scores, before: Scores) -> Scores:
     pairs = ((name, value, getattr(before, name)) for name, value in now)
     return Scores(**{name: finite_or_none(a - b) for name, a, b in pairs if a is not None and b is not None})
+
+
+def _notes(model: Model, row_count: int, skipped: int, seen: int) -> list[Note]:
+    notes = []
+    if seen:
+        message = (
+            f"This version was trained on {seen:,} of the {counted(row_count, 'row')}, which flatters the "
+            "scores. Evaluate on rows that it has not seen."
+        )
+        notes.append(Note(code="seen_in_training", message=message))
+    if skipped:
+        message = (
+            f"The scores leave out {counted(skipped, 'row')} with no value for {quote_all(model.targets)}."
+        )
+        notes.append(Note(code="missing_target", message=message))
+    return notes

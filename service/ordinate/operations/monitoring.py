@@ -1,35 +1,87 @@
-"""How a version does after training: on rows with true values, and on its traffic."""
+"""How a version does after training: on a table with true values, and on its traffic."""
 
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
 from anyio.to_thread import run_sync
 
 from ordinate import tables
-from ordinate.arrays import Counts
-from ordinate.monitoring.drift import measure_drift
-from ordinate.monitoring.evaluation import assess
+from ordinate.errors import InvalidInput
+from ordinate.formatting import quote
+from ordinate.model import storage
+from ordinate.monitoring.drift_report import measure_drift
 from ordinate.operations.session import Session
-from ordinate.registry import evaluations, traffic
+from ordinate.registry import datasets, evaluations, traffic, versions
+from ordinate.registry.changes import VersionEntry
+from ordinate.registry.errors import Damaged
 from ordinate.registry.paging import PageRequest
 from ordinate.schemas.common import Page
-from ordinate.schemas.monitoring import Assessment, Evaluation, TrafficDrift
+from ordinate.schemas.monitoring import Assessment, EvaluateRequest, Evaluation, TrafficDrift
 from ordinate.schemas.tables import ReadOptions
-from ordinate.serving.cache import LoadedModel
+from ordinate.tables.columns import Column, match_key
 from ordinate.tables.source import Source
 
+if TYPE_CHECKING:
+    from ordinate.tables.table import Table
+
 DEFAULT_HOURS = 24
+# A larger training table is not worth loading to count the rows seen in training.
+_MAX_TRAINING_CELLS = 10_000_000
 
 
-async def evaluate(session: Session, ref: str, source: Source, options: ReadOptions) -> Evaluation:
+async def evaluate(session: Session, ref: str, source: Source | None, request: EvaluateRequest) -> Evaluation:
+    """On `source`, or else on the request's `dataset`."""
     session.caller.require("admin", ref)
+    _check_table_given(source, request)
     served = await session.services.catalog.served(ref)
-    model = served.model
+    version, model = served.version, served.model
+    columns = [*(feature.column for feature in model.features), *model.target_columns]
+    if source is None:
+        await session.read(datasets.get, request.dataset or "", session.caller.viewer)
+        source = await run_sync(_as_file, await session.read(datasets.table, request.dataset or ""), columns)
+    batch = await run_sync(
+        lambda: tables.read_batch(source, columns, request, session.services.settings, labelled=True)
+    )
+    stored = await session.read(versions.stored_model, version.model, version.number)
+    is_small = (model.card.row_count or 0) * len(columns) <= _MAX_TRAINING_CELLS
+    training_table = await session.read(_training_table, version) if is_small else None
 
     def measure() -> Assessment:
-        columns = [*(feature.column for feature in model.features), *model.target_columns]
-        return assess(
-            model, tables.read_batch(source, columns, options, session.services.settings, labelled=True).table
-        )
+        # It loads SciPy's trees, which a server should not need in order to start.
+        from ordinate.monitoring.evaluation import assess
 
-    return await session.write(evaluations.add, served.version, await run_sync(measure))
+        return assess(storage.load(stored), batch.table, training_table)
+
+    return await session.write(evaluations.add, version, await run_sync(measure))
+
+
+def _check_table_given(source: Source | None, request: EvaluateRequest) -> None:
+    if (source is None) == (request.dataset is None):
+        raise InvalidInput("Send one table: a file, JSON `rows`, or the id of a `dataset`.", code="no_table")
+    if request.dataset and (given := request.model_fields_set & ReadOptions.model_fields.keys()):
+        raise InvalidInput(f"A dataset is already read, so give `{min(given)}` when you upload it.")
+
+
+def _as_file(dataset: "Table", columns: list[Column]) -> bytes:
+    """As Arrow, to be read by the model's own rules: the upload may have given a column another type."""
+    units = {match_key(column.name): column.reading.unit for column in columns}
+    for column in dataset.columns:
+        unit, trained = column.reading.unit, units.get(match_key(column.name))
+        if unit and trained and unit != trained:
+            raise InvalidInput(
+                f"The dataset has {quote(column.name)} in {quote(unit)}, and training had it in "
+                f"{quote(trained)}.",
+                code="other_unit",
+            )
+    return dataset.frame.write_ipc_stream(None).getvalue()
+
+
+def _training_table(connection: sa.Connection, version: VersionEntry) -> "Table | None":
+    if dataset_id := versions.row_of(connection, version.model, version.number).dataset_id:
+        with suppress(Damaged):
+            return datasets.table(connection, dataset_id)
+    return None
 
 
 async def list_evaluations(session: Session, ref: str, window: PageRequest) -> Page[Evaluation]:
@@ -40,16 +92,16 @@ async def list_evaluations(session: Session, ref: str, window: PageRequest) -> P
 async def drift(session: Session, ref: str, hours: int = DEFAULT_HOURS) -> TrafficDrift:
     session.caller.require("read", ref)
     served = await session.services.catalog.served(ref)
+    version, hour = served.version, traffic.this_hour()
     await session.services.traffic.store_if_quick()
-    counted = await session.read(traffic.recent, [served.version.id], hours)
-    return await run_sync(drift_of, served, counted.get(served.version.id), hours)
+    stored = await session.read(traffic.totals, [version.id], hour - hours)
+    counts = traffic.added(stored.get(version.id), served.model.reference_bins.new_counts())
+    measured = await run_sync(measure_drift, served.model, counts)
+    return TrafficDrift(model=version.model, version=version.number, hours=hours, **dict(measured))
 
 
-def drift_of(served: LoadedModel, stored: Counts | None, hours: int) -> TrafficDrift:
-    counts = served.model.reference_bins.new_counts()
-    if stored is not None:
-        counts += stored
-    measured = measure_drift(served.model, counts)
+def drift_of(served: Any, counts: Any, hours: int) -> TrafficDrift:
+    measured = measure_drift(served.model, traffic.added(counts, served.model.reference_bins.new_counts()))
     return TrafficDrift(
         model=served.version.model, version=served.version.number, hours=hours, **dict(measured)
     )

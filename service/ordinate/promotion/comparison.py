@@ -1,57 +1,108 @@
 """`promote=if_better`: whether a new model has earned the place of the live one."""
 
-import numpy as np
+from collections.abc import Callable
+from dataclasses import replace
 
-from ordinate.arrays import Floats
-from ordinate.formatting import quote_all
-from ordinate.model.features import source_matrix
+import numpy as np
+from scipy.stats import ttest_1samp
+
+from ordinate.arrays import Floats, Mask
+from ordinate.formatting import counted, quote_all
 from ordinate.model.model import Model
 from ordinate.model.scores import mean_r2
+from ordinate.monitoring.labelled_rows import LabelledRows, has_column
+from ordinate.promotion.retraining import Retraining
 from ordinate.schemas.versions import Comparison, Promotion
-from ordinate.tables.columns import match_key
 from ordinate.tables.table import Table
-from ordinate.training.rows import keep_labelled, target_matrix
 
-# Corrupted targets sink the live model's score too, so a useless model can win the comparison.
-MAX_R2_DROP = 0.1
 MIN_ROWS = 5
+# Noisier targets sink the live model's score too, so a poor model can win the comparison.
+MAX_R2_DROP = 0.1
 # Rounding alone must not move an alias.
 MIN_R2_GAIN = 1e-9
+# How often a model that is as good as the live one is held as worse.
+SIGNIFICANCE = 0.01
+# Errors that are close in time are alike, so the test is on the means of a few stretches of rows.
+_STRETCHES = 10
 
 
-def judge(challenger: Model, table: Table, incumbent: Model, incumbent_version: int) -> Promotion:
-    """Score both on the challenger's table, each row by a fit that has not seen it. They share targets."""
-    if lacking := _lacking(table, incumbent):
-        needs = f"Version {incumbent_version} needs {quote_all(lacking)}"
+def compare(retraining: Retraining, fit: Callable[[Table], Model]) -> Promotion:
+    """Score both on the challenger's table, each row by a fit that has not seen it."""
+    features = retraining.live.features
+    if lacking := [f.name for f in features if not has_column(retraining.table, f.name, f.type)]:
+        needs = f"Version {retraining.live_version} needs {quote_all(lacking)}"
         return Promotion(promoted=False, reason=f"{needs}, so it cannot be scored on this table to compare.")
-    comparison = _compare(challenger, keep_labelled(table, challenger.targets), incumbent, incumbent_version)
-    promoted, reason = _decide(comparison, _validated_r2(challenger), _validated_r2(incumbent))
+    by_challenger = retraining.challenger.predict_unseen(retraining.challenger_source)
+    by_live = retraining.live.predict_unseen(_source_as_trained(retraining))
+    scored = ~(np.isnan(by_challenger).any(axis=1) | np.isnan(by_live).any(axis=1))
+    later = scored & retraining.is_later & retraining.is_added
+    if later.any():
+        return _compare_later_rows(retraining, later, by_challenger, by_live, fit)
+    comparison = _comparison(retraining, scored, by_challenger, by_live)
+    promoted, reason = _judge(
+        comparison, _validated_r2(retraining.challenger), _validated_r2(retraining.live)
+    )
     return Promotion(promoted=promoted, reason=reason, comparison=comparison)
 
 
-def _lacking(table: Table, model: Model) -> list[str]:
-    present = {(match_key(column.name), column.type) for column in table.columns}
-    return [one.name for one in model.features if (match_key(one.name), one.type) not in present]
+def _source_as_trained(retraining: Retraining) -> Floats:
+    """The new rows with any rounding undone, so that the live version knows those that it has seen."""
+    source, repeated = retraining.new.source, ~retraining.is_added
+    source[repeated] = retraining.old.source[retraining.matches[repeated]]
+    return source
 
 
-def _compare(challenger: Model, table: Table, incumbent: Model, incumbent_version: int) -> Comparison:
-    new, old = _predict_unseen(challenger, table), _predict_unseen(incumbent, table)
-    rows = ~(np.isnan(new).any(axis=1) | np.isnan(old).any(axis=1))
-
-    def r2(model: Model, predictions: Floats) -> float | None:
-        truth = target_matrix(table, model.targets)
-        return mean_r2(truth[rows], predictions[rows]) if rows.sum() >= MIN_ROWS else None
+def _comparison(retraining: Retraining, rows: Mask, by_challenger: Floats, by_live: Floats) -> Comparison:
+    def r2(predictions: Floats) -> float | None:
+        return mean_r2(retraining.new.truth[rows], predictions[rows]) if rows.sum() >= MIN_ROWS else None
 
     return Comparison(
-        incumbent_version=incumbent_version,
+        incumbent_version=retraining.live_version,
         row_count=int(rows.sum()),
-        challenger_r2=r2(challenger, new),
-        incumbent_r2=r2(incumbent, old),
+        challenger_r2=r2(by_challenger),
+        incumbent_r2=r2(by_live),
     )
 
 
-def _predict_unseen(model: Model, table: Table) -> Floats:
-    return model.predict_unseen(source_matrix(table, model.features))
+def _compare_later_rows(
+    retraining: Retraining, later: Mask, by_challenger: Floats, by_live: Floats, fit: Callable[[Table], Model]
+) -> Promotion:
+    """The challenger has seen newer rows, so it wins unless it is worse on them beyond noise."""
+    is_worse = _is_worse(retraining, later, by_challenger, by_live)
+    if is_worse and retraining.is_later.mean() < 0.5:
+        # The fold that predicted these rows may have stopped well before the live version's rows did.
+        by_challenger = _predict_from_earlier_rows(retraining, fit)
+        is_worse = _is_worse(retraining, later, by_challenger, by_live)
+    comparison = _comparison(retraining, later, by_challenger, by_live)
+    new, old = comparison.challenger_r2, comparison.incumbent_r2
+    rows = (
+        f"On the {counted(comparison.row_count, 'row')} later than version {retraining.live_version} has seen"
+    )
+    scores = "" if new is None or old is None else f": its R² is {new:.4f}, against {old:.4f}"
+    verdict = "it is worse beyond noise" if is_worse else "it is no worse beyond noise"
+    return Promotion(promoted=not is_worse, reason=f"{rows}, {verdict}{scores}.", comparison=comparison)
+
+
+def _predict_from_earlier_rows(retraining: Retraining, fit: Callable[[Table], Model]) -> Floats:
+    assert retraining.time is not None
+    table = retraining.table
+    later = table.values(retraining.time.name) > np.nanmax(retraining.old.times)
+    model = fit(replace(table, frame=table.frame.filter(~later)))
+    return model.predict(LabelledRows.of(table, model).source)
+
+
+def _is_worse(retraining: Retraining, rows: Mask, by_challenger: Floats, by_live: Floats) -> bool:
+    """A one-sided paired t-test on squared errors, each target's in units of its variance."""
+    if rows.sum() < MIN_ROWS:
+        return False
+    truth = retraining.new.truth
+    variances = np.where(truth.var(axis=0) > 0, truth.var(axis=0), 1)
+    losses = ((np.square(truth - by_challenger) - np.square(truth - by_live)) / variances).mean(axis=1)
+    in_order = losses[rows][np.argsort(retraining.new.times[rows], kind="stable")]
+    means = [stretch.mean() for stretch in np.array_split(in_order, min(_STRETCHES, len(in_order)))]
+    return bool(
+        np.mean(means) > MIN_R2_GAIN and ttest_1samp(means, 0, alternative="greater").pvalue < SIGNIFICANCE
+    )
 
 
 def _validated_r2(model: Model) -> float | None:
@@ -60,8 +111,8 @@ def _validated_r2(model: Model) -> float | None:
     return float(np.mean(known)) if known else None
 
 
-def _decide(comparison: Comparison, own: float | None, incumbents: float | None) -> tuple[bool, str]:
-    """`own` and `incumbents` are the validation R² that each version reports."""
+def _judge(comparison: Comparison, own: float | None, incumbents: float | None) -> tuple[bool, str]:
+    """With no later rows, the challenger must be better. `own` and `incumbents` are their validation R²."""
     new, old = comparison.challenger_r2, comparison.incumbent_r2
     live = f"version {comparison.incumbent_version}"
     if new is None or old is None or own is None:

@@ -1,12 +1,14 @@
 """Whether `live` moves to a version that has just become ready."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ordinate.errors import OrdinateError
 from ordinate.model.model import Model
 from ordinate.promotion.compatibility import Interface
+from ordinate.registry.errors import Damaged
 from ordinate.schemas.requests import PromoteRule
 from ordinate.schemas.versions import Promotion
 
@@ -53,12 +55,40 @@ def decide(name: str, challenger: Challenger, incumbent: Incumbent | None, *, ov
         return Promotion(promoted=False, reason=reason)
     if challenger.rule == "if_compatible":
         return Promotion(promoted=True, reason=f"{callers} keep working.")
-    # It loads polars, which a server should not need in order to start.
-    from ordinate.promotion.comparison import judge
-
-    assert challenger.table is not None
     try:
-        return judge(challenger.model, challenger.table, incumbent.load_model(), incumbent.version)
+        return _examine(challenger, incumbent)
     except OrdinateError as error:
         reason = f"It could not be compared with the live version. {error.cause}"
         return Promotion(promoted=False, reason=reason)
+
+
+def _examine(challenger: Challenger, incumbent: Incumbent) -> Promotion:
+    """The rules that look at the rows: `if_sound`, and `if_better`, which includes it."""
+    # These load polars and SciPy, which a server should not need in order to start.
+    from ordinate.promotion.comparison import compare
+    from ordinate.promotion.retraining import Retraining
+    from ordinate.promotion.soundness import find_corruption
+
+    assert challenger.table is not None
+    assert challenger.fit is not None
+    live = f"version {incumbent.version}"
+    try:
+        live_model = incumbent.load_model()
+    except Damaged:
+        if challenger.rule == "if_better":
+            raise
+        return Promotion(
+            promoted=True, reason=f"The stored model of {live} is damaged, so this one replaces it."
+        )
+    live_table = None
+    with suppress(Damaged):
+        live_table = incumbent.load_table()
+    retraining = Retraining(challenger.model, challenger.table, live_model, live_table, incumbent.version)
+    if corruption := find_corruption(retraining):
+        way_out = "Check the table. If the change is real, make this version live by hand."
+        return Promotion(promoted=False, reason=f"{corruption} {way_out}")
+    if challenger.rule == "if_better":
+        return compare(retraining, challenger.fit)
+    return Promotion(
+        promoted=True, reason=f"Callers of {live} keep working, and the table shows no sign of corruption."
+    )

@@ -1,5 +1,7 @@
 """Kept results of `evaluate`."""
 
+from collections.abc import Collection
+
 import sqlalchemy as sa
 
 from ordinate.registry import versions
@@ -7,6 +9,7 @@ from ordinate.registry.changes import VersionEntry
 from ordinate.registry.paging import PageRequest, page
 from ordinate.registry.tables import evaluations, now
 from ordinate.schemas.common import Page
+from ordinate.schemas.metrics import Scores
 from ordinate.schemas.monitoring import Assessment, Evaluation
 
 
@@ -30,6 +33,23 @@ def list_page(connection: sa.Connection, version: VersionEntry, window: PageRequ
             Evaluation(id=r.number, created_at=r.created_at, **owner, **r.assessment) for r in rows
         ],
     )
+
+
+def latest_scores(
+    connection: sa.Connection, version_ids: Collection[str]
+) -> dict[str, tuple[dict[str, Scores], dict[str, float | None]]]:
+    """The scores and the coverage of each version's last evaluation, without its bulky drift."""
+    version_id, number, assessment = evaluations.c["version_id", "number", "assessment"]
+    newest = (
+        sa.select(version_id, sa.func.max(number)).where(version_id.in_(version_ids)).group_by(version_id)
+    )
+    query = sa.select(version_id, assessment["scores"], assessment["coverage"])
+    return {
+        key: ({target: Scores(**figures) for target, figures in scores.items()}, coverage)
+        for key, scores, coverage in connection.execute(
+            query.where(sa.tuple_(version_id, number).in_(newest))
+        )
+    }
 
 
 def latest_by_version(connection: sa.Connection) -> dict[str, Assessment]:

@@ -1,7 +1,7 @@
 """Hourly counts of what each version was asked, added up over all serving processes."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import sqlalchemy as sa
@@ -12,31 +12,49 @@ from ordinate.registry.tables import traffic, versions
 KEPT_HOURS = 30 * 24
 
 
-def add(connection: sa.Connection, counts_by_version: Mapping[str, Counts]) -> None:
-    hour = _this_hour()
-    existing = connection.scalars(sa.select(versions.c.id).where(versions.c.id.in_(counts_by_version)))
-    totals = {version_id: counts_by_version[version_id].ravel() for version_id in existing}
-    earlier = traffic.delete().where(traffic.c.hour == hour, traffic.c.version_id.in_(totals))
+def add(connection: sa.Connection, counts_by_version: Mapping[str, Counts]) -> set[str]:
+    """Needs no write lock, since it locks each version's own row. Returns those that another writer has."""
+    hour = this_hour()
+    existing = sa.select(versions.c.id).where(versions.c.id.in_(counts_by_version))
+    locked = set(connection.scalars(existing.with_for_update(key_share=True, skip_locked=True)))
+    sums = {version_id: counts_by_version[version_id] for version_id in locked}
+    earlier = traffic.delete().where(traffic.c.hour == hour, traffic.c.version_id.in_(locked))
     for row in connection.execute(earlier.returning(traffic)).all():
-        totals[row.version_id] = totals[row.version_id] + np.frombuffer(row.counts, "<i8")
-    rows = [
-        {"version_id": key, "hour": hour, "counts": n.astype("<i8").tobytes()} for key, n in totals.items()
-    ]
+        sums[row.version_id] = added(sums[row.version_id], np.frombuffer(row.counts, "<i8"))
+    rows = [{"version_id": key, "hour": hour, "counts": n.astype("<i8").tobytes()} for key, n in sums.items()]
     if rows:
         connection.execute(traffic.insert(), rows)
     connection.execute(traffic.delete().where(traffic.c.hour < hour - KEPT_HOURS))
+    return set(connection.scalars(existing)) - locked
+
+
+def totals(
+    connection: sa.Connection, version_ids: Collection[str], first_hour: int, end_hour: int | None = None
+) -> dict[str, Counts]:
+    """From `first_hour` up to but not including any `end_hour`, for the versions that have counts."""
+    query = traffic.select().where(traffic.c.version_id.in_(version_ids), traffic.c.hour >= first_hour)
+    if end_hour is not None:
+        query = query.where(traffic.c.hour < end_hour)
+    sums: dict[str, Counts] = {}
+    for row in connection.execute(query):
+        sums[row.version_id] = added(sums.get(row.version_id), np.frombuffer(row.counts, "<i8"))
+    return sums
+
+
+def added(first: Counts | None, second: Counts) -> Counts:
+    """Counts that release 0.1.0 stored lack the sums at the end."""
+    if first is None:
+        return second
+    longer, shorter = (first, second) if len(first) >= len(second) else (second, first)
+    total = longer.copy()
+    total[: len(shorter)] += shorter
+    return total
+
+
+def this_hour(seconds_ago: float = 0) -> int:
+    """Hours since 1970."""
+    return int((time.time() - seconds_ago) // 3600)
 
 
 def recent(connection: sa.Connection, version_ids: list[str], hours: int) -> dict[str, Counts]:
-    """Flat counts over this clock hour and the `hours` before it, for the versions that have any."""
-    query = traffic.select().where(
-        traffic.c.version_id.in_(version_ids), traffic.c.hour >= _this_hour() - hours
-    )
-    totals: dict[str, Counts] = {}
-    for row in connection.execute(query):
-        totals[row.version_id] = totals.get(row.version_id, 0) + np.frombuffer(row.counts, "<i8")
-    return totals
-
-
-def _this_hour() -> int:
-    return int(time.time() // 3600)
+    return totals(connection, version_ids, this_hour() - hours)

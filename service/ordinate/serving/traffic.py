@@ -1,6 +1,8 @@
 """Drift counts that this process has not stored yet."""
 
 import asyncio
+import time
+from contextlib import suppress
 
 from ordinate.arrays import Counts
 from ordinate.errors import StorageFull, Unavailable
@@ -9,6 +11,9 @@ from ordinate.registry.database import Database
 from ordinate.serving.cache import LoadedModel
 
 _READER_WAIT_SECONDS = 1.0
+# Another server holds a version's counts for a few milliseconds.
+_ATTEMPTS = 10
+_RETRY_SECONDS = 0.02
 
 
 class Traffic:
@@ -37,13 +42,19 @@ class Traffic:
         """Counts that the database cannot take are kept for the next time."""
         async with self._storing:
             taken, self._pending = self._pending, {}
-            try:
-                if taken:
-                    await asyncio.to_thread(self._write, taken)
-            except (Unavailable, StorageFull):
-                for version_id, counts in taken.items():
-                    self._pending[version_id] = counts + self._pending.get(version_id, 0)
+            if taken:
+                await asyncio.to_thread(self._write, taken)
+            for version_id, counts in taken.items():
+                self._pending[version_id] = counts + self._pending.get(version_id, 0)
 
     def _write(self, counts_by_version: dict[str, Counts]) -> None:
-        with self._database.write() as connection:
-            traffic.add(connection, counts_by_version)
+        """Removes the counts that it has stored."""
+        with suppress(Unavailable, StorageFull):
+            for _ in range(_ATTEMPTS):
+                with self._database.write(locked=False) as connection:
+                    busy = traffic.add(connection, counts_by_version)
+                for version_id in counts_by_version.keys() - busy:
+                    del counts_by_version[version_id]
+                if not busy:
+                    return
+                time.sleep(_RETRY_SECONDS)

@@ -1,0 +1,120 @@
+"""How much windows of the training rows differed from the whole, which is what a recent window may do too.
+
+A week of seasonal data is never like a whole year. By its bins alone, a column in another unit looks like
+no more than a very hot or a very calm week, so its mean and its spread are checked as well.
+"""
+
+import numpy as np
+
+from ordinate.arrays import Counts, Floats, Mask
+from ordinate.model.model import Model
+from ordinate.model.screening import EDGES, FIRST_EDGE, MISSING_BIN, UNSEEN_BIN
+from ordinate.monitoring.histograms import Histograms, psi, shares
+
+# The chance that a column which does not change with time is taken for one that does.
+_SIGNIFICANCE = 1e-4
+# The window's length in periods, when the rows have no date to tell it.
+_UNDATED_PERIODS = 7
+_PSI_MARGIN = 1.5
+_SPREAD_MARGIN = 1.6
+# As a share of the range of the windows' means.
+_MEAN_MARGIN = 0.4
+# Blanks, new levels and values far out of range: how much more of them than any window had is too much.
+_MAX_FAULT_RISE = 0.25
+_YEAR_SECONDS = 365.25 * 86_400
+_SAME_SEASON_YEARS = 1 / 8
+
+
+class Seasons:
+    """A window is a run of the model's periods."""
+
+    def __init__(self, model: Model) -> None:
+        assert model.periods is not None
+        self._training = model.reference_bins.training
+        self._totals = np.cumsum(np.insert(model.periods.counts, 0, 0, axis=0), axis=0)
+        self._period_count = len(model.periods.counts)
+        types = np.array(
+            [*(feature.type for feature in model.features), *["prediction"] * len(model.targets)]
+        )
+        self._is_number, self._is_category = types == "number", types == "category"
+        self.is_seasonal = self._changes_with_time() & (types != "datetime")
+        periods = self._windows(1)
+        # A category such as the month has one level at a time, and its next level is no drift.
+        self._is_calendar = self._is_category & (np.median(shares(periods.bins).max(axis=2), axis=0) == 1)
+        self._is_calendar &= shares(self._training).max(axis=1) < 0.6
+        self._date = next(
+            (i for i, f in enumerate(model.features) if f.name == model.time_column and f.type == "datetime"),
+            None,
+        )
+        self._year = 0.0
+        if self._date is not None:
+            layout = model.reference_bins.layout
+            low, high = layout[self._date, [FIRST_EDGE, FIRST_EDGE + EDGES - 1]]
+            self._year = 1024 * _YEAR_SECONDS / (high - low)
+
+    def allowances(self, recent: Histograms, noise: Floats) -> Floats:
+        """By column, the PSI that the seasons explain: none if it differs in a way that no season did."""
+        length = self._length_of(recent)
+        windows = self._windows(length)
+        # Holidays and outages come in runs, which may fill more of a window than they have so far.
+        shorter = self._windows(max(length // 4, 1))
+        usual = _PSI_MARGIN * psi(self._training, shorter.bins, noise).max(axis=0)
+        rises = shares(recent.bins) - shares(windows.bins).max(axis=0) > _MAX_FAULT_RISE
+        has_faults = rises[:, MISSING_BIN] | (rises[:, UNSEEN_BIN] & ~self._is_calendar)
+        has_faults |= self._is_number & (
+            rises[:, 0] | rises[:, EDGES] | self._has_other_moments(recent, windows)
+        )
+        return np.where(self.is_seasonal & ~has_faults, np.where(self._is_calendar, np.inf, usual), 0)
+
+    def _windows(self, length: int) -> Histograms:
+        """Overlapping, and in order, the last ending with the last period."""
+        ends = np.arange(self._period_count, length - 1, -max(length // 4, 1))[::-1]
+        return self._histograms(self._totals[ends] - self._totals[ends - length])
+
+    def _histograms(self, counts: Counts) -> Histograms:
+        return Histograms(counts, len(self._training))
+
+    def _changes_with_time(self) -> Mask:
+        """By a chi-square test of homogeneity, on short periods and on long ones."""
+        from scipy.special import chdtrc
+
+        count, whole = self._period_count, self._histograms(self._totals[-1]).bins
+        changes = np.zeros(len(whole), np.bool_)
+        for parts in {count, min(count, 52), min(count, 8)}:
+            found = self._histograms(
+                np.diff(self._totals[np.arange(parts + 1) * count // parts], axis=0)
+            ).bins
+            expected = found.sum(axis=2, keepdims=True) * shares(whole)
+            statistic = (np.square(found - expected) / np.where(expected > 0, expected, 1)).sum(axis=(0, 2))
+            freedom = (parts - 1) * np.maximum(np.count_nonzero(whole, axis=1) - 1, 1)
+            changes |= chdtrc(freedom, statistic) < _SIGNIFICANCE
+        return changes
+
+    def _length_of(self, recent: Histograms) -> int:
+        """In periods: from how far its dates spread, or else from its rows, which may be denser."""
+        whole = self._histograms(self._totals[-1])
+        share = min(recent.rows / whole.rows, _UNDATED_PERIODS / self._period_count)
+        if self._date is not None and (spread := whole.moments()[1][self._date]) > 0:
+            share = np.nan_to_num(recent.moments()[1][self._date] / spread, nan=share)
+        return int(np.clip(round(share * self._period_count), 1, self._period_count // 4))
+
+    @np.errstate(all="ignore")
+    def _has_other_moments(self, recent: Histograms, windows: Histograms) -> Mask:
+        (mean, spread), (means, spreads) = recent.moments(), windows.moments()
+        least, most = np.fmin.reduce(spreads), np.fmax.reduce(spreads)
+        # One step of `moment_position` is rounding.
+        other_spread = (spread > _SPREAD_MARGIN * most + 1) | (spread < least / _SPREAD_MARGIN - 1)
+        nearest = np.fmin.reduce(np.abs(means[self._same_season(mean, means)] - mean))
+        other_mean = nearest > _MEAN_MARGIN * (np.fmax.reduce(means) - np.fmin.reduce(means)) + 1
+        differs: Mask = other_spread | other_mean
+        return differs
+
+    def _same_season(self, mean: Floats, means: Floats) -> Mask:
+        """The windows at the same time of year, and the last, for a column with a trend; or else all."""
+        if self._date is not None:
+            years = (means[:, self._date] - mean[self._date]) / self._year
+            same: Mask = np.abs(years - np.round(years)) <= _SAME_SEASON_YEARS
+            if (same & (np.abs(years) > 0.5)).any():
+                same[-1] = True
+                return same
+        return np.ones(len(means), np.bool_)
