@@ -13,13 +13,14 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
+from ordinate.errors import Busy, TooLarge
 from ordinate.http.call import ThisCall
+from ordinate.http.errors import documented
 from ordinate.http.fields import OBJECT_FIELDS
 from ordinate.http.parameters import REF_HELP
+from ordinate.http.portable_schemas import JsonObject, describe_default, members_of, simplify
 from ordinate.schemas.common import Problem
 from ordinate.schemas.params import PARAMS
-
-JsonObject = dict[str, Any]
 
 # Marks an operation that checks its own query.
 OWN_QUERY = "x-own-query"
@@ -27,8 +28,12 @@ BINARY = {"type": "string", "format": "binary"}
 
 _ASSETS = "/docs/assets"
 _SCHEMAS = "#/components/schemas/"
+_PARAMETER_KEYS = ("title", "description", "default")
 _PUBLIC_TAG = "health"
 _FILE = "application/octet-stream"
+_FORM = "multipart/form-data"
+_FILE_FORM = {"type": "object", "properties": {"file": BINARY}, "required": ["file"]}
+_UNTYPED_FORM = {"type": "object", "description": "The file goes in the part `file`."}
 _TEXTS = {"type": "array", "items": {"type": "string"}}
 _PATH_HELP = {"ref": REF_HELP, "name": "The model's name.", "version": "A version's number, or an alias."}
 _described: dict[str, type[BaseModel]] = {"Problem": Problem}
@@ -44,8 +49,8 @@ def takes(query: type[BaseModel] | None, body: type[BaseModel] | None, *, file: 
     """The `openapi_extra` of a route with these fields in its query, this JSON body, and perhaps a file."""
     content: JsonObject = {"application/json": {"schema": reference(body)}} if body else {}
     if file:
-        form = {"type": "object", "properties": {"file": BINARY}, "required": ["file"]}
-        content |= {_FILE: {"schema": BINARY}, "multipart/form-data": {"schema": form}}
+        # Generators use the first type alone, and do not compile if a later one has named fields.
+        content |= {_FILE: {"schema": BINARY}, _FORM: {"schema": _UNTYPED_FORM}}
     required = file or any(field.is_required() for field in (body.model_fields.values() if body else ()))
     return {
         OWN_QUERY: True,
@@ -80,8 +85,7 @@ class DocumentedApp(FastAPI):
 
 def _query_parameters(schema: type[BaseModel]) -> Iterator[JsonObject]:
     for name, field in schema.model_json_schema()["properties"].items():
-        _describe_default(field)
-        description = field.pop("description", "")
+        description = describe_default(field).get("description", "")
         if name == "params":
             # One by one, since a parameter of that name collides with a variable in generated Python.
             yield from _algorithm_parameters()
@@ -90,7 +94,7 @@ def _query_parameters(schema: type[BaseModel]) -> Iterator[JsonObject]:
                 name, f"{description} As JSON, or dotted: `{name}.key=value`.", {"type": "string"}
             )
         else:
-            yield _in_query(name, description, _plain(field))
+            yield _in_query(name, description, _query_schema(field))
 
 
 def _algorithm_parameters() -> Iterator[JsonObject]:
@@ -99,45 +103,34 @@ def _algorithm_parameters() -> Iterator[JsonObject]:
         for name, field in schema.model_fields.items():
             meanings.setdefault(name, []).append(f"`{algorithm}`: {field.description}")
     for name, texts in meanings.items():
-        yield _in_query(f"params.{name}", f"{' '.join(texts)} Several values are searched.", dict(_TEXTS))
+        yield _in_query(f"params.{name}", f"{' '.join(texts)} Several values are searched.", _TEXTS)
 
 
 def _in_query(name: str, description: str, schema: JsonObject) -> JsonObject:
     return {"name": name, "in": "query", "description": description, "schema": schema}
 
 
-def _plain(field: JsonObject) -> JsonObject:
+def _query_schema(field: JsonObject) -> JsonObject:
     """A query has no null, and a list in it may have one item."""
-    choices = [choice for choice in _choices(field) if choice.get("type") != "null"]
-    if any(choice.get("type") == "array" for choice in choices):
-        return dict(_TEXTS)
-    return {key: value for key, value in choices[0].items() if key != "title"}
-
-
-def _choices(field: JsonObject) -> list[JsonObject]:
-    return [leaf for choice in field["anyOf"] for leaf in _choices(choice)] if "anyOf" in field else [field]
-
-
-def _describe_default(field: JsonObject) -> None:
-    """A generated client sends every `default`, and a field may not be in both the query and the body."""
-    if (default := field.pop("default", None)) not in (None, {}):
-        field["description"] = f"{field.get('description', '')} By default `{json.dumps(default)}`.".strip()
+    members = members_of(field)
+    if any(member.get("type") == "array" for member in members):
+        return _TEXTS
+    first = members[0] if len(members) == 1 else {"type": "string"}
+    return simplify({key: value for key, value in first.items() if key not in _PARAMETER_KEYS})
 
 
 def _complete(document: JsonObject) -> None:
     components = document["components"]
     wanted = [(schema, "validation") for schema in _described.values()]
     schemas = models_json_schema(wanted, ref_template=_SCHEMAS + "{model}")[1]["$defs"]  # type: ignore[arg-type]
-    components["schemas"] = dict(sorted((components["schemas"] | schemas).items()))
+    schemas = components["schemas"] | schemas
+    components["schemas"] = {name: simplify(schemas[name]) for name in sorted(schemas)}
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     examples = json.loads(files(__package__).joinpath("examples.json").read_bytes())
     for path, operations in document["paths"].items():
         for operation in operations.values():
             _complete_operation(path, operation)
             _add_examples(operation, examples)
-            if media := operation.get("requestBody", {}).get("content", {}).get("application/json"):
-                for field in components["schemas"][_schema_name(media)]["properties"].values():
-                    _describe_default(field)
 
 
 def _complete_operation(path: str, operation: JsonObject) -> None:
@@ -145,7 +138,11 @@ def _complete_operation(path: str, operation: JsonObject) -> None:
     operation["summary"], _, rest = operation.pop("description").partition("\n\n")
     if rest:
         operation["description"] = rest
-    replies = operation["responses"] = dict(sorted(operation["responses"].items()))
+    replies = operation["responses"]
+    if body := operation.get("requestBody"):
+        replies = {str(status): reply for status, reply in documented(TooLarge, Busy).items()} | replies
+        _put_file_first(operation, body["content"])
+    replies = operation["responses"] = dict(sorted(replies.items()))
     if _PUBLIC_TAG in operation["tags"]:
         del replies["401"]
     else:
@@ -156,7 +153,20 @@ def _complete_operation(path: str, operation: JsonObject) -> None:
     # A generated client drops a reply whose media types it does not know.
     if "image/png" in (content := replies.get("200", {}).get("content", {})):
         content[_FILE] = {"schema": BINARY}
+    # A generated Go client declares an operation once for each of its tags, in one package.
+    del operation["tags"][1:]
+    for parameter in operation.get("parameters", ()):
+        if "default" in (schema := parameter["schema"]):
+            parameter.update(describe_default(parameter | {"default": schema["default"]}))
+        parameter["schema"] = _query_schema(schema)
     _add_path_parameters(path, operation)
+
+
+def _put_file_first(operation: JsonObject, content: JsonObject) -> None:
+    """Where uploading is the route's purpose, generated clients take a file and not JSON."""
+    if _FORM in content and ("datasets" in operation["tags"] or "application/json" not in content):
+        others = {kind: media for kind, media in content.items() if kind != _FORM}
+        operation["requestBody"]["content"] = {_FORM: {"schema": _FILE_FORM}} | others
 
 
 def _add_path_parameters(path: str, operation: JsonObject) -> None:
@@ -180,4 +190,4 @@ def _add_examples(operation: JsonObject, examples: JsonObject) -> None:
 
 
 def _schema_name(media: JsonObject) -> str:
-    return str(_choices(media["schema"])[0].get("$ref", "")).removeprefix(_SCHEMAS)
+    return str(members_of(media["schema"])[0].get("$ref", "")).removeprefix(_SCHEMAS)

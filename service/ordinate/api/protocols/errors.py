@@ -6,6 +6,7 @@ import orjson
 from pydantic import BaseModel
 
 from ordinate.errors import (
+    Busy,
     Conflict,
     Forbidden,
     InvalidInput,
@@ -27,6 +28,7 @@ _MLFLOW_CODES: dict[type[OrdinateError], str] = {
     NotFound: "RESOURCE_DOES_NOT_EXIST",
     Conflict: "INVALID_STATE",
     TooLarge: "REQUEST_LIMIT_EXCEEDED",
+    Busy: "RESOURCE_EXHAUSTED",
     Unavailable: "TEMPORARILY_UNAVAILABLE",
 }
 
