@@ -13,6 +13,15 @@ def _split_at_commas(value: str | list[str]) -> list[str]:
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
 
 
+def _as_browsers_send_it(origin: str) -> str:
+    return origin.lower().rstrip("/")
+
+
+Origin = Annotated[
+    str, Field(pattern=r"^(\*|[a-z][a-z0-9+.-]*://[^/*\s]+)$"), BeforeValidator(_as_browsers_send_it)
+]
+
+
 class Limits(BaseSettings):
     """The largest input that the server takes."""
 
@@ -29,6 +38,9 @@ class Limits(BaseSettings):
     max_contributions: PositiveInt = Field(
         1_000_000, description="Rows times features times targets to explain."
     )
+    readers: PositiveInt = Field(3, description="Processes that decode files, per serving process.")
+    reader_memory_bytes: PositiveInt = Field(8 * GIB, description="Memory of a reader process.")
+    reader_seconds: PositiveFloat = Field(300, description="Time to read one file.")
 
 
 class Settings(Limits):
@@ -39,9 +51,20 @@ class Settings(Limits):
     allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(_split_at_commas)] = Field(
         [], description="Names, with commas between, that `Host` may give besides the loopback ones."
     )
+    cors_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_split_at_commas)] = Field(
+        [], description="Origins, with commas between, whose web pages may call the API."
+    )
     root_path: str = Field("", description="The path prefix that a proxy strips, such as `/ordinate`.")
     log_format: Literal["text", "json"] = Field("text", description="`text` or `json`; one line per event.")
     cache_bytes: PositiveInt = Field(GIB, description="Memory for loaded models, per serving process.")
+    work_memory_bytes: PositiveInt = Field(GIB, description="Memory for large bodies, per serving process.")
+    busy_seconds: PositiveFloat = Field(10, description="How long a large body waits for that memory.")
+    stall_seconds: PositiveFloat = Field(30, description="How long a caller may stall a request or a reply.")
+    record_days: PositiveInt = Field(400, description="Days for which recorded predictions are kept.")
+    record_bytes: PositiveInt = Field(8 * GIB, description="Size of one model's recorded predictions.")
+    record_buffer_bytes: PositiveInt = Field(
+        256 * MIB, description="Memory for predictions that wait to be recorded, per serving process."
+    )
     concurrent_jobs: PositiveInt = Field(2, description="Trainings that one worker runs at once.")
     job_seconds: PositiveFloat = Field(3600, description="The default and the largest `time_limit`.")
     job_memory_bytes: PositiveInt = Field(8 * GIB, description="Resident memory of one training.")

@@ -5,15 +5,9 @@ from starlette.testclient import TestClient
 
 from ordinate.cli.server import create_app
 from ordinate.settings import Settings
-from tests.support.calls import line, refused, succeeded, train
+from tests.support.calls import refused, succeeded
 
 TENSOR = {"name": "x", "shape": [1], "datatype": "FP64", "data": [3]}
-
-
-@pytest.fixture(scope="module")
-def exported(api):
-    train(api, "to-embed", **line())
-    return api.get("/models/to-embed/export").content
 
 
 @pytest.mark.parametrize("through_fastapi", [False, True])

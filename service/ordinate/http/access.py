@@ -15,12 +15,14 @@ from ordinate.operations.services import Services
 # The console keeps its key here.
 KEY_COOKIE = "ordinate_key"
 
+# A DNS name and a port. Longer text stays out of the caches.
+_LONGEST_HOST = 260
 _FORWARDING = frozenset(
     (b"forwarded", b"via", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip")
 )
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=64)
 def is_loopback(host: str) -> bool:
     try:
         return ip_address(host.removeprefix("::ffff:")).is_loopback
@@ -32,6 +34,8 @@ class Guard:
     def __init__(self, services: Services) -> None:
         self.keyring = Keyring(services.settings, services.catalog)
         self._allowed_hosts = {host.lower() for host in services.settings.allowed_hosts}
+        # `*` does not count here: with no key, it would hand the server to every web page.
+        self._trusted_origins = {origin.encode() for origin in services.settings.cors_origins} - {b"*"}
 
     def admit(self, call: Call, *, is_public: bool) -> Caller:
         if not self.keyring.is_closed:
@@ -75,11 +79,13 @@ class Guard:
                 code="key_required",
             )
         self._check_host(call)
-        if b"origin" in call.headers or b"sec-fetch-site" in call.headers:
+        is_from_browser = b"origin" in call.headers or b"sec-fetch-site" in call.headers
+        if is_from_browser and call.headers.get(b"origin") not in self._trusted_origins:
             self.check_same_site(call)
 
     def _check_host(self, call: Call) -> None:
-        host = _host_name(call.headers.get(b"host", b"localhost"))
+        header = call.headers.get(b"host", b"localhost")
+        host = _host_name(header) if len(header) <= _LONGEST_HOST else ""
         if not (is_loopback(host) or host in self._allowed_hosts):
             raise Forbidden(
                 "This server does not answer to that Host. Add it to ORDINATE_ALLOWED_HOSTS.",

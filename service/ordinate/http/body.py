@@ -1,31 +1,30 @@
-"""Reading a request's body within its limits, and telling what it is from its bytes."""
+"""Telling from a body's bytes what it holds: a table, fields, or both."""
 
 import re
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import NamedTemporaryFile
+from email.message import Message
+from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import parse_qsl
 
 from anyio.to_thread import run_sync
 from starlette.datastructures import Headers, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
-from starlette.requests import ClientDisconnect
 
-from ordinate.errors import InvalidInput, StorageFull, TooLarge
+from ordinate.errors import InvalidInput
 from ordinate.http.call import Call
 from ordinate.http.json_pieces import parse_in_pieces
-from ordinate.settings import MIB, Limits
+from ordinate.http.upload import NoRoomForUpload, body_chunks, collect, read_body, read_bytes
+from ordinate.settings import MIB
 from ordinate.tables import json_shapes
 from ordinate.tables.source import ParsedJson, Source, looks_like_json
 
 # A longer JSON body is parsed off the event loop.
 LOOP_BYTES = MIB
-_IN_MEMORY_BYTES = 32 * MIB
-_HEAD_BYTES = MIB
-# curl labels every body as a form, so a real one is told by its one line that names a dataset.
-_DATASET_FORM = re.compile(rb"(?:[\w.%]++=[^&\n]*+&)*dataset=[^\n]*+")
+_LONGEST_TEXT_FIELD = 64 << 10
+# curl labels every body as a form, so a real one is told by its one line that names a stored table.
+_DATASET_FORM = re.compile(rb"(?:[\w.%]++=[^&\n]*+&)*(?:dataset|like)=[^\n]*+")
 
 
 @dataclass(slots=True)
@@ -35,6 +34,7 @@ class ParsedBody:
     table: Source | None
     fields: dict[str, Any]
     form: tuple[tuple[str, str], ...] = ()
+    filename: str | None = None
 
 
 async def parse_body(call: Call, *, as_file: bool = False) -> ParsedBody:
@@ -43,11 +43,11 @@ async def parse_body(call: Call, *, as_file: bool = False) -> ParsedBody:
         return await _read_form(call)
     body = await read_body(call)
     if as_file or isinstance(body, Path):
-        return ParsedBody(body or None, {})
+        return ParsedBody(body or None, {}, filename=_sent_name(call))
     if not looks_like_json(body):
-        if len(body) < _HEAD_BYTES and _DATASET_FORM.fullmatch(body):
+        if len(body) < MIB and _DATASET_FORM.fullmatch(body):
             return ParsedBody(None, {}, tuple(query_pairs(body)))
-        return ParsedBody(body or None, {})
+        return ParsedBody(body or None, {}, filename=_sent_name(call))
     document = await run_sync(parse_json, body) if len(body) > LOOP_BYTES else parse_json(body)
     if type(document) is dict and "rows" not in document and _names_dataset(document, call):
         return ParsedBody(None, document)
@@ -62,14 +62,6 @@ async def read_json(call: Call) -> Any:
     return parse_json(await read_bytes(call, call.services.settings.max_json_bytes) or b"{}")
 
 
-async def read_bytes(call: Call, limit: int) -> bytes:
-    """A body that has to be in memory."""
-    body = await read_body(call)
-    if (body.stat().st_size if isinstance(body, Path) else len(body)) > limit:
-        raise TooLarge(f"This route takes a body of at most {limit:,} bytes.", code="body_too_large")
-    return await run_sync(body.read_bytes) if isinstance(body, Path) else body
-
-
 def query_pairs(query: bytes) -> list[tuple[str, str]]:
     return parse_qsl(query.decode(errors="replace"), keep_blank_values=True)
 
@@ -80,74 +72,16 @@ def parse_json(body: bytes) -> Any:
     return json_shapes.parse_json(body)
 
 
-async def read_body(call: Call) -> bytes | Path:
-    """The whole body. A large file goes to disk; JSON, which has a lower limit, never does."""
-    limits = call.services.settings
-    declared = int(call.headers.get(b"content-length", 0))
-    if declared > limits.max_file_bytes:
-        raise _too_large(limits, is_json=b"json" in call.headers.get(b"content-type", b""))
-    message = await call.receive()
-    first: bytes = message.get("body", b"")
-    if len(first) == declared and not message.get("more_body") and declared <= limits.max_json_bytes:
-        return first
-    return await _gather(call, _chunks(call, message), declared)
-
-
-async def _gather(call: Call, chunks: AsyncGenerator[bytes], declared: int) -> bytes | Path:
-    limits = call.services.settings
-    parts: list[bytes] = []
-    size, is_json = 0, None
-    async for chunk in chunks:
-        parts.append(chunk)
-        size += len(chunk)
-        if is_json is None and size >= min(_HEAD_BYTES, limits.max_json_bytes):
-            is_json = looks_like_json(b"".join(parts))
-        if is_json and max(size, declared) > limits.max_json_bytes:
-            raise _too_large(limits, is_json=True)
-        if is_json is False and max(size, declared) > _IN_MEMORY_BYTES:
-            return await _spool(call, b"".join(parts), chunks)
-    return b"".join(parts)
-
-
-async def _spool(call: Call, start: bytes, rest: AsyncGenerator[bytes]) -> Path:
-    try:
-        call.spool = spool = NamedTemporaryFile(prefix="ordinate-")  # noqa: SIM115
-        pending, size = [start], len(start)
-        async for chunk in rest:
-            pending.append(chunk)
-            size += len(chunk)
-            if size >= 4 * MIB:
-                await run_sync(spool.writelines, pending)
-                pending, size = [], 0
-        await run_sync(spool.writelines, pending)
-        spool.flush()
-    except OSError as error:
-        raise _no_room() from error
-    return Path(spool.name)
-
-
-async def _chunks(call: Call, message: Any = None) -> AsyncGenerator[bytes]:
-    size = 0
-    while True:
-        message = message or await call.receive()
-        if message["type"] == "http.disconnect":
-            raise ClientDisconnect
-        size += len(message["body"])
-        if max(size, int(call.headers.get(b"content-length", 0))) > call.services.settings.max_file_bytes:
-            raise _too_large(call.services.settings, is_json=False)
-        yield message["body"]
-        if not message.get("more_body"):
-            return
-        message = None
-
-
 async def _read_form(call: Call) -> ParsedBody:
     try:
-        form = await MultiPartParser(Headers(scope=call.scope), _chunks(call), max_files=1).parse()
+        parser = MultiPartParser(
+            Headers(scope=call.scope), body_chunks(call), max_files=1, max_part_size=_LONGEST_TEXT_FIELD
+        )
+        form = await parser.parse()
     except MultiPartException as error:
         raise InvalidInput(f"The form cannot be read: {error.message}", code="invalid_form") from None
     except OSError as error:
-        raise _no_room() from error
+        raise NoRoomForUpload from error
     try:
         texts = tuple((name, value) for name, value in form.multi_items() if isinstance(value, str))
         file = form.get("file")
@@ -155,8 +89,8 @@ async def _read_form(call: Call) -> ParsedBody:
             raise InvalidInput(
                 "The form has no file in the part `file`.", advice="With curl, write -F file=@sales.csv."
             )
-        table = file and await _gather(call, _file_chunks(file), file.size or 0)
-        return ParsedBody(table or None, {}, texts)
+        table = file and await collect(call, _file_chunks(file), file.size or 0)
+        return ParsedBody(table or None, {}, texts, file and _base_name(file.filename))
     finally:
         await form.close()
 
@@ -166,26 +100,26 @@ async def _file_chunks(file: UploadFile) -> AsyncGenerator[bytes]:
         yield chunk
 
 
+def _sent_name(call: Call) -> str | None:
+    disposition = call.headers.get(b"content-disposition")
+    if disposition is None:
+        return None
+    header = Message()
+    header["content-disposition"] = disposition.decode(errors="replace")
+    return _base_name(header.get_filename())
+
+
+def _base_name(filename: str | None) -> str | None:
+    printable = "".join(filter(str.isprintable, filename or ""))
+    return PureWindowsPath(printable).name[:255] or None
+
+
 def _names_dataset(document: dict[str, Any], call: Call) -> bool:
-    return "dataset" in document or b"&dataset=" in b"&" + call.scope["query_string"]
+    in_body = any(type(document.get(field)) is str for field in ("dataset", "like"))
+    return in_body or b"&dataset=" in b"&" + call.scope["query_string"]
 
 
 def _is_one_json_line(document: dict[str, Any], content_type: bytes) -> bool:
     """JSON Lines with one line is a flat object, like fields; only its content type tells them apart."""
     is_flat = not any(isinstance(value, list | dict) for value in document.values())
     return bool(document) and is_flat and not content_type.startswith(b"application/json")
-
-
-def _too_large(limits: Limits, *, is_json: bool) -> TooLarge:
-    if is_json:
-        detail = f"A JSON body is at most {limits.max_json_bytes:,} bytes. Send the table as CSV or Arrow."
-    else:
-        detail = (
-            f"A file is at most {limits.max_file_bytes:,} bytes. Send fewer rows, send Parquet, "
-            "or raise ORDINATE_MAX_FILE_BYTES."
-        )
-    return TooLarge(detail, code="body_too_large")
-
-
-def _no_room() -> StorageFull:
-    return StorageFull("The server has no room to hold the upload. Free space in its TMPDIR and try again.")

@@ -1,13 +1,14 @@
 """A request as the gateway hands it to a route, and the response of a route on the fast path."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import IO, Annotated, NamedTuple
+from typing import Annotated, NamedTuple
 
 from fastapi import Depends, Request, Response
 from starlette.types import Receive, Scope
 
+from ordinate.http.budget import MemoryBudget
 from ordinate.operations.session import Session
 
 Header = tuple[bytes, bytes]
@@ -26,10 +27,10 @@ class Call(Session):
     path: str
     id: bytes
     params: dict[str, str]
+    budget: MemoryBudget
     # Set once the response has begun.
     status: int | None = None
-    # A large body on disk.
-    spool: IO[bytes] | None = None
+    _held: ExitStack | None = None
 
     def header(self, name: bytes) -> str | None:
         value = self.headers.get(name)
@@ -39,11 +40,24 @@ class Call(Session):
         """Where the caller reaches one of our paths."""
         return f"{self.scope.get('root_path', '')}{path}"
 
-    def remove_spool(self) -> None:
-        # Closing flushes, which fails on a full disk.
-        with suppress(OSError):
-            if self.spool:
-                self.spool.close()
+    def on_release(self, release: Callable[[], object]) -> None:
+        self._held = self._held or ExitStack()
+        self._held.callback(release)
+
+    def release_body(self) -> None:
+        """Free a large body's file and its share of the budget. The end of the request does so too."""
+        if self._held:
+            self._held.close()
+
+    async def disconnected(self) -> None:
+        """Return once the caller hangs up. Await it only after the body is read."""
+        while (await self.receive())["type"] != "http.disconnect":
+            pass
+
+
+def content_length(headers: dict[bytes, bytes]) -> int:
+    # `int` refuses thousands of digits, even if they are leading zeros.
+    return int(headers.get(b"content-length", b"").lstrip(b"0") or 0)
 
 
 class RawResponse(NamedTuple):

@@ -15,24 +15,57 @@ PROBLEM_TYPE = "application/problem+json"
 _LONGEST_FIELD_PATH = 100
 
 
+class BadRequest(OrdinateError):
+    code = "bad_request"
+
+
 class MethodNotAllowed(OrdinateError):
     code = "method_not_allowed"
 
 
+class RequestTimeout(OrdinateError):
+    code = "request_timeout"
+
+
+class UriTooLong(OrdinateError):
+    code = "uri_too_long"
+
+
+class UnsupportedEncoding(OrdinateError):
+    code = "unsupported_encoding"
+
+
+class HeadersTooLarge(OrdinateError):
+    code = "headers_too_large"
+
+
+class ShuttingDown(errors.Unavailable):
+    code = "stopping"
+
+    def __init__(self) -> None:
+        super().__init__("This server is shutting down. Use another.")
+
+
 _STATUSES: dict[type[OrdinateError], int] = {
+    BadRequest: 400,
     errors.Unauthenticated: 401,
     errors.Forbidden: 403,
     errors.NotFound: 404,
     MethodNotAllowed: 405,
+    RequestTimeout: 408,
     errors.Conflict: 409,
     errors.TooLarge: 413,
+    UriTooLong: 414,
+    UnsupportedEncoding: 415,
     errors.InvalidInput: 422,
     errors.Busy: 429,
+    HeadersTooLarge: 431,
     errors.Unavailable: 503,
     errors.StorageFull: 507,
 }
 _EXTRA_HEADERS: dict[int, Header] = {
     401: (b"www-authenticate", b"Bearer"),
+    415: (b"accept-encoding", b"gzip, deflate"),
     429: (b"retry-after", b"5"),
     503: (b"retry-after", b"2"),
 }
@@ -50,13 +83,15 @@ def error_answer(status: int, content_type: str, body: bytes) -> RawResponse:
     return RawResponse(status, [(b"content-type", content_type.encode()), *extra], body)
 
 
-def problem(_: Call, error: OrdinateError) -> RawResponse:
+def problem(_: Call | None, error: OrdinateError) -> RawResponse:
     status = status_of(error)
     body = {
         "title": HTTPStatus(status).phrase,
         "status": status,
         "code": error.code,
         "detail": error.detail,
+        "cause": error.cause,
+        "options": error.options,
         "errors": [asdict(entry) for entry in error.errors],
     }
     return error_answer(status, PROBLEM_TYPE, orjson.dumps(body))

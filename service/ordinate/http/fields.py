@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, TypeVar
+from functools import lru_cache
+from typing import Any, TypeVar, cast
 
 import orjson
 from pydantic import BaseModel, ValidationError
@@ -16,7 +17,10 @@ from ordinate.tables.source import Source
 
 Fields = TypeVar("Fields", bound=BaseModel)
 
-OBJECT_FIELDS = ("params", "types", "tags")
+OBJECT_FIELDS = ("params", "types", "tags", "transforms", "reference", "order", "minimum", "maximum")
+# Where the word null stands for no value, and is not text.
+_NULLABLE = ("params.", "minimum.", "maximum.")
+_LONGEST_CACHED_QUERY = 512
 
 
 class NoTable(InvalidInput):
@@ -61,6 +65,16 @@ def fields_of(schema: type[Fields], query: bytes, posted: ParsedBody | None = No
     return validated(schema, fields)
 
 
+def shared_fields_of(schema: type[Fields], query: bytes) -> Fields:
+    """From a query alone. Requests with the same one share the result, so never change it."""
+    if len(query) > _LONGEST_CACHED_QUERY:
+        return fields_of(schema, query)
+    return cast(Fields, _cached_fields_of(schema, query))
+
+
+_cached_fields_of = lru_cache(maxsize=2048)(fields_of)
+
+
 def validated(schema: type[Fields], fields: dict[str, Any], *, strict: bool = False) -> Fields:
     try:
         return schema.model_validate(fields, strict=strict, context={"strict": strict})
@@ -72,7 +86,7 @@ def from_texts(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
     """Lists repeat, and objects are dotted (`params.C=1&params.C=10`) or JSON (`params={}`)."""
     repeated: dict[str, list[Any]] = {}
     for name, text in pairs:
-        is_null = name.startswith("params.") and text.lower() in ("null", "none")
+        is_null = name.startswith(_NULLABLE) and text.lower() in ("null", "none", "")
         repeated.setdefault(name, []).append(None if is_null else text)
     fields: dict[str, Any] = {}
     for name, values in sorted(repeated.items()):

@@ -13,21 +13,34 @@ from uuid import uuid4
 
 from fastapi import FastAPI
 from fastapi.routing import iter_route_contexts
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
 from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ordinate.errors import OrdinateError
 from ordinate.http.access import Guard
+from ordinate.http.budget import MemoryBudget
 from ordinate.http.call import CALL, Call, Handler, RawResponse, fast_handler
 from ordinate.http.connection import CYCLE, write_at_once
-from ordinate.http.errors import ErrorRenderer, problem
+from ordinate.http.errors import ErrorRenderer, ShuttingDown, problem
 from ordinate.logs import log, request_id
 from ordinate.operations.access import ANONYMOUS
 from ordinate.operations.services import Services
 
 _VALID_REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
 _PROBES = ("/health", "/ready")
+# The longest ref fits, and the cache of paths stays small.
+_LONGEST_FAST_PATH = 200
+_EXPOSED_HEADERS = (
+    "Content-Disposition",
+    "Inference-Header-Content-Length",
+    "Location",
+    "Ordinate-Version",
+    "Ordinate-Warnings",
+    "Retry-After",
+    "X-Request-Id",
+)
 # nginx's status for a caller who hung up.
 _CLIENT_CLOSED = 499
 
@@ -59,14 +72,27 @@ class Gateway:
         self.app, self.services, self._site = site.app, services, site
         self._guard = site.app.state.guard = Guard(services)
         self._fast_routes = list(_fast_routes(site.app))
-        self._match = lru_cache(maxsize=8192)(self._find_fast_route)
+        self._cached_fast_route = lru_cache(maxsize=8192)(self._find_fast_route)
+        self._budget = MemoryBudget(services.settings)
+        self._origins = services.settings.cors_origins
         self._counter = cache(services.meters.requests.labels)
         self._id_prefix, self._ids = uuid4().hex[:8].encode(), count(1)
         site.app.add_middleware(lambda routes: partial(self._serve, routes))
+        if self._origins:
+            site.app.add_middleware(
+                CORSMiddleware,
+                allow_origins=self._origins,
+                allow_methods=["*"],
+                allow_headers=["*"],
+                expose_headers=_EXPOSED_HEADERS,
+            )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        route = self._match(_own_path(scope)) if scope.get("method") == "POST" else None
-        if route is None:
+        route = None
+        if scope.get("method") == "POST" and len(path := _own_path(scope)) <= _LONGEST_FAST_PATH:
+            route = self._cached_fast_route(path)
+        # A call from a web page needs the CORS middleware.
+        if route is None or (self._origins and b"origin" in dict(scope["headers"])):
             await self.app(scope, receive, send)
         else:
             await self._serve(route, scope, receive, send)
@@ -96,12 +122,16 @@ class Gateway:
                 await _forward(call, target, send)
         except ClientDisconnect:
             call.status = _CLIENT_CLOSED
+        except asyncio.CancelledError:
+            # At shutdown uvicorn cancels the requests that outlast its wait, and would answer them 500.
+            if not self.services.stopping:
+                raise
+            error_code = await self._send_error(call, ShuttingDown(), send)
         except Exception as error:
             error_code = await self._send_error(call, error, send)
         finally:
             scope.pop(CYCLE, None)
-            if call.spool:
-                call.remove_spool()
+            call.release_body()
 
         is_fast = isinstance(target, FastRoute)
         route = getattr(target, "template", None) or getattr(scope.get("route"), "path", None)
@@ -117,7 +147,9 @@ class Gateway:
         given = headers.get(b"x-request-id")
         if given is None or not _VALID_REQUEST_ID.fullmatch(given):
             given = b"%s-%d" % (self._id_prefix, next(self._ids))
-        return Call(self.services, ANONYMOUS, scope, receive, headers, _own_path(scope), given, {})
+        return Call(
+            self.services, ANONYMOUS, scope, receive, headers, _own_path(scope), given, {}, self._budget
+        )
 
     async def _send_error(self, call: Call, error: Exception, send: Send) -> str:
         """Gives the error's code."""

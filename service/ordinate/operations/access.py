@@ -31,6 +31,9 @@ class Caller:
     def may(self, scope: Scope) -> bool:
         return self.scope is not None and _RANK[self.scope] >= _RANK[scope]
 
+    def sees(self, model: str) -> bool:
+        return self.models is None or model in self.models
+
     def require(self, scope: Scope, ref: str | None = None) -> None:
         if not self.may(scope):
             raise Forbidden(f"This needs a key with the scope {scope!r}.", code="scope_too_narrow")

@@ -29,6 +29,15 @@ class Meters:
         self.warnings = Counter(
             "ordinate_prediction_warnings", "Cells that drew a warning.", ["model", "code"], registry=registry
         )
+        self.recorded = Counter(
+            "ordinate_recorded_rows", "Predictions stored for `record_by`.", ["model"], registry=registry
+        )
+        self.dropped_records = Counter(
+            "ordinate_dropped_records",
+            "Predictions that could not be recorded.",
+            ["model"],
+            registry=registry,
+        )
 
     def collect(self) -> Iterable[Metric]:
         """Added up over the processes of `--workers`."""

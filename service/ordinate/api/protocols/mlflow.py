@@ -16,10 +16,10 @@ from ordinate.api.protocols.schemas import (
     SplitFrame,
 )
 from ordinate.api.protocols.v2 import v2_model_ready
-from ordinate.http.body import read_body
 from ordinate.http.call import Call, RawResponse, ThisCall, fast_path
 from ordinate.http.fields import NoTable
 from ordinate.http.openapi import takes
+from ordinate.http.upload import read_body
 from ordinate.operations import predictions
 from ordinate.schemas.predictions import PredictRequest
 from ordinate.serving.cache import LoadedModel

@@ -121,6 +121,12 @@ class ModelReadiness(Reply):
     ready: bool
 
 
+class ModelNames(Reply):
+    """The models that can predict."""
+
+    models: list[str]
+
+
 class Instances(BaseModel):
     """Rows in exactly one of `instances` and `inputs`: objects, lists, or an object of columns."""
 

@@ -7,11 +7,12 @@ from fastapi import APIRouter
 from ordinate.api.protocols.common import find_served, predict_request, read_message, run_decoder
 from ordinate.api.protocols.errors import error_responses
 from ordinate.api.protocols.instances import as_predictions, only_field, read_instances
-from ordinate.api.protocols.schemas import InferError, ModelReadiness, Predictions, V1Request
+from ordinate.api.protocols.schemas import InferError, ModelNames, ModelReadiness, Predictions, V1Request
 from ordinate.api.protocols.v2 import v2_model_ready
-from ordinate.http.body import read_bytes
 from ordinate.http.call import Call, RawResponse, ThisCall, fast_path
 from ordinate.http.openapi import takes
+from ordinate.http.upload import read_bytes
+from ordinate.names import LIVE
 from ordinate.operations import predictions
 from ordinate.schemas.predictions import PredictRequest
 from ordinate.tables.source import ParsedJson
@@ -19,6 +20,16 @@ from ordinate.tables.source import ParsedJson
 router = APIRouter(tags=["kserve"], responses=error_responses(InferError))
 
 _PREDICT: dict[str, Any] = {"response_model": Predictions, "openapi_extra": takes(None, V1Request)}
+
+
+@router.get("/v1/models")
+async def v1_models(call: ThisCall) -> ModelNames:
+    """V1: list the models that have a live version."""
+    call.caller.require("predict")
+    models = call.services.catalog.models
+    return ModelNames(
+        models=[name for name in sorted(models) if LIVE in models[name].aliases and call.caller.sees(name)]
+    )
 
 
 @router.get("/v1/models/{ref}")

@@ -1,7 +1,5 @@
 """The Open Inference Protocol (V2) over REST, with its extension for binary tensors."""
 
-import asyncio
-import zlib
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
@@ -24,11 +22,11 @@ from ordinate.api.protocols.schemas import (
 )
 from ordinate.api.protocols.tensors import read_tensors
 from ordinate.api.routes.health import ready
-from ordinate.errors import InvalidInput, TooLarge
-from ordinate.http.body import read_bytes
+from ordinate.errors import InvalidInput
 from ordinate.http.call import Call, RawResponse, ThisCall, fast_path
 from ordinate.http.openapi import takes
 from ordinate.http.rendering import dumps, outcome_headers
+from ordinate.http.upload import read_bytes
 from ordinate.operations import predictions
 from ordinate.serving.predict import Outcome, Rows
 
@@ -38,7 +36,6 @@ _MODEL, _VERSION = "/v2/models/{ref}", "/v2/models/{name}/versions/{version}"
 _OUTPUT = "predict"
 _JSON_LENGTH = b"inference-header-content-length"
 _BINARY = (b"content-type", b"application/octet-stream")
-_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 _INFER: dict[str, Any] = {"response_model": InferReply, "openapi_extra": takes(None, InferRequest)}
 
 
@@ -97,8 +94,6 @@ async def v2_infer(call: Call) -> RawResponse:
     """
     served, limits = await find_served(call), call.services.settings
     body = await read_bytes(call, limits.max_json_bytes)
-    if call.headers.get(b"content-encoding") in (b"gzip", b"deflate"):
-        body = await asyncio.to_thread(_inflate, body, limits.max_json_bytes)
     length = _json_length(call, body)
 
     def decode(body: bytes) -> tuple[InferRequest, Rows]:
@@ -108,16 +103,6 @@ async def v2_infer(call: Call) -> RawResponse:
     request, table = await run_decoder(body, decode)
     options = predict_request(request.parameters)
     return await predictions.predict(call, served, table, options, partial(_render, request))
-
-
-def _inflate(body: bytes, limit: int) -> bytes:
-    try:
-        inflated = zlib.decompressobj(_GZIP_OR_ZLIB).decompress(body, limit + 1)
-    except zlib.error:
-        raise InvalidInput("The body is not compressed as its Content-Encoding says.") from None
-    if len(inflated) > limit:
-        raise TooLarge(f"The body is over {limit:,} bytes after decompression.", code="body_too_large")
-    return inflated
 
 
 def _json_length(call: Call, body: bytes) -> int:
