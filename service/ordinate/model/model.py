@@ -11,14 +11,15 @@ import numpy as np
 
 from ordinate.algorithms.base import Predictor
 from ordinate.algorithms.output import OutputStage
-from ordinate.arrays import Arrays, Counts, Floats
+from ordinate.algorithms.stored import grouped_arrays
+from ordinate.arrays import Arrays, Counts, Floats, Mask
 from ordinate.compiled import kernel
 from ordinate.errors import ErrorEntry, InvalidInput
 from ordinate.model.encoding.encoder import Encoder
 from ordinate.model.features import Feature
-from ordinate.model.intervals import Calibration
+from ordinate.model.intervals.limits import Intervals
 from ordinate.model.reference_bins import ReferenceBins
-from ordinate.model.screening import find_outside, screen_rows
+from ordinate.model.screening import HIGH, LOW, list_warnings, screen_rows
 from ordinate.model.training_sample import TrainingSample
 from ordinate.schemas.predictions import Explanation, PredictionWarning
 from ordinate.schemas.versions import ModelCard
@@ -56,9 +57,31 @@ class NoInterval(InvalidInput):
         )
 
 
+class NoMeanInterval(InvalidInput):
+    code = "no_mean_interval"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "Only plain least squares has an interval for the mean response. Leave out `interval_of`.",
+            options=("interval_of",),
+        )
+
+
+@dataclass(slots=True)
+class Explained:
+    """`base` `(targets,)` and a row's `contributions` `(rows, targets, features)` add up to a prediction."""
+
+    base: Floats
+    contributions: Floats
+    paths: list[list[str]] | None
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`importances` has one share per feature. `training_sample` is `None` if loaded only to serve."""
+    """`importances` has one share per feature. `training_sample` is `None` if loaded only to serve.
+
+    `time_column` is the column of the training table that is each row's time, if there is one.
+    """
 
     card: ModelCard
     target_columns: list[Column]
@@ -66,9 +89,10 @@ class Model:
     predictor: Predictor
     output: OutputStage
     reference_bins: ReferenceBins
-    calibration: Calibration | None
+    intervals: Intervals
     importances: Floats
     training_sample: TrainingSample | None
+    time_column: str | None = None
 
     @property
     def features(self) -> list[Feature]:
@@ -84,6 +108,16 @@ class Model:
         return self.predictor.row_cost + _NANOSECONDS_PER_TERM * len(self.encoder.terms)
 
     @cached_property
+    def explain_cost(self) -> float:
+        """The same for `contributions`."""
+        return self.row_cost + self.predictor.contribution_cost(len(self.features))
+
+    @property
+    def nullable(self) -> list[bool]:
+        """By feature, whether training often had it blank."""
+        return [bool(flag) for flag in self.reference_bins.nullable]
+
+    @cached_property
     def nbytes(self) -> int:
         """Roughly the memory that it holds."""
         names = len(self.encoder.terms) + sum(1 + len(feature.levels) for feature in self.features)
@@ -93,12 +127,13 @@ class Model:
         """The arrays of every part, each named `part/name`."""
         parts: dict[str, Any] = {
             "predictor": self.predictor,
+            "output": self.output,
             "baseline": self.reference_bins,
-            "calibration": self.calibration,
+            "intervals": self.intervals,
             "evidence": self.training_sample,
         }
-        named = {f"{p}/{name}": a for p, part in parts.items() if part for name, a in part.arrays().items()}
-        return named | {"importances": self.importances}
+        groups = grouped_arrays({name: part.arrays() for name, part in parts.items() if part})
+        return {**groups, "importances": self.importances}
 
     def required_training_sample(self) -> TrainingSample:
         if self.training_sample is None:
@@ -107,46 +142,66 @@ class Model:
 
     def predict(self, source: Floats) -> Floats:
         """`(rows, targets)`. Raises `NotFinite` rather than return NaN or infinity."""
-        return _finite(self._predict(source))
+        return _finite(self.predict_unchecked(source))
 
-    @np.errstate(all="ignore")
-    def interval(self, source: Floats, predictions: Floats, level: float) -> tuple[Floats, Floats]:
-        """Lower and upper limits: the predictor's exact ones if it has any, or else conformal ones."""
-        if self._has_exact_intervals:
-            lower, upper = self._exact_interval(source, level)
-        elif self.calibration:
-            lower, upper = self.calibration.interval(source, predictions, level)
-        else:
+    def predict_unchecked(self, source: Floats) -> Floats:
+        return self.output.apply(self._by_blocks(self.predictor.predict, source))
+
+    def interval(
+        self, source: Floats, predictions: Floats, level: float, *, of_mean: bool = False
+    ) -> tuple[Floats, Floats]:
+        """Lower and upper limits for a new row, or for the mean response."""
+        if of_mean:
+            if not self.has_exact_intervals:
+                raise NoMeanInterval
+            limits = self.output.apply(self._exact_limits(source, level, of_mean=True))
+            return _finite(limits[0]), _finite(limits[1])
+        if self.intervals.usual:
+            limits = np.empty((2, *predictions.shape))
+        elif not self.has_exact_intervals:
             raise NoInterval
-        return _finite(lower), _finite(upper)
+        elif self.output.has_transform:
+            limits = self._quantile_output.apply(self._exact_limits(source, level))
+        else:
+            limits = self._exact_limits(source, level)
+        if not self.intervals.complete(source, predictions, level, limits):
+            raise NotFinite(limits.swapaxes(0, 1))
+        return limits[0], limits[1]
 
     @property
     def has_intervals(self) -> bool:
-        return self._has_exact_intervals or self.calibration is not None
+        return self.has_exact_intervals or self.intervals.usual is not None
 
-    @np.errstate(all="ignore")
+    @cached_property
+    def has_exact_intervals(self) -> bool:
+        """Whether the predictor has limits from theory. Conformal ones take their place if there are any."""
+        return self.predictor.exact_interval(np.zeros((1, len(self.encoder.terms))), 0.5) is not None
+
     def explain(self, source: Floats) -> list[list[Explanation]]:
-        """By row, then by target."""
-        if not len(source):
-            return []
-        X, terms, names = self.encoder.encode(source), self.encoder.terms, [f.name for f in self.features]
-        base, parts = self.output.explain(*self.predictor.contributions(X, terms, len(names)))
-        _finite(parts.sum(axis=2) + base)
-        paths = self.predictor.paths(X, terms) or repeat(None, len(X))
+        found, names = self.contributions(source), [feature.name for feature in self.features]
         return [
             [
                 Explanation(base=start, contributions=dict(zip(names, shares, strict=True)), path=path)
-                for start, shares in zip(base.tolist(), row, strict=True)
+                for start, shares in zip(found.base.tolist(), row, strict=True)
             ]
-            for row, path in zip(parts.tolist(), paths, strict=True)
+            for row, path in zip(found.contributions.tolist(), found.paths or repeat(None), strict=False)
         ]
+
+    def contributions(self, source: Floats) -> Explained:
+        shape = len(source), len(self.targets), len(self.features)
+        if not len(source):
+            return Explained(np.zeros(shape[1]), np.empty(shape), None)
+        X, terms = self.encoder.encode(source), self.encoder.terms
+        base, parts = self.output.explain(*self.predictor.contributions(X, terms, shape[2]))
+        _finite(parts.reshape(len(parts), -1))
+        return Explained(base, parts, self.predictor.paths(X, terms))
 
     def predict_unseen(self, source: Floats) -> Floats:
         """Predictions by fits that did not see the row: NaN for a training row that was never held out."""
         sample = self.required_training_sample()
         found = sample.find(source)
         predictions = sample.out_of_fold[found]
-        predictions[found < 0] = self._predict(source[found < 0])
+        predictions[found < 0] = self.predict_unchecked(source[found < 0])
         return np.where(np.isfinite(predictions), predictions, np.nan)
 
     def screen(
@@ -155,52 +210,57 @@ class Model:
         """The warnings for these rows, which are also added to `counts`. No two threads may share those."""
         sampled = len(source) > _COUNTED_ROWS and not every_row
         stride = min(2 * len(source) // _COUNTED_ROWS + 1, _LONGEST_STRIDE) if sampled else 1
-        if not screen_rows(source, predictions, self.reference_bins.layout, counts, stride):
+        bins = self.reference_bins
+        if not screen_rows(source, predictions, bins.layout, counts, stride):
             return []
-        layout, first_target = self.reference_bins.layout, len(self.features)
-        return self._warnings(source, layout, 0) + self._warnings(predictions, layout, first_target)
+        found = list_warnings(source, predictions, bins.layout, bins.nullable)
+        return list(map(self._warning, found.tolist()))
 
-    def _warnings(self, values: Floats, layout: Floats, first: int) -> list[PredictionWarning]:
-        found = find_outside(values, layout[first:])
-        warnings = []
-        for index, kind in zip(*found[:, :, 0].nonzero(), strict=True):
-            count, *rows = found[index, kind].tolist()
-            column, outside = self._outside_codes[first + index]
-            code = outside if kind else "missing_value"
-            warnings.append(PredictionWarning(code=code, column=column, count=count, rows=rows[:count]))
-        return warnings
+    def warning_masks(self, source: Floats, predictions: Floats) -> list[tuple[PredictionWarning, Mask]]:
+        """Each warning, with all the rows that draw it."""
+        bins, masks = self.reference_bins, []
+        for found in list_warnings(source, predictions, bins.layout, bins.nullable).tolist():
+            column, is_outside = divmod(found[0], 2)
+            values = (
+                source[:, column] if column < source.shape[1] else predictions[:, column - source.shape[1]]
+            )
+            outside = (values < bins.layout[column, LOW]) | (values > bins.layout[column, HIGH])
+            masks.append((self._warning(found), outside if is_outside else np.isnan(values)))
+        return masks
+
+    def _warning(self, found: list[int]) -> PredictionWarning:
+        code, column = self._warning_kinds[found[0]]
+        return PredictionWarning(code=code, column=column, count=found[1], rows=found[2 : 2 + found[1]])
 
     @cached_property
-    def _outside_codes(self) -> list[tuple[str, str]]:
-        codes = [
-            (f.name, "unseen_category" if f.type == "category" else "out_of_range") for f in self.features
-        ]
-        return codes + [(target, "negative_prediction") for target in self.targets]
+    def _warning_kinds(self) -> list[tuple[str, str]]:
+        """Codes and columns, in the order of `list_warnings`."""
+        codes = {f.name: "unseen_category" if f.type == "category" else "out_of_range" for f in self.features}
+        codes |= dict.fromkeys(self.targets, "negative_prediction")
+        return [(code, name) for name, outside in codes.items() for code in ("missing_value", outside)]
 
     @cached_property
-    def _has_exact_intervals(self) -> bool:
-        return self.predictor.exact_interval(np.zeros((1, len(self.encoder.terms))), 0.5) is not None
+    def _quantile_output(self) -> OutputStage:
+        return self.output.uncorrected()
 
     @cached_property
     def _block_rows(self) -> int:
         return max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // max(len(self.encoder.terms), 1))
 
-    def _predict(self, source: Floats) -> Floats:
-        return self.output.apply(self._by_blocks(self.predictor.predict, source))
-
-    def _exact_interval(self, source: Floats, level: float) -> tuple[Floats, Floats]:
-        def both_limits(X: Floats) -> Floats:
-            return np.stack(self.predictor.exact_interval(X, level) or (), axis=1)
-
-        limits = self.output.uncorrected().apply(self._by_blocks(both_limits, source))
-        return limits[:, 0], limits[:, 1]
+    def _exact_limits(self, source: Floats, level: float, *, of_mean: bool = False) -> Floats:
+        """`(2, rows, targets)`, on the scale that was fitted."""
+        return self._by_blocks(
+            lambda X: np.array(self.predictor.exact_interval(X, level, of_mean=of_mean)), source
+        )
 
     def _by_blocks(self, compute: Callable[[Floats], Floats], source: Floats) -> Floats:
         block = self._block_rows
         if len(source) <= block:
             return compute(self.encoder.encode(source))
         starts = range(0, len(source), block)
-        return np.concatenate([compute(self.encoder.encode(source[at : at + block])) for at in starts])
+        return np.concatenate(
+            [compute(self.encoder.encode(source[at : at + block])) for at in starts], axis=-2
+        )
 
 
 def _finite(results: Floats) -> Floats:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ordinate.algorithms.base import InvalidModel
 from ordinate.algorithms.stored import stored_array
-from ordinate.arrays import Arrays, Counts, Floats
+from ordinate.arrays import Arrays, Counts, Floats, Mask
 from ordinate.model import screening
 from ordinate.model.features import Feature
 from ordinate.model.sampling import spread_rows
@@ -19,6 +20,8 @@ FAR = 0.5
 _LARGEST = float(np.finfo(np.float64).max)
 _SAMPLE_ROWS = 20_000
 _ROWS_PER_BIN = 20
+# A column is often blank in this many rows, or else in this share of them and at least a few.
+_OFTEN_ROWS, _OFTEN_SHARE, _FEWEST_BLANKS = 100, 0.01, 3
 # An exact fit of a target that reaches zero misses zero by rounding.
 _ROUNDING = 1e-9
 
@@ -28,11 +31,13 @@ class ReferenceBins:
     """`layout` is as in `screening`. `training` is `(features + targets, BINS)`, on fitted predictions.
 
     `held_out` is `(targets, BINS)`, on out-of-fold ones: an overfitted model predicts new rows like those.
+    A feature is `nullable` if training often had it blank, so that a blank deserves no warning.
     """
 
     layout: Floats
     training: Counts
     held_out: Counts
+    nullable: NDArray[np.uint8]
 
     @classmethod
     def learn(
@@ -45,7 +50,9 @@ class ReferenceBins:
                 training[index] = _level_histogram(source[:, index], layout[index])
         held_out = _histograms(np.empty((len(y), 0)), out_of_fold, layout[len(features) :])
         held_out[:, screening.MISSING_BIN] = 0
-        return cls(layout, training, held_out)
+        blanks = training[: len(features), screening.MISSING_BIN]
+        nullable = (blanks >= _OFTEN_ROWS) | ((blanks >= _OFTEN_SHARE * len(y)) & (blanks >= _FEWEST_BLANKS))
+        return cls(layout, training, held_out, nullable.astype(np.uint8))
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, feature_count: int, target_count: int) -> Self:
@@ -58,7 +65,7 @@ class ReferenceBins:
             raise InvalidModel("the training counts are out of range")
         if layout[feature_count:, IS_CATEGORY].any():
             raise InvalidModel("a target is marked as a category")
-        return cls(layout, training, held_out)
+        return cls(layout, training, held_out, stored_array(arrays, "nullable", np.uint8, (feature_count,)))
 
     def arrays(self) -> Arrays:
         return vars(self)
@@ -75,7 +82,7 @@ def _new_counts(layout: Floats) -> Counts:
 def _histograms(source: Floats, predictions: Floats, layout: Floats) -> Counts:
     counts = _new_counts(layout)
     screening.screen_rows(source, predictions, layout, counts, 1)
-    return counts[FIRST_BIN:].reshape(-1, BINS)
+    return counts[FIRST_BIN : FIRST_BIN + len(layout) * BINS].reshape(-1, BINS)
 
 
 def _level_histogram(codes: Floats, layout: Floats) -> Counts:
@@ -89,7 +96,7 @@ def _level_histogram(codes: Floats, layout: Floats) -> Counts:
 
 
 def _feature_layout(features: Sequence[Feature], source: Floats) -> Floats:
-    layout = _number_layout(source)
+    layout = _number_layout(source, keep_sign=np.array([feature.type == "number" for feature in features]))
     for row, feature in zip(layout, features, strict=True):
         if feature.type == "category":
             row[[LOW, HIGH, IS_CATEGORY]] = 0, len(feature.levels) - 1, 1
@@ -107,10 +114,11 @@ def _target_layout(y: Floats, fitted: Floats) -> Floats:
 
 
 @np.errstate(over="ignore")
-def _number_layout(values: Floats) -> Floats:
+def _number_layout(values: Floats, keep_sign: Mask | bool = False) -> Floats:
+    """With `keep_sign`, a negative value is out of range in a column that never had one."""
     low, high = np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)])
     margin = FAR * high - FAR * low + _ROUNDING * np.maximum(high, -low)
-    low, high = low - margin, high + margin
+    low, high = np.where(keep_sign & (low >= 0), np.fmax(low - margin, 0), low - margin), high + margin
     edges = np.vstack([np.nextafter(low, -np.inf), _quantile_edges(values), high])
     layout: Floats = np.column_stack([low, high, np.zeros_like(low), edges.T])
     return np.nan_to_num(layout)

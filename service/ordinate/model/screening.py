@@ -8,6 +8,7 @@ of their squared weights, then `BINS` for each row of the layout. Counts merge b
 from math import isnan
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ordinate.arrays import Counts, Floats
 from ordinate.compiled import helper, kernel
@@ -70,20 +71,27 @@ def screen_rows(source: Floats, predictions: Floats, layout: Floats, counts: Cou
     return _any_outside(source, layout, 0) or _any_outside(predictions, layout, feature_count)
 
 
-def find_outside(values: Floats, layout: Floats) -> Counts:
-    """`(columns, 2, 1 + LISTED_ROWS)`: for missing cells, then cells out of range, a count and first rows."""
-    found = np.zeros((values.shape[1], 2, 1 + LISTED_ROWS), np.int64)
-    _find_outside(values, layout, found)
-    return found
-
-
-@kernel("void(f8[:, ::1], f8[:, ::1], i8[:, :, ::1])")
-def _find_outside(values: Floats, layout: Floats, found: Counts) -> None:
-    for row in range(values.shape[0]):
-        for column in range(values.shape[1]):
-            value = values[row, column]
-            if not layout[column, LOW] <= value <= layout[column, HIGH]:
-                kind = 0 if isnan(value) else 1
-                found[column, kind, 0] += 1
-                if found[column, kind, 0] <= LISTED_ROWS:
-                    found[column, kind, found[column, kind, 0]] = row
+@kernel("i8[:, ::1](f8[:, ::1], f8[:, ::1], f8[:, ::1], u1[::1])")
+def list_warnings(source: Floats, predictions: Floats, layout: Floats, nullable: NDArray[np.uint8]) -> Counts:
+    """One row per warning: twice its column, plus 1 unless it is for blanks; a count; and the first rows."""
+    feature_count = source.shape[1]
+    found = np.zeros((2 * len(layout), 2 + LISTED_ROWS), np.int64)
+    for row in range(len(source)):
+        for column in range(len(layout)):
+            is_feature = column < feature_count
+            value = source[row, column] if is_feature else predictions[row, column - feature_count]
+            if layout[column, LOW] <= value <= layout[column, HIGH]:
+                continue
+            if not (isnan(value) and is_feature and nullable[column]):
+                kind = 2 * column + (not isnan(value))
+                if found[kind, 1] < LISTED_ROWS:
+                    found[kind, 2 + found[kind, 1]] = row
+                found[kind, 1] += 1
+    listed = 0
+    for kind in range(len(found)):
+        if found[kind, 1]:
+            found[listed, 0] = kind
+            for place in range(1, found.shape[1]):
+                found[listed, place] = found[kind, place]
+            listed += 1
+    return found[:listed]

@@ -15,13 +15,14 @@ from safetensors import SafetensorError
 from ordinate.algorithms import predictor_class
 from ordinate.algorithms.base import InvalidModel
 from ordinate.algorithms.output import OutputStage
-from ordinate.algorithms.stored import stored_array
+from ordinate.algorithms.stored import array_group, stored_array
 from ordinate.arrays import Arrays
 from ordinate.errors import InvalidInput
 from ordinate.model.encoding.encoder import Encoder
 from ordinate.model.encoding.encodings import CategoryEncoding, Encoding
 from ordinate.model.features import Feature
-from ordinate.model.intervals import Calibration
+from ordinate.model.format_1 import upgrade
+from ordinate.model.intervals.limits import Intervals
 from ordinate.model.model import Model
 from ordinate.model.reference_bins import ReferenceBins
 from ordinate.model.training_sample import TrainingSample
@@ -30,7 +31,7 @@ from ordinate.schemas.versions import ModelCard
 from ordinate.tables.columns import Column
 
 # Raise it whenever an older release would misread a new file, and keep reading every earlier one.
-FORMAT = 1
+FORMAT = 2
 _MAX_ROWS = 2**31 - 1
 
 
@@ -52,6 +53,7 @@ class Manifest(BaseModel):
     features: list[Feature]
     encodings: list[Encoding]
     targets: list[Column]
+    time_column: str | None = None
 
     @classmethod
     def parse(cls, text: bytes) -> Self:
@@ -110,6 +112,7 @@ def dump(model: Model) -> bytes:
         features=model.features,
         encodings=model.encoder.encodings,
         targets=model.target_columns,
+        time_column=model.time_column,
     )
     return pack({**model.arrays(), "manifest": np.frombuffer(manifest.model_dump_json().encode(), np.uint8)})
 
@@ -132,20 +135,23 @@ def load(blob: bytes, *, training_sample: bool = True) -> Model:
     importances = stored_array(arrays, "importances", np.float64, (feature_count,))
     if importances.min() < 0 or importances.max() > 1:
         raise InvalidModel("its importances are not shares")
-    predictor = predictor_class(manifest.card.algorithm)
-    calibration = _part(arrays, "calibration")
+    predictor = predictor_class(manifest.card.algorithm).from_arrays(
+        array_group(arrays, "predictor"), len(encoder.terms), target_count
+    )
+    if manifest.format == 1:
+        arrays = upgrade(arrays, encoder, predictor, target_count)
+    sample = array_group(arrays, "evidence")
     return Model(
         card=manifest.card,
         target_columns=manifest.targets,
         encoder=encoder,
-        predictor=predictor.from_arrays(_part(arrays, "predictor"), len(encoder.terms), target_count),
-        output=OutputStage.identity(target_count),
-        reference_bins=ReferenceBins.from_arrays(_part(arrays, "baseline"), *sizes),
-        calibration=Calibration.from_arrays(calibration, *sizes) if calibration else None,
+        predictor=predictor,
+        output=OutputStage.from_arrays(array_group(arrays, "output"), target_count),
+        reference_bins=ReferenceBins.from_arrays(array_group(arrays, "baseline"), *sizes),
+        intervals=Intervals.from_arrays(array_group(arrays, "intervals"), *sizes),
         importances=importances,
-        training_sample=TrainingSample.from_arrays(_part(arrays, "evidence"), *sizes)
-        if training_sample
-        else None,
+        training_sample=TrainingSample.from_arrays(sample, *sizes) if training_sample else None,
+        time_column=manifest.time_column,
     )
 
 
@@ -155,11 +161,6 @@ def _unpack(blob: bytes) -> Arrays:
     # The last two come from types and shapes that safetensors allows and numpy does not.
     except (SafetensorError, KeyError, ValueError) as error:
         raise InvalidModel("it is not a safetensors file of plain arrays") from error
-
-
-def _part(arrays: Arrays, part: str) -> Arrays:
-    prefix = f"{part}/"
-    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
 
 def _checksum(arrays: Arrays) -> int:

@@ -24,6 +24,10 @@ _INDEX_NAME = re.compile(
     r"|identifiant|identifier|numéro|.+[ _.-]id|id[ _.-].+"
 )
 _CAMEL_CASE_ID = re.compile(r".*[a-z](Id|ID)")
+_ENTITY_WORDS = re.compile(
+    r"\b(id|code|key|zip|zipcode|postcode|sku|serial|subject|patient|participant|person|customer|client|user"
+    r"|store|shop|site|machine|device|unit|firm|company|school|batch|lot)( (no|nr|num|number))?$"
+)
 _REASONS = {
     "group_column": "validation is on groups that the fit has not seen",
     "empty_column": "it has no values",
@@ -31,6 +35,7 @@ _REASONS = {
     "row_number": "it numbers the rows",
     "identifier": "most rows have a value of their own, as with a name or a code",
     "free_text": "it holds free text",
+    "unread_numbers": "its numbers are mixed with text, as the note on reading it says",
 }
 
 
@@ -38,7 +43,7 @@ def choose_features(table: Table, roles: Roles) -> tuple[list[str], list[Note]]:
     """The features' names, and a note for each column that was left out unasked."""
     if roles.features:
         return roles.features, []
-    taken = {*roles.targets, *roles.excluded}
+    taken = {*roles.targets, *roles.excluded, *roles.weight}
     reasons = {
         column.name: "group_column" if column.name in roles.group_by else _reason_to_drop(table, column)
         for column in table.columns
@@ -67,8 +72,10 @@ def _reason_to_drop(table: Table, column: Column) -> str | None:
     if values.min() == values.max():  # Never so with a blank, which is information too.
         return "constant_column"
     if is_category:
-        return _reason_to_drop_text(column, levels, present)
-    if column.type == "number" and _has_index_name(column):
+        reason = _reason_to_drop_text(column, levels, present)
+        is_mixed = any(note.code == "mixed_column" and note.column == column.name for note in table.notes)
+        return "unread_numbers" if reason and is_mixed else reason
+    if column.type == "number" and _has_index_name(column.name):
         whole = np.unique(values[values == np.floor(values)])
         return "row_number" if len(whole) >= UNIQUE_SHARE * len(values) else None
     return None
@@ -78,9 +85,19 @@ def _reason_to_drop_text(column: Column, levels: list[str], present: int) -> str
     share, many = len(levels) / present, len(levels) > FEWEST_NAMES
     if many and share > 0.1 and np.mean([len(text.split()) for text in levels[:100]]) >= WORDS_IN_FREE_TEXT:
         return "free_text"
-    unique = share >= UNIQUE_SHARE and (present >= FEWEST_ROWS_TO_JUDGE or _has_index_name(column))
+    unique = share >= UNIQUE_SHARE and (present >= FEWEST_ROWS_TO_JUDGE or _has_index_name(column.name))
     return "identifier" if unique or (many and share > 0.5) else None
 
 
-def _has_index_name(column: Column) -> bool:
-    return bool(_INDEX_NAME.fullmatch(match_key(column.name)) or _CAMEL_CASE_ID.fullmatch(column.name))
+def _has_index_name(name: str) -> bool:
+    return bool(_INDEX_NAME.fullmatch(match_key(name)) or _CAMEL_CASE_ID.fullmatch(name))
+
+
+def has_entity_name(name: str) -> bool:
+    """Whether a column so named would say which person or thing a row is about."""
+    return bool(_ENTITY_WORDS.search(name_words(name))) or _has_index_name(name)
+
+
+def name_words(name: str) -> str:
+    """`birthDate` and `BIRTH_DATE` as `birth date`."""
+    return match_key(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.-]", " ", name))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import prod
 from typing import Literal
 
@@ -9,15 +10,12 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit
 
 from ordinate.arrays import Floats, Indices
-from ordinate.formatting import quote, quote_all
+from ordinate.formatting import quote_all
 from ordinate.schemas.common import Note
-from ordinate.schemas.training import TrainSpec
 from ordinate.tables.table import Table
-from ordinate.training.roles import Roles
 from ordinate.training.rows import TrainingRows
 
 FEWEST_TRAINING_ROWS = 2
-FEWEST_DATES = 3
 BOOTSTRAP_GROUPS = 100
 FIRST_FOLDS = 2
 # Predicting is cheap, so a sample is scored on more rows than it holds.
@@ -72,42 +70,59 @@ class Validation:
         return replace(self, folds=_usable(folds))
 
 
-def plan_validation(table: Table, rows: TrainingRows, roles: Roles, spec: TrainSpec) -> Validation:
-    """The folds that `spec` asks for, as far as the rows allow them."""
-    if spec.folds == 0:
+class Splitter:
+    """Makes `fold_count` folds in each of three ways, as far as the rows allow. Row order is ignored."""
+
+    def __init__(self, rows: TrainingRows, fold_count: int) -> None:
+        self._rows, self._fold_count = rows, fold_count
+
+    def none(self) -> Validation:
         return Validation([], np.arange(0), np.arange(0))
-    plan = _plan(table, rows, roles, spec)
-    folds = _usable(plan.folds)
-    notes = [*(plan.notes if folds else []), *_fewer_folds_notes(len(folds), spec.folds)]
-    return replace(plan, folds=folds, notes=notes)
 
+    def shuffled(self) -> Validation:
+        if not _has_copies(self._rows, self._row_ids):
+            return self._round_robin(self._sample_order)
+        validation = self._round_robin(self._shuffle(self._row_ids))
+        return replace(validation, notes=[_copies_note(self._row_ids), *validation.notes])
 
-def _plan(table: Table, rows: TrainingRows, roles: Roles, spec: TrainSpec) -> Validation:
-    random = np.random.default_rng(spec.seed)
-    row_ids = dense_rank([*rows.y.T, *(rows.source[:, i] for i in rows.by_name())])
-    sample_order = np.empty_like(row_ids)
-    sample_order[np.argsort(row_ids, kind="stable")] = random.permutation(len(row_ids))
-    groups = dense_rank(_sort_key(table, name) for name in roles.group_by) if roles.group_by else None
-    order_by = _time_columns(table, rows, roles, spec)
-    if order_by is not None:
-        times = (
-            dense_rank(_sort_key(table, name) for name in order_by)
-            if order_by
-            else np.arange(len(sample_order))
-        )
-        folds, bootstrap_groups = (
-            _forward_folds(times, groups, spec.folds),
-            times * BOOTSTRAP_GROUPS // (times.max() + 1),
-        )
-        return Validation(folds, sample_order, bootstrap_groups, "forward", [_forward_note(order_by)])
-    if groups is not None:
-        return replace(_round_robin(_shuffle(groups, random), sample_order, spec.folds, []), kind="by group")
-    notes = [_unsorted_note(name) for name in _dates(rows)[:1] if spec.split == "auto"]
-    if _has_copies(rows, row_ids):
-        return _round_robin(
-            _shuffle(row_ids, random), sample_order, spec.folds, [*notes, _copies_note(row_ids)]
-        )
-    return _round_robin(sample_order, sample_order, spec.folds, notes)
+    def by_group(self, groups: Indices) -> Validation:
+        return replace(self._round_robin(self._shuffle(groups)), kind="by group")
+
+    def forward(self, times: Indices, order_by: list[str], groups: Indices | None = None) -> Validation:
+        """`times` are the rows' ranks by the columns of `order_by`, or by their own order if it is empty."""
+        folds = _usable(_forward_folds(times, groups, self._fold_count))
+        notes = [_forward_note(order_by)] if folds else []
+        notes += _fewer_folds_notes(len(folds), self._fold_count)
+        periods = times * BOOTSTRAP_GROUPS // (times.max() + 1)
+        return Validation(folds, self._sample_order, periods, "forward", notes)
+
+    def distinct_rows(self, limit: int) -> Indices:
+        """A random sample of at most so many rows, in random order, with no copies."""
+        sample = np.flatnonzero(self._sample_order < limit)
+        sample = sample[np.argsort(self._sample_order[sample])]
+        return sample[np.sort(np.unique(self._row_ids[sample], return_index=True)[1])]
+
+    @cached_property
+    def _row_ids(self) -> Indices:
+        """Each row's rank by its contents, which copies share."""
+        rows = self._rows
+        return dense_rank([*rows.y.T, *(rows.source[:, i] for i in rows.by_name())])
+
+    @cached_property
+    def _sample_order(self) -> Indices:
+        order = np.empty_like(self._row_ids)
+        random = np.random.default_rng(self._rows.seed)
+        order[np.argsort(self._row_ids, kind="stable")] = random.permutation(len(order))
+        return order
+
+    def _shuffle(self, group_ids: Indices) -> Indices:
+        return np.random.default_rng(self._rows.seed).permutation(int(group_ids.max()) + 1)[group_ids]
+
+    def _round_robin(self, group_ids: Indices) -> Validation:
+        """Give the groups of rows to the folds in turn."""
+        folds = _usable([Fold(*rows) for rows in PredefinedSplit(group_ids % self._fold_count).split()])
+        notes = _fewer_folds_notes(len(folds), self._fold_count)
+        return Validation(folds, self._sample_order, group_ids % BOOTSTRAP_GROUPS, notes=notes)
 
 
 def dense_rank(columns: Iterable[Floats]) -> Indices:
@@ -121,36 +136,13 @@ def dense_rank(columns: Iterable[Floats]) -> Indices:
     return ranks
 
 
-def _sort_key(table: Table, name: str) -> Floats:
+def sort_key(table: Table, name: str) -> Floats:
     """Numbers that sort as the column does: text alphabetically, and blanks first."""
     if table.column(name).type != "category":
         return np.nan_to_num(table.values(name), nan=-np.inf)
     codes, levels = table.codes(name)
     places = np.argsort(sorted(range(len(levels)), key=levels.__getitem__))
     return np.append(places, -1.0)[codes]
-
-
-def _time_columns(table: Table, rows: TrainingRows, roles: Roles, spec: TrainSpec) -> list[str] | None:
-    """The columns to validate forward along: none for the rows' own order, and `None` to shuffle."""
-    if roles.order_by:
-        return roles.order_by
-    if spec.split == "shuffle" or (spec.split == "auto" and roles.group_by):
-        return None
-    ordered = [name for name in _dates(rows) if _is_sorted(table.values(name))]
-    if spec.split == "forward":
-        return (ordered or _dates(rows))[:1]
-    return ordered[:1] or None
-
-
-def _dates(rows: TrainingRows) -> list[str]:
-    return sorted(feature.name for feature in rows.features if feature.type == "datetime")
-
-
-def _is_sorted(times: Floats) -> bool:
-    """Oldest first or newest first. A date that most rows lack does not order them."""
-    steps = np.diff(times[~np.isnan(times)])
-    varied = np.count_nonzero(steps) + 1 >= FEWEST_DATES and 2 * len(steps) >= len(times)
-    return bool(varied and ((steps >= 0).all() or (steps <= 0).all()))
 
 
 def _has_copies(rows: TrainingRows, row_ids: Indices) -> bool:
@@ -167,16 +159,6 @@ def _fills_a_grid(rows: TrainingRows) -> bool:
     kinds = zip(rows.features, level_counts, strict=True)
     discrete = all(feature.type == "category" or count <= DESIGN_LEVELS for feature, count in kinds)
     return discrete and prod(level_counts) <= 2 * (int(dense_rank(rows.source.T).max()) + 1)
-
-
-def _shuffle(group_ids: Indices, random: np.random.Generator) -> Indices:
-    return random.permutation(int(group_ids.max()) + 1)[group_ids]
-
-
-def _round_robin(group_ids: Indices, sample_order: Indices, count: int, notes: list[Note]) -> Validation:
-    """Give the groups of rows to the folds in turn."""
-    folds = [Fold(train, test) for train, test in PredefinedSplit(group_ids % count).split()]
-    return Validation(folds, sample_order, group_ids % BOOTSTRAP_GROUPS, notes=notes)
 
 
 def _forward_folds(times: Indices, groups: Indices | None, count: int) -> list[Fold]:
@@ -204,14 +186,6 @@ def _forward_note(order_by: list[str]) -> Note:
         message=f"Validation runs forward along {along}: each period is predicted from earlier "
         "rows only. Give `split=shuffle` if new rows will not come later than these.",
     )
-
-
-def _unsorted_note(date: str) -> Note:
-    message = (
-        f"The rows are not in order of {quote(date)}, so validation shuffles them. If you will predict "
-        "later dates, give it as `order_by`: shuffled scores promise too much for that."
-    )
-    return Note(code="shuffled_dates", column=date, message=message)
 
 
 def _copies_note(row_ids: Indices) -> Note:

@@ -14,12 +14,16 @@ SAMPLE_ROWS = 2000
 FEWEST_ROWS = 12
 FEWEST_RANKS = 30
 MOST_ADDENDS = 12
+# As height has in the body mass index.
+HIGHEST_POWER = 2
 # The share of a target's variance that rounding may leave unexplained.
 ROUNDING = 1e-5
+# The factors of a product, such as a price per unit, are often rounded to three digits.
+PRODUCT_ROUNDING = 1e-4
 
 
 def find_leaks(rows: TrainingRows) -> list[Note]:
-    """A note for each target that one numeric feature, or a sum of several, already holds."""
+    """A note for each target that one numeric feature, or a sum or product of several, already holds."""
     numeric = [i for i in rows.by_name() if rows.features[i].type == "number"]
     step = -(-len(rows.y) // SAMPLE_ROWS)
     source, y = rows.source[::step][:, numeric], rows.y[::step]
@@ -31,21 +35,34 @@ def find_leaks(rows: TrainingRows) -> list[Note]:
     X, y = source[complete][:, usable], y[complete]
     with np.errstate(all="ignore"):
         return [
-            _note([names[i] for i in columns], target)
+            _note([names[i] for i in columns], how, target)
             for target, truth in zip(rows.targets, y.T, strict=True)
-            for columns in _leaking_sets(X - X.mean(axis=0), truth - truth.mean())
+            for columns, how in _leaking_sets(X, truth)
         ]
 
 
-def _leaking_sets(X: Floats, y: Floats) -> Iterator[list[int]]:
-    """Sets of columns that determine `y`. Both are centred."""
+def _leaking_sets(X: Floats, y: Floats) -> Iterator[tuple[list[int], str]]:
+    """Sets of columns that determine `y`, and how."""
     if y.min() == y.max():
         return
-    alone = np.flatnonzero(_is_proportional(X, y) | _has_same_order(X, y))
+    centred = X - X.mean(axis=0), y - y.mean()
+    alone = np.flatnonzero(_is_proportional(*centred) | _has_same_order(*centred))
     if len(alone):
-        yield from ([int(column)] for column in alone)
-    elif addends := _addends(X, y):
-        yield addends
+        yield from (([int(column)], "Alone") for column in alone)
+    elif addends := _addends(*centred):
+        yield addends, "Added or subtracted"
+    elif factors := _factors(X[y != 0], y[y != 0]):
+        yield factors, "Multiplied or divided"
+
+
+def _factors(X: Floats, y: Floats) -> list[int]:
+    """The columns whose logarithms add up to that of `y`, which has no zero."""
+    usable = np.flatnonzero((X != 0).all(axis=0))
+    if len(np.unique(y)) < FEWEST_ROWS or len(usable) < 2:
+        return []
+    X, y = np.log(np.abs(X[:, usable])), np.log(np.abs(y))
+    found = _addends(X - X.mean(axis=0), y - y.mean(), HIGHEST_POWER, PRODUCT_ROUNDING)
+    return [int(usable[index]) for index in found]
 
 
 def _is_proportional(X: Floats, y: Floats) -> Mask:
@@ -60,8 +77,8 @@ def _has_same_order(X: Floats, y: Floats) -> Mask:
     return np.asarray(((steps > 0).all(axis=0) | (steps < 0).all(axis=0)) & (len(firsts) >= FEWEST_RANKS))
 
 
-def _addends(X: Floats, y: Floats) -> list[int]:
-    """The columns that, each added or subtracted, make `y`; found by forward selection."""
+def _addends(X: Floats, y: Floats, most_times: int = 1, rounding: float = ROUNDING) -> list[int]:
+    """The columns that, each added or subtracted up to so many times, make `y`: by forward selection."""
     chosen: list[int] = []
     rest, residual, floor = X.copy(), y.copy(), 1e-12 * (X * X).sum(axis=0)
     for _ in range(min(MOST_ADDENDS, X.shape[1], len(y) // 3)):
@@ -74,16 +91,16 @@ def _addends(X: Floats, y: Floats) -> list[int]:
         direction = rest[:, best] / np.sqrt(norms[best])
         residual -= direction * (direction @ residual)
         rest -= np.outer(direction, direction @ rest)
-        if residual @ residual < ROUNDING * (y @ y):
-            signs = np.linalg.lstsq(X[:, chosen], y)[0].round().clip(-1, 1)
-            error = y - X[:, chosen] @ signs
-            return sorted(np.compress(signs != 0, chosen)) if error @ error < ROUNDING * (y @ y) else []
+        if residual @ residual < rounding * (y @ y):
+            times = np.linalg.lstsq(X[:, chosen], y)[0].round().clip(-most_times, most_times)
+            error = y - X[:, chosen] @ times
+            return sorted(np.compress(times != 0, chosen)) if error @ error < rounding * (y @ y) else []
     return []
 
 
-def _note(names: list[str], target: str) -> Note:
+def _note(names: list[str], how: str, target: str) -> Note:
     alone = len(names) == 1
-    who = f"{quote(names[0])} alone gives" if alone else f"Added or subtracted, {quote_all(names)} give"
+    who = f"{quote(names[0])} alone gives" if alone else f"{how}, {quote_all(names)} give"
     return Note(
         code="target_leak",
         column=names[0] if alone else None,

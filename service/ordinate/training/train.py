@@ -1,38 +1,40 @@
 """One training, from a typed table to a model."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from ordinate.algorithms import trainer
-from ordinate.algorithms.output import OutputStage
-from ordinate.arrays import Floats
+from ordinate.arrays import Mask
 from ordinate.errors import TooLarge
-from ordinate.model.features import describe_features, source_matrix
+from ordinate.model.encoding.encodings import MAX_LEVELS
+from ordinate.model.features import Feature, describe_features, source_matrix
 from ordinate.model.importances import measure_importances
-from ordinate.model.intervals import Calibration
+from ordinate.model.intervals.limits import Intervals
 from ordinate.model.model import Model
 from ordinate.model.reference_bins import ReferenceBins
-from ordinate.model.scores import score
 from ordinate.model.training_sample import TrainingSample
-from ordinate.schemas.metrics import Metrics, ValidatedScores
+from ordinate.schemas.common import Note
 from ordinate.schemas.params import PARAMS
 from ordinate.schemas.training import TrainSpec
 from ordinate.schemas.versions import FeatureInfo, ModelCard
 from ordinate.settings import Limits
 from ordinate.tables.table import Table
+from ordinate.training.calibration import calibrate
 from ordinate.training.columns import choose_features
-from ordinate.training.folds import Validation, plan_validation
 from ordinate.training.leaks import find_leaks
+from ordinate.training.metrics import measure
 from ordinate.training.progress import Progress, part
-from ordinate.training.roles import assign_roles
-from ordinate.training.rows import TrainingRows, keep_labelled, target_matrix
-from ordinate.training.search.cross_validation import CrossValidator
-from ordinate.training.search.search import search
+from ordinate.training.roles import Roles, assign_roles
+from ordinate.training.rows import TrainingRows
+from ordinate.training.slips import find_slips, slip_note
+from ordinate.training.splits import Splits, Validated
+from ordinate.training.targets import output_stage, transform_notes, zero_floor
+from ordinate.training.usable_rows import UsableRows, target_matrix
 
-SEARCH_SHARE = 0.85
-FIT_SHARE = 0.95
+SEARCH_SHARE = 0.95
 
 
 def warm() -> None:
@@ -57,65 +59,86 @@ def _thread_pools() -> ThreadpoolController:
 
 def _train(table: Table, spec: TrainSpec, limits: Limits, threads: int, progress: Progress) -> Model:
     roles = assign_roles(spec, table.columns, limits)
-    table = keep_labelled(table, roles.targets)
-    names, feature_notes = choose_features(table, roles)
-    features = describe_features(table, names)
-    y = target_matrix(table, roles.targets)
-    output = OutputStage.identity(len(roles.targets))
-    rows = TrainingRows(features, source_matrix(table, features), roles.targets, y, output, seed=spec.seed)
-    encoder = rows.learn_encoder()
-    _check_cells(len(y), len(encoder.terms), limits)
+    usable = UsableRows.of(table, roles)
+    rows, notes = _training_rows(usable.table, roles, spec)
+    _check_cells(len(rows.y), rows.features, limits)
 
-    validation = plan_validation(table, rows, roles, spec)
-    validator = CrossValidator(rows, rows.problem(encoder, threads))
-    outcome = search(spec, validator, validation, part(progress, 0, SEARCH_SHARE))
-    fit = validator.fit(outcome.algorithm, outcome.params)
-    progress(FIT_SHARE)
+    # Whoever names one algorithm gets it fitted on every row.
+    leaves_out_slips = len(spec.algorithms) > 1
+    is_sound, slip_notes = np.ones(len(rows.y), bool), []
+    for slip in find_slips(rows):
+        is_sound[slip.rows] = False
+        slip_notes.append(
+            slip_note(slip, [usable.place(row) for row in slip.rows], left_out=leaves_out_slips)
+        )
+    if slip_notes and leaves_out_slips:
+        usable, is_sound = usable.keep(is_sound, []), is_sound[is_sound]
+        rows, notes = _training_rows(usable.table, roles, spec)
 
-    fitted = np.ascontiguousarray(output.apply(fit.predictor.predict(validator.problem.X)))
-    data_notes = [*table.notes, *feature_notes, *find_leaks(rows), *encoder.notes]
-    card = ModelCard(
-        algorithm=outcome.algorithm,
-        params=outcome.params,
-        features=[FeatureInfo(name=feature.name, type=feature.type) for feature in features],
+    validated = Splits(usable.table, rows, roles, spec).search(threads, part(progress, 0, SEARCH_SHARE))
+    notes = [*usable.table.notes, *notes, *slip_notes, *find_leaks(rows)]
+    return _assemble(usable.table, rows, roles, validated, is_sound, notes)
+
+
+def _training_rows(table: Table, roles: Roles, spec: TrainSpec) -> tuple[TrainingRows, list[Note]]:
+    names, notes = choose_features(table, roles)
+    features, y = describe_features(table, names), target_matrix(table, roles.targets)
+    rows = TrainingRows(
+        features=features,
+        source=source_matrix(table, features),
         targets=roles.targets,
-        row_count=len(y),
-        metrics=_metrics(rows, validation, outcome.out_of_fold, fitted),
-        leaderboard=outcome.leaderboard,
-        notes=[*data_notes, *validation.notes, *outcome.notes, *fit.notes],
+        y=y,
+        output=output_stage(roles, y, is_tuned=spec.is_tuned),
+        weights=np.array(table.values(roles.weight[0])) if roles.weight else None,
+        seed=spec.seed,
     )
-    out_of_fold = np.full(y.shape, np.nan) if outcome.out_of_fold is None else outcome.out_of_fold
-    return Model(
-        card=card,
-        target_columns=[table.column(name) for name in roles.targets],
-        encoder=encoder,
-        predictor=fit.predictor,
-        output=output,
-        reference_bins=ReferenceBins.learn(features, rows.source, y, fitted, out_of_fold),
-        calibration=Calibration.learn(y, out_of_fold, rows.source, spec.seed),
-        importances=measure_importances(encoder, fit.predictor, rows.source, spec.seed),
-        training_sample=TrainingSample.gather(rows.source, y, out_of_fold, spec.seed),
-    )
+    return rows, notes
 
 
-def _check_cells(row_count: int, term_count: int, limits: Limits) -> None:
+def _check_cells(row_count: int, features: list[Feature], limits: Limits) -> None:
+    term_count = sum(min(len(feature.levels), MAX_LEVELS) or 1 for feature in features)
     if row_count * term_count > limits.max_cells:
         raise TooLarge(
-            f"With a column for each level and calendar cycle, the table has {row_count:,} x {term_count:,} "
-            f"cells, and the limit is {limits.max_cells:,} (ORDINATE_MAX_CELLS). Send fewer rows, or "
-            "`exclude` a category that has many levels."
+            f"With a column for each level, the table has {row_count:,} x {term_count:,} cells, and the "
+            f"limit is {limits.max_cells:,} (ORDINATE_MAX_CELLS). Send fewer rows, or `exclude` a category "
+            "that has many levels.",
+            options=("exclude",),
         )
 
 
-def _metrics(
-    rows: TrainingRows, validation: Validation, out_of_fold: Floats | None, fitted: Floats
-) -> Metrics:
-    training = score(rows.targets, rows.y, fitted, rows.weights)
-    if out_of_fold is None:
-        return Metrics(method="none", validation=None, training=training)
-    scores = score(rows.targets, rows.y, out_of_fold, rows.weights)
-    return Metrics(
-        method=validation.method,
-        validation={k: ValidatedScores(**dict(v)) for k, v in scores.items()},
-        training=training,
+def _assemble(
+    table: Table, rows: TrainingRows, roles: Roles, validated: Validated, is_sound: Mask, notes: list[Note]
+) -> Model:
+    """Complete the fit with what serving and monitoring need. Only sound rows shape the ranges."""
+    outcome = validated.outcome
+    encoder, predictor, output = outcome.encoder, outcome.fit.predictor, outcome.output
+    fitted = np.ascontiguousarray(output.apply(predictor.predict(encoder.encode(rows.source))))
+    out_of_fold = np.full(rows.y.shape, np.nan) if outcome.out_of_fold is None else outcome.out_of_fold
+    sound = slice(None) if is_sound.all() else is_sound
+    bins = ReferenceBins.learn(
+        rows.features, rows.source[sound], rows.y[sound], fitted[sound], out_of_fold[sound]
     )
+    notes = [*notes, *encoder.notes, *validated.notes, *outcome.notes, *outcome.fit.notes]
+    card = ModelCard(
+        algorithm=outcome.algorithm,
+        params=outcome.params,
+        features=[FeatureInfo(name=feature.name, type=feature.type) for feature in rows.features],
+        targets=rows.targets,
+        row_count=len(rows.y),
+        metrics=measure(rows, validated, fitted),
+        leaderboard=outcome.leaderboard,
+        notes=[*notes, *transform_notes(rows.targets, output)],
+    )
+    model = Model(
+        card=card,
+        target_columns=[table.column(name) for name in rows.targets],
+        encoder=encoder,
+        predictor=predictor,
+        output=output,
+        reference_bins=bins,
+        intervals=Intervals.exact(rows.features, rows.output, zero_floor(roles, rows.y[sound])),
+        importances=measure_importances(encoder, predictor, rows.source, rows.seed),
+        training_sample=TrainingSample.gather(rows.source, rows.y, out_of_fold, rows.seed),
+        time_column=validated.time_column,
+    )
+    return replace(model, intervals=calibrate(model, rows, validated, fitted))

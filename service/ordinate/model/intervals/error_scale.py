@@ -8,32 +8,33 @@ from math import log
 import numpy as np
 from numpy.typing import NDArray
 
-from ordinate.arrays import Floats
+from ordinate.arrays import Counts, Floats
 
 CURVES = 3
 KNOTS = 12
 _ROWS_PER_KNOT = 30
 # Each knot is pulled towards "no effect" as if by this many rows, which also keeps it above zero.
 _PRIOR_ROWS = 3
+_PENALTIES = (0, 0.1, 1, 10, 100, 1e3, 1e4, 1e6)
 
 
-def learn_curves(drivers: Floats, errors: Floats) -> tuple[NDArray[np.int64], Floats]:
+def learn_curves(drivers: Floats, errors: Floats, design_effect: float) -> tuple[Counts, Floats]:
     """Up to `CURVES` drivers, chosen greedily, and their `(CURVES, 2, KNOTS)` knots and factors.
 
     A driver is taken only if chance does not explain its effect; a curve that is not used is flat.
     """
     chosen, curves = np.zeros(CURVES, np.int64), np.ones((CURVES, 2, KNOTS))
-    group_count = min(len(errors) // _ROWS_PER_KNOT, KNOTS)
+    group_count = min(int(len(errors) / design_effect) // _ROWS_PER_KNOT, KNOTS)
     if group_count < 2:
         return chosen, curves
     groups = _quantile_groups(drivers, group_count)
     for index in range(CURVES):
         sizes = _relative_sizes(errors)
-        chi_squares = _chi_squares(groups, sizes)
+        chi_squares = _chi_squares(groups, sizes) / design_effect
         best = int(np.argmax(chi_squares))
         if not chi_squares[best] > 2 * group_count + 3 * log(len(chi_squares)) + 6:
             break
-        chosen[index], curves[index] = best, _curve(drivers[:, best], groups[:, best], sizes)
+        chosen[index], curves[index] = best, _curve(drivers[:, best], groups[:, best], sizes, design_effect)
         errors = errors / factor(drivers[:, best], curves[index])
     return chosen, curves
 
@@ -77,8 +78,21 @@ def _chi_squares(groups: NDArray[np.uint8], sizes: Floats) -> Floats:
     return chi_squares
 
 
-def _curve(values: Floats, groups: NDArray[np.uint8], sizes: Floats) -> Floats:
+def _curve(values: Floats, groups: NDArray[np.uint8], sizes: Floats, design_effect: float) -> Floats:
     members = [groups == group for group in np.unique(groups[groups < KNOTS])]
     knots = [np.quantile(values[rows], 0.5, method="lower") for rows in members]
-    factors = [(sizes[rows].sum() + _PRIOR_ROWS) / (rows.sum() + _PRIOR_ROWS) for rows in members]
-    return np.pad([knots, factors], [(0, 0), (0, KNOTS - len(knots))], mode="edge")
+    counts = np.array([rows.sum() for rows in members])
+    factors = (np.array([sizes[rows].sum() for rows in members]) + _PRIOR_ROWS) / (counts + _PRIOR_ROWS)
+    scatter = np.mean([(sizes[rows] / mean).var() for rows, mean in zip(members, factors, strict=True)])
+    precisions = counts / (design_effect * max(float(scatter), 1e-9))
+    smooth = np.exp(_smoothed(np.log(factors), precisions))
+    return np.pad(np.array([knots, smooth]), [(0, 0), (0, KNOTS - len(knots))], mode="edge")
+
+
+def _smoothed(values: Floats, precisions: Floats) -> Floats:
+    """Whittaker's smoother, with the penalty on second differences that Mallows' Cp prefers."""
+    bends = np.diff(np.eye(len(values)), 2, axis=0)
+    weights = np.diag(precisions)
+    hats = [np.linalg.solve(weights + penalty * bends.T @ bends, weights) for penalty in _PENALTIES]
+    best = min(hats, key=lambda hat: precisions @ (values - hat @ values) ** 2 + 2 * hat.trace())
+    return np.asarray(best @ values)

@@ -1,0 +1,33 @@
+"""Reads model format 1 as the current one, with the same answers."""
+
+import numpy as np
+
+from ordinate.algorithms.base import Predictor
+from ordinate.algorithms.output import OutputStage
+from ordinate.algorithms.stored import array_group, grouped_arrays, stored_array
+from ordinate.arrays import Arrays
+from ordinate.model.encoding.encoder import Encoder
+from ordinate.model.intervals.conformal import EVERY_ROW
+from ordinate.model.intervals.limits import Intervals
+
+
+def upgrade(arrays: Arrays, encoder: Encoder, predictor: Predictor, target_count: int) -> Arrays:
+    """It had no output stage, warned of every blank, and used exact intervals wherever there were any."""
+    output = OutputStage.identity(target_count)
+    added = {
+        "output": output.arrays(),
+        "baseline": {"nullable": np.zeros(len(encoder.features), np.uint8)},
+        "intervals": Intervals.exact(encoder.features, output).arrays(),
+    }
+    calibration = array_group(arrays, "calibration")
+    if calibration and predictor.exact_interval(np.zeros((1, len(encoder.terms))), 0.5) is None:
+        # One half-width served both sides, and every range of the predictions.
+        half_widths = stored_array(calibration, "scores", np.float64, (None, target_count))
+        added["intervals/usual"] = {
+            **calibration,
+            "distances": np.stack([half_widths, half_widths], axis=2)[..., None],
+            "centres": np.zeros((target_count, 1)),
+            "column": np.array([EVERY_ROW]),
+            "known": np.empty((0, 2)),
+        }
+    return {**arrays, **grouped_arrays(added)}

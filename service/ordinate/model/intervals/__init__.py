@@ -1,0 +1,1 @@
+"""Prediction intervals that hold for each kind of row, and miss equally on both sides."""

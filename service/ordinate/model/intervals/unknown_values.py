@@ -1,0 +1,109 @@
+"""What a blank or an unseen level adds to the error: how far predictions move when that value is hidden."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ordinate.algorithms.base import InvalidModel
+from ordinate.algorithms.stored import stored_array
+from ordinate.arrays import Arrays, Counts, Floats
+from ordinate.model.features import UNSEEN, Feature
+from ordinate.model.sampling import spread_rows
+from ordinate.model.scores import root_mean_square
+
+_MOST_COLUMNS = 24
+_LEAST_ROWS, _MOST_ROWS = 100, 400
+_BUDGET_NANOSECONDS = 5e7
+# With fewer blanks than this in training, their own errors say too little.
+_LEAST_BLANKS = 20
+_BLOCK_PATTERNS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class UnknownValues:
+    """`shifts` is `(targets, columns + 1, sample rows)`: a prediction less that with one of `columns` hidden.
+
+    The last is what those leave of hiding every feature: the minor features, and the interactions.
+    `blank_factors` `(targets, features)` scale the shifts for a blank, which the model may have learned from.
+    """
+
+    columns: Counts
+    shifts: Floats
+    blank_factors: Floats
+
+    @classmethod
+    @np.errstate(all="ignore")
+    def learn(
+        cls,
+        predict: Callable[[Floats], Floats],
+        row_cost: float,
+        features: Sequence[Feature],
+        importances: Floats,
+        source: Floats,
+        errors: Floats,
+    ) -> Self:
+        """`errors` are those of the rows in `source`, out of fold if the model was validated."""
+        ranked = sorted(range(len(features)), key=lambda index: (-importances[index], features[index].name))
+        columns = np.array(ranked[:_MOST_COLUMNS])
+        affordable = int(_BUDGET_NANOSECONDS / (row_cost * len(columns)))
+        sample = source[spread_rows(len(source), min(max(affordable, _LEAST_ROWS), _MOST_ROWS))]
+        hidden = np.array([UNSEEN if feature.type == "category" else np.nan for feature in features])
+        whole, positions = predict(sample), np.arange(len(features))
+        each = [whole - predict(np.where(positions == column, hidden, sample)) for column in columns]
+        rest = whole - predict(hidden[None]) - sum(each)
+        shifts = np.nan_to_num(np.stack([*each, rest]).transpose(2, 0, 1)).copy(order="C")
+        blank_factors = np.ones((errors.shape[1], len(features)))
+        for target, slot in np.ndindex(errors.shape[1], len(columns)):
+            blank = np.isnan(source[:, columns[slot]])
+            if _LEAST_BLANKS <= blank.sum() <= len(blank) - _LEAST_BLANKS:
+                added = _added_error(errors[blank, target], errors[~blank, target])
+                share = np.divide(added, root_mean_square(shifts[target, slot]))
+                # Rows that are blank already have no shift, which thins the sample's.
+                blank_factors[target, columns[slot]] = np.fmin(share, (~blank).mean() ** -0.5)
+        return cls(columns, shifts, blank_factors)
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, feature_count: int, target_count: int) -> Self:
+        columns = stored_array(arrays, "columns", np.int64, (None,))
+        shifts = stored_array(arrays, "shifts", np.float64, (target_count, len(columns) + 1, None))
+        blank_factors = stored_array(arrays, "blank_factors", np.float64, (target_count, feature_count))
+        if not (0 < shifts.shape[2] <= _MOST_ROWS and ((columns >= 0) & (columns < feature_count)).all()):
+            raise InvalidModel("its errors for unknown values are out of range")
+        return cls(columns, shifts, blank_factors)
+
+    def arrays(self) -> Arrays:
+        return vars(self)
+
+    @np.errstate(all="ignore")
+    def distances(self, source: Floats, lowest: Floats, level: float) -> Floats:
+        """`(2, rows, targets)`: how far below and above the prediction the unknown values may put the truth.
+
+        A value under its column's `lowest` is an unseen level.
+        """
+        states = np.isnan(source) + np.uint8(2) * (source < lowest)
+        rows = np.flatnonzero(states.any(axis=1))
+        # Most rows share a few patterns, and each is worked out once.
+        keys = states[rows].view(np.dtype((np.void, source.shape[1]))).ravel()
+        _, firsts, patterns = np.unique(keys, return_index=True, return_inverse=True)
+        blocks = np.split(states[rows[firsts]], range(_BLOCK_PATTERNS, len(firsts), _BLOCK_PATTERNS))
+        distances = np.zeros((2, len(source), len(self.shifts)))
+        for target in range(len(self.shifts)):
+            tails = [self._tails(block, target, level) for block in blocks]
+            distances[:, rows, target] = np.concatenate(tails, axis=1)[:, patterns]
+        return distances
+
+    def _tails(self, states: Counts, target: int, level: float) -> Floats:
+        factors = np.where(states == 1, self.blank_factors[target], states == 2)
+        # None of the rest applies to one unknown value, and all of it to a row with nothing known.
+        rest = np.fmax(np.fmin(factors, 1).sum(axis=1) - 1, 0) / max(states.shape[1] - 1, 1)
+        totals = np.sort(np.column_stack([factors[:, self.columns], rest]) @ self.shifts[target], axis=1)
+        rank = max(int((1 - level) / 2 * (totals.shape[1] + 1)) - 1, 0)
+        return np.asarray(np.fmax([-totals[:, rank], totals[:, -1 - rank]], 0))
+
+
+def _added_error(blank: Floats, others: Floats) -> float:
+    """The size of what a blank adds to the errors, taken a standard error high."""
+    larger, usual = root_mean_square(blank) * (1 + (2 * len(blank)) ** -0.5), root_mean_square(others)
+    return float(larger * np.sqrt(1 - (usual / larger) ** 2)) if larger > usual else 0.0
