@@ -66,7 +66,7 @@ def survives(blob, source):
         summarise(model), request_schema(model), dump(model), model.nbytes
         counts, predictions = model.reference_bins.new_counts(), model.predict(source)
         model.screen(source, predictions, counts), measure_drift(model, counts)
-        model.predict_unseen(source), model.explain(source), model.interval(source, predictions, 0.999)
+        model.predict_unseen(source), model.contributions(source), model.interval(source, predictions, 0.999)
     return True
 
 
@@ -74,7 +74,7 @@ def test_a_stored_model_answers_as_the_fitted_one_did(model, source):
     loaded, predictions = load(dump(model), training_sample=False), model.predict(source)
     assert_array_equal(loaded.predict(source), predictions)
     assert_array_equal(loaded.interval(source, predictions, 0.9), model.interval(source, predictions, 0.9))
-    assert loaded.explain(source) == model.explain(source)
+    assert_array_equal(loaded.contributions(source).contributions, model.contributions(source).contributions)
     assert (loaded.card, loaded.features, summarise(loaded)) == (model.card, model.features, summarise(model))
 
 
@@ -84,7 +84,7 @@ def test_the_same_training_gives_the_same_bytes(model):
 
 
 def test_a_newer_format_is_refused_as_such(api, name, model):
-    blob = with_manifest(model, lambda manifest: manifest.update(format=2, card="changed"))
+    blob = with_manifest(model, lambda manifest: manifest.update(format=3, card="changed"))
     problem = refused(api.post(f"/models/{name}/import", content=blob), 422, "newer_model_format")
     assert "Upgrade" in problem["detail"]
 

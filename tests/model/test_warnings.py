@@ -27,7 +27,7 @@ def test_each_kind_names_its_column_and_rows(api, model):
     table = {"x": [1, None, 1000, -5, 3, 4], "region": ["north"] * 4 + ["east", None]}
     assert warnings(api, model, table) == {
         ("missing_value", "x"): (1, [1]),
-        ("out_of_range", "x"): (1, [2]),
+        ("out_of_range", "x"): (2, [2, 3]),
         ("negative_prediction", "y"): (1, [3]),
         ("unseen_category", "region"): (1, [4]),
         ("missing_value", "region"): (1, [5]),
@@ -44,7 +44,7 @@ def test_a_large_batch_is_screened_in_full(api, model):
 
 def test_a_target_that_has_been_negative_may_be_so_again(api, name):
     train(api, name, {"x": X, "y": X - 1}, target="y", algorithm="linear")
-    assert warnings(api, name, [{"x": -20}]) == {}
+    assert warnings(api, name, [{"x": 0}]) == {}
 
 
 def test_a_level_only_in_rows_without_a_target_is_unseen(api, name):

@@ -131,16 +131,17 @@ def test_rows_of_one_time_stay_together(api, name):
         (np.arange(90), {}, "5-fold forward"),
         (np.arange(90)[::-1], {}, "5-fold forward"),
         (np.arange(90), {"split": "shuffle"}, "5-fold"),
-        (np.arange(90) * 37 % 90, {}, "5-fold"),
+        (np.arange(90) * 37 % 90, {}, "5-fold forward"),
         (np.arange(90) * 37 % 90, {"split": "forward"}, "5-fold forward"),
     ],
 )
-def test_rows_in_date_order_are_validated_forward(api, name, order, fields, method):
+def test_dated_rows_are_validated_forward_in_any_order(api, name, order, fields, method):
     version = train(api, name, {"day": days(order), "y": order}, **GROWN_TREE, **fields)
     assert version["metrics"]["method"] == method
     assert (validated(version)["r2"] > 0.95) == (method == "5-fold")
-    warned = "shuffled_dates" in {note["code"] for note in version["notes"]}
-    assert warned == (method == "5-fold" and not fields)
+    (other,) = version["metrics"]["other_splits"]
+    assert {method, other["method"]} == {"5-fold", "5-fold forward"}
+    assert (other["validation"]["y"]["r2"] > 0.95) == (other["method"] == "5-fold")
 
 
 def test_the_order_of_rows_and_columns_changes_no_score(api, name):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import exp
-from typing import Literal, Self, get_args
+from typing import Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,8 +13,7 @@ from ordinate.algorithms.base import InvalidModel
 from ordinate.algorithms.stored import stored_array
 from ordinate.arrays import Arrays, Floats
 from ordinate.compiled import READ_MATRIX, READ_VECTOR, helper, kernel
-
-Transform = Literal["none", "log", "sqrt"]
+from ordinate.schemas.training import Transform
 
 # A transform is stored as its position here.
 _TRANSFORMS: tuple[Transform, ...] = get_args(Transform)

@@ -12,9 +12,11 @@ from ordinate.model.intervals.limits import Intervals
 
 
 def upgrade(arrays: Arrays, encoder: Encoder, predictor: Predictor, target_count: int) -> Arrays:
-    """It had no output stage, warned of every blank, and used exact intervals wherever there were any."""
+    """It had no weights or bounds, warned of every blank, and preferred exact intervals to conformal ones."""
     output = OutputStage.identity(target_count)
+    sample_rows = stored_array(arrays, "evidence/sample_rows", np.int64, (None,))
     added = {
+        "evidence": {"relative_weights": np.ones(len(sample_rows))},
         "output": output.arrays(),
         "baseline": {"nullable": np.zeros(len(encoder.features), np.uint8)},
         "intervals": Intervals.exact(encoder.features, output).arrays(),

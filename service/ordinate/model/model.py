@@ -62,7 +62,8 @@ class NoMeanInterval(InvalidInput):
 
     def __init__(self) -> None:
         super().__init__(
-            "Only plain least squares has an interval for the mean response. Leave out `interval_of`.",
+            "Only a linear model with standard errors has an interval for the mean response. "
+            "Leave out `interval_of`.",
             options=("interval_of",),
         )
 
@@ -142,6 +143,7 @@ class Model:
 
     def predict(self, source: Floats) -> Floats:
         """`(rows, targets)`. Raises `NotFinite` rather than return NaN or infinity."""
+        self.encoder.check_domain(source)
         return _finite(self.predict_unchecked(source))
 
     def predict_unchecked(self, source: Floats) -> Floats:
@@ -152,7 +154,7 @@ class Model:
     ) -> tuple[Floats, Floats]:
         """Lower and upper limits for a new row, or for the mean response."""
         if of_mean:
-            if not self.has_exact_intervals:
+            if not self._has_exact_mean_intervals:
                 raise NoMeanInterval
             limits = self.output.apply(self._exact_limits(source, level, of_mean=True))
             return _finite(limits[0]), _finite(limits[1])
@@ -238,6 +240,11 @@ class Model:
         codes = {f.name: "unseen_category" if f.type == "category" else "out_of_range" for f in self.features}
         codes |= dict.fromkeys(self.targets, "negative_prediction")
         return [(code, name) for name, outside in codes.items() for code in ("missing_value", outside)]
+
+    @cached_property
+    def _has_exact_mean_intervals(self) -> bool:
+        row = np.zeros((1, len(self.encoder.terms)))
+        return self.predictor.exact_interval(row, 0.5, of_mean=True) is not None
 
     @cached_property
     def _quantile_output(self) -> OutputStage:

@@ -19,14 +19,14 @@ from ordinate.algorithms.stored import array_group, stored_array
 from ordinate.arrays import Arrays
 from ordinate.errors import InvalidInput
 from ordinate.model.encoding.encoder import Encoder
-from ordinate.model.encoding.encodings import CategoryEncoding, Encoding
+from ordinate.model.encoding.encodings import Encoding
 from ordinate.model.features import Feature
 from ordinate.model.format_1 import upgrade
 from ordinate.model.intervals.limits import Intervals
 from ordinate.model.model import Model
 from ordinate.model.reference_bins import ReferenceBins
 from ordinate.model.training_sample import TrainingSample
-from ordinate.schemas.params import PARAMS
+from ordinate.schemas.params import ALGORITHMS
 from ordinate.schemas.versions import ModelCard
 from ordinate.tables.columns import Column
 
@@ -52,6 +52,7 @@ class Manifest(BaseModel):
     card: ModelCard
     features: list[Feature]
     encodings: list[Encoding]
+    extra_encodings: list[tuple[int, Encoding]] = []
     targets: list[Column]
     time_column: str | None = None
 
@@ -78,16 +79,11 @@ class Manifest(BaseModel):
             raise InvalidModel("it needs features and targets, each with a name of its own")
         if any(target.type != "number" for target in self.targets):
             raise InvalidModel("a target is not a number")
-        if [feature.type for feature in self.features] != [encoding.type for encoding in self.encodings]:
-            raise InvalidModel("its features do not match their encodings")
-        for feature, encoding in zip(self.features, self.encodings, strict=True):
-            if isinstance(encoding, CategoryEncoding):
-                encoding.check(feature)
 
     def _check_card(self) -> None:
         card, targets = self.card, [target.name for target in self.targets]
-        if card.algorithm not in PARAMS:
-            raise InvalidModel(f"its algorithm is none of {', '.join(PARAMS)}")
+        if card.algorithm not in ALGORITHMS:
+            raise InvalidModel(f"its algorithm is none of {', '.join(ALGORITHMS)}")
         features = [(feature.name, feature.type) for feature in self.features]
         if [(info.name, info.type) for info in card.features] != features or card.targets != targets:
             raise InvalidModel("its card does not match its columns")
@@ -111,6 +107,7 @@ def dump(model: Model) -> bytes:
         card=model.card,
         features=model.features,
         encodings=model.encoder.encodings,
+        extra_encodings=model.encoder.extra_encodings,
         targets=model.target_columns,
         time_column=model.time_column,
     )
@@ -130,7 +127,7 @@ def load(blob: bytes, *, training_sample: bool = True) -> Model:
     manifest = Manifest.parse(stored_array(arrays, "manifest", np.uint8, (None,)).tobytes())
     if stored_array(arrays, "checksum", np.uint32, (1,))[0] != _checksum(arrays):
         raise InvalidModel("its checksum does not match, so it was damaged")
-    encoder = Encoder(manifest.features, manifest.encodings)
+    encoder = Encoder(manifest.features, manifest.encodings, manifest.extra_encodings)
     sizes = feature_count, target_count = len(manifest.features), len(manifest.targets)
     importances = stored_array(arrays, "importances", np.float64, (feature_count,))
     if importances.min() < 0 or importances.max() > 1:

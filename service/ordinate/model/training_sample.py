@@ -22,19 +22,26 @@ _SAMPLE_CELLS = 200_000
 
 @dataclass(frozen=True)
 class TrainingSample:
-    """A key and an out-of-fold prediction (NaN if none) for every row; whole rows for a sample of them."""
+    """A key and an out-of-fold prediction (NaN if none) for every row; whole rows for a sample of them.
+
+    `relative_weights` are those of the sample, over the mean weight of all the rows.
+    """
 
     keys: Keys
     out_of_fold: Floats
     sample_rows: NDArray[np.int64]
     sample_source: Floats
     sample_truth: Floats
+    relative_weights: Floats
 
     @classmethod
-    def gather(cls, source: Floats, y: Floats, out_of_fold: Floats, seed: int) -> Self:
+    def gather(
+        cls, source: Floats, y: Floats, out_of_fold: Floats, seed: int, weights: Floats | None = None
+    ) -> Self:
         limit = min(_SAMPLE_ROWS, max(_LEAST_SAMPLE_ROWS, _SAMPLE_CELLS // max(source.shape[1], 1)))
         rows = spread_rows(len(source), limit, seed)
-        return cls(_row_keys(source), out_of_fold, rows, source[rows], y[rows])
+        relative = np.ones(len(rows)) if weights is None else weights[rows] / weights.mean()
+        return cls(_row_keys(source), out_of_fold, rows, source[rows], y[rows], relative)
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, feature_count: int, target_count: int) -> Self:
@@ -43,11 +50,12 @@ class TrainingSample:
         rows = stored_array(arrays, "sample_rows", np.int64, (None,))
         source = stored_array(arrays, "sample_source", np.float64, (len(rows), feature_count), finite=False)
         truth = stored_array(arrays, "sample_truth", np.float64, (len(rows), target_count))
+        weights = stored_array(arrays, "relative_weights", np.float64, (len(rows),))
         if not 0 < len(rows) <= _SAMPLE_ROWS or rows.min() < 0 or rows.max() >= len(keys):
             raise InvalidModel("its sample of rows is out of range")
         if np.isinf(out_of_fold).any() or np.isinf(source).any():
             raise InvalidModel("its training rows hold infinity")
-        return cls(keys, out_of_fold, rows, source, truth)
+        return cls(keys, out_of_fold, rows, source, truth, weights)
 
     def arrays(self) -> Arrays:
         return vars(self)

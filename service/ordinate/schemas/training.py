@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Final, Literal, Self, Union
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from ordinate.schemas.common import ColumnNames, Request, Text, as_list
-from ordinate.schemas.params import PARAMS, AlgorithmParams
+from ordinate.schemas.params import ALGORITHMS, BLEND, PARAMS, AlgorithmParams
 
 AUTO: Final = "auto"
 
-BLEND = "blend"
 Transform = Literal["none", "log", "sqrt"]
 Covariance = Literal["auto", "classical", "hc3", "cluster", "hac"]
 
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
     AlgorithmName = str
     AnyParams = AlgorithmParams
 else:
-    AlgorithmName = Literal[(AUTO, *PARAMS, BLEND, "dtr")]
+    AlgorithmName = Literal[(AUTO, *ALGORITHMS, "dtr")]
     AnyParams = Union[*PARAMS.values()]
 
 Interaction = Text | Annotated[list[Text], Field(min_length=2, max_length=3)]
@@ -72,7 +71,7 @@ class TrainSpec(Request):
     def algorithms(self) -> list[str]:
         """Those that may be chosen, simplest first. `blend` is a mean of the others, or alone of them all."""
         asked = set(as_list(self.algorithm))
-        return [name for name in (*PARAMS, BLEND) if name in asked or AUTO in asked or asked == {BLEND}]
+        return [name for name in ALGORITHMS if name in asked or AUTO in asked or asked == {BLEND}]
 
     @property
     def is_tuned(self) -> bool:
@@ -81,10 +80,11 @@ class TrainSpec(Request):
 
     def needed_columns(self) -> list[str] | None:
         """The columns that a training reads, or `None` for all."""
-        if not self.features:
+        if not self.features or self.interactions:
             return None
         named = self.target, self.features, self.exclude, self.order_by, self.group_by, as_list(self.weight)
-        return [name for names in named for name in names or ()]
+        keyed = self.transforms, self.order, self.reference, self.minimum, self.maximum
+        return [name for names in (*named, *keyed) for name in names or ()]
 
     @field_validator("algorithm")
     @classmethod

@@ -11,6 +11,7 @@ from ordinate.schemas.tables import ColumnProfile
 from ordinate.schemas.training import TrainSpec, Transform
 from ordinate.settings import Limits
 from ordinate.tables.columns import Column, find_column
+from ordinate.training.terms import check_terms
 
 FEWEST_ROWS = 3
 
@@ -66,6 +67,7 @@ def assign_roles(spec: TrainSpec, columns: Sequence[Column | ColumnProfile], lim
         maximum=bounds(spec.maximum, inf),
     )
     _check_target_types(roles.targets, columns)
+    check_terms(spec, columns)
     _check_weight(roles, columns)
     _check_bounds(roles)
     _check_apart(roles.features, "`features`", roles.targets, "`target`")

@@ -1,5 +1,6 @@
 """One training, from a typed table to a model."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 
@@ -17,7 +18,7 @@ from ordinate.model.model import Model
 from ordinate.model.reference_bins import ReferenceBins
 from ordinate.model.training_sample import TrainingSample
 from ordinate.schemas.common import Note
-from ordinate.schemas.params import PARAMS
+from ordinate.schemas.params import BLEND, PARAMS
 from ordinate.schemas.training import TrainSpec
 from ordinate.schemas.versions import FeatureInfo, ModelCard
 from ordinate.settings import Limits
@@ -32,6 +33,7 @@ from ordinate.training.rows import TrainingRows
 from ordinate.training.slips import find_slips, slip_note
 from ordinate.training.splits import Splits, Validated
 from ordinate.training.targets import output_stage, transform_notes, zero_floor
+from ordinate.training.terms import resolve_terms
 from ordinate.training.usable_rows import UsableRows, target_matrix
 
 SEARCH_SHARE = 0.95
@@ -42,11 +44,22 @@ def warm() -> None:
     _thread_pools()
 
 
-def train(table: Table, spec: TrainSpec, limits: Limits, *, threads: int, progress: Progress) -> Model:
-    """Choose, validate and fit a model. The same table and spec give the same one, whatever `threads` is."""
+def train(
+    table: Table,
+    spec: TrainSpec,
+    limits: Limits,
+    *,
+    threads: int,
+    progress: Progress,
+    kept_references: Mapping[str, str] | None = None,
+) -> Model:
+    """Choose, validate and fit a model. The same table and spec give the same one, whatever `threads` is.
+
+    `kept_references` are the reference levels of an earlier version, which hold where `spec` gives none.
+    """
     # The folds take the cores. A threaded BLAS would fight them, and its sums depend on its thread count.
     with _thread_pools().limit(limits=1):
-        return _train(table, spec, limits, threads, progress)
+        return _train(table, spec, limits, threads, progress, kept_references or {})
 
 
 @cache
@@ -57,10 +70,17 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _train(table: Table, spec: TrainSpec, limits: Limits, threads: int, progress: Progress) -> Model:
+def _train(
+    table: Table,
+    spec: TrainSpec,
+    limits: Limits,
+    threads: int,
+    progress: Progress,
+    references: Mapping[str, str],
+) -> Model:
     roles = assign_roles(spec, table.columns, limits)
     usable = UsableRows.of(table, roles)
-    rows, notes = _training_rows(usable.table, roles, spec)
+    rows, notes = _training_rows(usable, roles, spec, references)
     _check_cells(len(rows.y), rows.features, limits)
 
     # Whoever names one algorithm gets it fitted on every row.
@@ -73,19 +93,27 @@ def _train(table: Table, spec: TrainSpec, limits: Limits, threads: int, progress
         )
     if slip_notes and leaves_out_slips:
         usable, is_sound = usable.keep(is_sound, []), is_sound[is_sound]
-        rows, notes = _training_rows(usable.table, roles, spec)
+        rows, notes = _training_rows(usable, roles, spec, references)
 
     validated = Splits(usable.table, rows, roles, spec).search(threads, part(progress, 0, SEARCH_SHARE))
     notes = [*usable.table.notes, *notes, *slip_notes, *find_leaks(rows)]
+    if spec.interactions and validated.outcome.algorithm not in ("linear", BLEND):
+        message = "Only a linear model takes `interactions`; this one finds its own."
+        notes.append(Note(code="interactions_unused", message=message))
     return _assemble(usable.table, rows, roles, validated, is_sound, notes)
 
 
-def _training_rows(table: Table, roles: Roles, spec: TrainSpec) -> tuple[TrainingRows, list[Note]]:
+def _training_rows(
+    usable: UsableRows, roles: Roles, spec: TrainSpec, references: Mapping[str, str]
+) -> tuple[TrainingRows, list[Note]]:
+    table = usable.table
     names, notes = choose_features(table, roles)
     features, y = describe_features(table, names), target_matrix(table, roles.targets)
+    source = source_matrix(table, features)
+    terms = resolve_terms(spec, [column.name for column in table.columns], features, source, references)
     rows = TrainingRows(
-        features=features,
-        source=source_matrix(table, features),
+        features=terms.features,
+        source=source,
         targets=roles.targets,
         y=y,
         output=output_stage(roles, y, is_tuned=spec.is_tuned),
@@ -138,7 +166,7 @@ def _assemble(
         reference_bins=bins,
         intervals=Intervals.exact(rows.features, rows.output, zero_floor(roles, rows.y[sound])),
         importances=measure_importances(encoder, predictor, rows.source, rows.seed),
-        training_sample=TrainingSample.gather(rows.source, rows.y, out_of_fold, rows.seed),
+        training_sample=TrainingSample.gather(rows.source, rows.y, out_of_fold, rows.seed, rows.weights),
         time_column=validated.time_column,
     )
     return replace(model, intervals=calibrate(model, rows, validated, fitted))

@@ -7,7 +7,8 @@ import numpy as np
 
 from ordinate.arrays import Floats, Indices, Mask
 from ordinate.errors import ErrorEntry, InvalidInput
-from ordinate.formatting import counted, figure, quote, quote_all
+from ordinate.formatting import counted, quote, quote_all
+from ordinate.model.encoding.transforms import check_domain
 from ordinate.schemas.common import Note
 from ordinate.tables.table import Table
 from ordinate.training.roles import Roles, check_row_count
@@ -28,23 +29,13 @@ class UsableRows:
         lack = f"lack a value for {quote_all(roles.targets)}"
         usable = usable._without(np.asarray(blank), "missing_target", roles.targets, lack)
         for name in roles.weight:
-            weights = usable.table.values(name)
-            usable.refuse(name, ~(weights >= 0), "A weight must be zero or more", "bad_weight", "weight")
-            usable = usable._without(weights == 0, "zero_weight", [name], "have a weight of zero")
+            usable._check_weights(name)
+            is_zero = usable.table.values(name) == 0
+            usable = usable._without(is_zero, "zero_weight", [name], "have a weight of zero")
         check_row_count(usable.table.row_count, [*roles.targets, *roles.weight])
         for name, transform in roles.transforms.items():
-            if transform != "none" and table.column(name).type == "number":
-                values = usable.table.values(name)
-                bad, needs = (
-                    (values <= 0, "above zero") if transform == "log" else (values < 0, "of zero or more")
-                )
-                usable.refuse(
-                    name,
-                    bad,
-                    f"`transforms` takes a {transform} only of values {needs}",
-                    "bad_transform",
-                    "transforms",
-                )
+            if transform != "none":
+                check_domain(name, transform, usable.table.values(name), usable.positions, usable.table.lines)
         return usable
 
     def keep(self, rows: Mask, notes: list[Note]) -> Self:
@@ -56,19 +47,16 @@ class UsableRows:
         line = self.table.line(row)
         return f"row {self.positions[row]}" + (f" (line {line})" if line else "")
 
-    def refuse(self, column: str, bad: Mask, rule: str, code: str, option: str) -> None:
-        """Raise if any row is `bad`."""
-        rows, values = np.flatnonzero(bad), self.table.values(column)
-        if len(rows):
-            first = "blank" if np.isnan(values[rows[0]]) else figure(values[rows[0]])
-            others = (
-                f", and {counted(len(rows) - 1, 'other row')} will not do either" if len(rows) > 1 else ""
+    def _check_weights(self, name: str) -> None:
+        rows = np.flatnonzero(~(self.table.values(name) >= 0)).tolist()
+        if rows:
+            raise InvalidInput(
+                f"The weight {quote(name)} is negative or blank in {counted(len(rows), 'row')}, the first "
+                f"being {self.place(rows[0])}. Give each row a weight of zero or more.",
+                (ErrorEntry("Not a weight.", int(self.positions[r]), name, self.table.line(r)) for r in rows),
+                code="bad_weight",
+                options=("weight",),
             )
-            entries = (
-                ErrorEntry(f"{rule}.", int(self.positions[row]), column, self.table.line(row)) for row in rows
-            )
-            detail = f"{rule}, but {quote(column)} is {first} in {self.place(rows[0])}{others}."
-            raise InvalidInput(detail, entries, code=code, options=(option,))
 
     def _without(self, rows: Mask, code: str, columns: list[str], reason: str) -> Self:
         if not rows.any():
