@@ -46,7 +46,7 @@ def calibrate(model: Model, rows: TrainingRows, validated: Validated, fitted: Fl
         seen = np.column_stack([values, values])[~np.isnan(values)]
         novel.append(_only_outside(_learn(rows, splits["by group"], intervals), entities.feature, seen))
         # The errors on new entities already hold what not knowing this one costs.
-        unknown.shifts[:, np.flatnonzero(unknown.columns == entities.feature)] = 0
+        unknown.shifts[..., np.flatnonzero(unknown.columns == entities.feature)] = 0
 
     is_plain = rows.weights is None and not validated.is_dependent and not outcome.fit.uneven_errors
     is_exact = is_plain and model.has_exact_intervals

@@ -23,7 +23,7 @@ _BLOCK_PATTERNS = 4096
 
 @dataclass(frozen=True, eq=False)
 class UnknownValues:
-    """`shifts` is `(targets, columns + 1, sample rows)`: a prediction less that with one of `columns` hidden.
+    """`shifts` is `(targets, sample rows, columns + 1)`: a prediction less that with one of `columns` hidden.
 
     The last is what those leave of hiding every feature: the minor features, and the interactions.
     `blank_factors` `(targets, features)` scale the shifts for a blank, which the model may have learned from.
@@ -53,13 +53,13 @@ class UnknownValues:
         whole, positions = predict(sample), np.arange(len(features))
         each = [whole - predict(np.where(positions == column, hidden, sample)) for column in columns]
         rest = whole - predict(hidden[None]) - sum(each)
-        shifts = np.nan_to_num(np.stack([*each, rest]).transpose(2, 0, 1)).copy(order="C")
+        shifts = np.nan_to_num(np.stack([*each, rest]).T).copy(order="C")
         blank_factors = np.ones((errors.shape[1], len(features)))
         for target, slot in np.ndindex(errors.shape[1], len(columns)):
             blank = np.isnan(source[:, columns[slot]])
             if _LEAST_BLANKS <= blank.sum() <= len(blank) - _LEAST_BLANKS:
                 added = _added_error(errors[blank, target], errors[~blank, target])
-                share = np.divide(added, root_mean_square(shifts[target, slot]))
+                share = np.divide(added, root_mean_square(shifts[target, :, slot]))
                 # Rows that are blank already have no shift, which thins the sample's.
                 blank_factors[target, columns[slot]] = np.fmin(share, (~blank).mean() ** -0.5)
         return cls(columns, shifts, blank_factors)
@@ -67,9 +67,9 @@ class UnknownValues:
     @classmethod
     def from_arrays(cls, arrays: Arrays, feature_count: int, target_count: int) -> Self:
         columns = stored_array(arrays, "columns", np.int64, (None,))
-        shifts = stored_array(arrays, "shifts", np.float64, (target_count, len(columns) + 1, None))
+        shifts = stored_array(arrays, "shifts", np.float64, (target_count, None, len(columns) + 1))
         blank_factors = stored_array(arrays, "blank_factors", np.float64, (target_count, feature_count))
-        if not (0 < shifts.shape[2] <= _MOST_ROWS and ((columns >= 0) & (columns < feature_count)).all()):
+        if not (0 < shifts.shape[1] <= _MOST_ROWS and ((columns >= 0) & (columns < feature_count)).all()):
             raise InvalidModel("its errors for unknown values are out of range")
         return cls(columns, shifts, blank_factors)
 
@@ -98,7 +98,7 @@ class UnknownValues:
         factors = np.where(states == 1, self.blank_factors[target], states == 2)
         # None of the rest applies to one unknown value, and all of it to a row with nothing known.
         rest = np.fmax(np.fmin(factors, 1).sum(axis=1) - 1, 0) / max(states.shape[1] - 1, 1)
-        totals = np.sort(np.column_stack([factors[:, self.columns], rest]) @ self.shifts[target], axis=1)
+        totals = np.sort(np.column_stack([factors[:, self.columns], rest]) @ self.shifts[target].T, axis=1)
         rank = max(int((1 - level) / 2 * (totals.shape[1] + 1)) - 1, 0)
         return np.asarray(np.fmax([-totals[:, rank], totals[:, -1 - rank]], 0))
 
