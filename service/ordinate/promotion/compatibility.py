@@ -70,5 +70,7 @@ def _differences(before: Reading, now: Reading) -> Iterator[str]:
         yield "another unit"
     if before.date_order not in (None, now.date_order) or (before.date_format not in (None, now.date_format)):
         yield "another order or format of dates"
+    if before.timezone not in (None, now.timezone) and now.clock == "local" and not now.date_only:
+        yield "another time zone"
     if not _missing_marks(before) <= _missing_marks(now):
         yield "fewer marks for a missing value"

@@ -44,7 +44,12 @@ def _inherit_reading(column: Column, values: pl.Series, live: Interface) -> Colu
     numbers = [number for number in before.missing_numbers if column.type != "number" or number not in values]
     reading = replace(
         now,
-        unit=now.unit or before.unit,
+        # Release 0.1.0 kept a word such as "million" as a unit, and did not multiply by it.
+        unit=now.unit or (None if now.scaled and not before.scaled else before.unit),
+        scaled=now.scaled or before.scaled,
+        flagged=now.flagged or before.flagged,
+        day_numbers=now.day_numbers or before.day_numbers,
+        timezone=now.timezone or (before.timezone if now.clock == before.clock else None),
         date_order=dates.date_order,
         date_format=dates.date_format,
         missing=tuple(dict.fromkeys([*now.missing, *texts])),

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from ordinate.schemas.common import Note, OfVersion, Reply, Text
-from ordinate.schemas.metrics import Scores
+from ordinate.schemas.metrics import Scores, ValidatedScores
 from ordinate.schemas.predictions import PredictionWarning
 from ordinate.schemas.tables import ReadOptions, Rows, TableBody
 
@@ -71,7 +71,7 @@ class Assessment(Reply):
     skipped: int | None = Field(None, description="Rows that lack a target, and were not scored.")
     seen_in_training: int | None = Field(None, description="Scored rows that the version was trained on.")
     scores: dict[str, Scores]
-    validation: dict[str, Scores] | None = Field(description="The version's own figures, to compare.")
+    validation: dict[str, ValidatedScores] | None = Field(description="The version's own, to compare.")
     change: dict[str, Scores] | None = Field(description="`scores` minus `validation`.")
     coverage: dict[str, float | None] = Field(description="How often the 90% interval held.")
     drift: Drift

@@ -93,6 +93,9 @@ class Recorder:
             # A thread cannot be cancelled, so the lock must outlast a cancelled caller.
             await asyncio.shield(self._store())
 
+    async def tidy(self) -> None:
+        await asyncio.to_thread(tidy_records, self._database, self._settings)
+
     async def close(self) -> None:
         await self.store()
         for batch, _, _ in self._unstored:
@@ -107,7 +110,7 @@ class Recorder:
     async def _keep_tidy(self) -> None:
         while True:
             with suppress(Unavailable, StorageFull):
-                await asyncio.to_thread(tidy_records, self._database, self._settings)
+                await self.tidy()
             await asyncio.sleep(self._settings.lease_seconds)
 
     async def _store(self) -> None:
