@@ -22,6 +22,8 @@ VARIANTS = [
     ("tree", {"max_leaf_nodes": 20, "min_samples_leaf": 3, "min_samples_split": 10}),
     ("tree", {"criterion": "absolute_error", "min_samples_leaf": 8}),
     ("svr", {"kernel": "linear"}),
+    ("boosted", {"start": "linear", "n_estimators": 40, "max_depth": 3, "max_bins": 16}),
+    ("boosted", {"loss": "quantile", "quantile": 0.6, "n_estimators": 100, "max_depth": 3}),
 ]
 SPECS = [(algorithm, {}) for algorithm in PARAMS] + VARIANTS
 # An SVR stops within a tolerance of its optimum; the others reach theirs.
@@ -62,8 +64,12 @@ def test_a_row_alone_is_predicted_as_in_a_batch(case):
     assert case.model.predict(NEW[:0]).shape == (0, len(case.problem.targets))
 
 
-def test_the_same_rows_give_the_same_model_on_any_number_of_threads(case):
-    assert_array_equal(case.fit(threads=2).predict(NEW), case.model.predict(NEW))
+def test_a_whole_weight_fits_as_that_many_copies(case):
+    counts = np.random.default_rng(3).integers(1, 4, len(X))
+    copied = case.fit(X=X.repeat(counts, axis=0), y=case.problem.y.repeat(counts, axis=0))
+    assert_allclose(
+        case.fit(weights=counts.astype(float)).predict(NEW), copied.predict(NEW), atol=case.tolerance
+    )
 
 
 def test_the_order_of_rows_does_not_matter(case):

@@ -7,6 +7,7 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, LeaveOneOut
 from sklearn.svm import SVR
 
+from ordinate.schemas.params import PARAMS
 from tests.support.calls import SUNGLASSES, post_train, predict, refused, train
 
 
@@ -61,8 +62,9 @@ def test_auto_finds_the_algorithm_that_suits_the_data(api, name, algorithm, shap
     version = train(api, name, columns(X, shape(*X.T) + random.normal(0, 0.2, 300)), target="y")
     winner, *others = version["leaderboard"]
     assert (version["algorithm"], version["params"]) == (algorithm, winner["params"])
-    assert [entry["chosen"] for entry in version["leaderboard"]] == [True, False, False]
-    assert {entry["algorithm"] for entry in others} == {"linear", "tree", "svr"} - {algorithm}
+    assert winner["chosen"]
+    assert not any(entry["chosen"] for entry in others)
+    assert {entry["algorithm"] for entry in others} >= set(PARAMS) - {algorithm}
 
 
 def test_of_two_exact_fits_auto_keeps_plain_least_squares(api, name):
@@ -86,7 +88,7 @@ def test_a_large_table_is_searched_on_samples_and_scored_fairly(api, name):
     held_out = r2_score(y[10_000:], predict(api, name, columns(X[10_000:], y[10_000:]))["predictions"])
     assert held_out > 1 - 1 / y.var() - 0.01
     assert reported_r2(version) == pytest.approx(held_out, abs=0.01)
-    assert [entry["row_count"] for entry in version["leaderboard"]] == [10_000, 4000, 4000]
+    assert version["leaderboard"][0]["row_count"] == 10_000
     assert any("narrowed" in note["message"] for note in version["notes"])
 
 

@@ -1,7 +1,8 @@
 """The algorithms: arrays in, arrays out.
 
-Each is a folder named as in `schemas.params.PARAMS`. Its `predictor` module serves and never imports
-scikit-learn; its `trainer` module fits. Importing either one compiles or loads its kernels.
+Each is a folder named as in `schemas.params.ALGORITHMS`. Its `predictor` module serves and never imports
+scikit-learn; its `trainer` module, which only `blend` lacks, fits.
+Importing either one compiles or loads its kernels.
 """
 
 from importlib import import_module

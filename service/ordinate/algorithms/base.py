@@ -78,7 +78,6 @@ class Problem:
     terms: Sequence[Term]
     targets: Sequence[str]
     seed: int = 0
-    threads: int = 1
     weights: Floats | None = None
     interactions: Sequence[tuple[int, ...]] = ()
     errors: ErrorStructure = field(default_factory=ErrorStructure)

@@ -74,6 +74,9 @@ class SvrParams(AlgorithmParams):
     scale: Searchable[bool] = Field(
         True, description="Standardise numbers and targets, so that `C` and `epsilon` have no unit."
     )
+    relevance: Searchable[bool] = Field(
+        False, description="Standardise every term, then stretch it by how much a quick boosted fit uses it."
+    )
 
 
 class TreeParams(AlgorithmParams):
@@ -126,6 +129,7 @@ PARAMS: dict[str, type[AlgorithmParams]] = {
     "linear": LinearParams,
     "tree": TreeParams,
     "svr": SvrParams,
+    "boosted": BoostedParams,
 }
 # A blend has no parameters of its own: the search makes it from the other algorithms' candidates.
 BLEND = "blend"

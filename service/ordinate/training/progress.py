@@ -1,6 +1,7 @@
 """How far a training has come, from 0 to 1."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 
 Progress = Callable[[float], None]
 
@@ -10,6 +11,7 @@ def part(progress: Progress, start: float, end: float) -> Progress:
     return lambda share: progress(start + (end - start) * share)
 
 
-def parts(progress: Progress, count: int) -> list[Progress]:
-    """The same, for `count` stages of equal length."""
-    return [part(progress, i / count, (i + 1) / count) for i in range(count)]
+def split(progress: Progress, sizes: Sequence[float]) -> list[Progress]:
+    """The same, for successive stages of these sizes."""
+    ends, total = list(accumulate(sizes)), sum(sizes) or 1
+    return [part(progress, (end - size) / total, end / total) for size, end in zip(sizes, ends, strict=True)]

@@ -13,11 +13,11 @@ from ordinate.schemas.common import Note
 from ordinate.schemas.training import TrainSpec
 from ordinate.tables.table import Table
 from ordinate.training.entities import Entities, find_entities
-from ordinate.training.final_fit import Outcome, search
 from ordinate.training.folds import BOOTSTRAP_GROUPS, Splitter, Validation, dense_rank, sort_key
 from ordinate.training.progress import Progress, part
 from ordinate.training.roles import Roles
 from ordinate.training.rows import TrainingRows
+from ordinate.training.search.search import Outcome, search
 from ordinate.training.time_order import find_time_column, shuffled_dates_notes
 
 # Entities that account for this much of the targets' variance are held out without trying the rows first.
@@ -126,7 +126,9 @@ class Splits:
     def _search(
         self, validation: Validation, groups: Indices | None, in_time: bool, threads: int, progress: Progress
     ) -> Outcome:
-        return search(self._spec, self._rows, validation, threads, progress)
+        time = self._times if in_time or self._spec.covariance == "hac" else None
+        rows = replace(self._rows, errors=replace(self._rows.errors, groups=groups, time=time))
+        return search(self._spec, rows, validation, threads, progress)
 
     def _asked_for(self) -> Validation:
         if not self._spec.folds:

@@ -8,6 +8,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from ordinate.algorithms import trainer
+from ordinate.algorithms.base import ErrorStructure
 from ordinate.arrays import Mask
 from ordinate.errors import TooLarge
 from ordinate.model.encoding.encodings import MAX_LEVELS
@@ -119,6 +120,10 @@ def _training_rows(
         output=output_stage(roles, y, is_tuned=spec.is_tuned),
         weights=np.array(table.values(roles.weight[0])) if roles.weight else None,
         seed=spec.seed,
+        output_is_given=any(name in roles.transforms for name in roles.targets),
+        choices=terms.choices,
+        interactions=terms.interactions,
+        errors=ErrorStructure(spec.covariance, rows=usable.positions, lines=table.lines),
     )
     return rows, notes
 

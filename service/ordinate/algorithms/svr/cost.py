@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from ordinate.algorithms.svr.interior_point import interior_work
 from ordinate.algorithms.svr.kernels import value_cost
 from ordinate.algorithms.svr.landmarks import MAX_LANDMARKS
+from ordinate.algorithms.svr.relevance import relevance_work
 from ordinate.algorithms.svr.solvers import MAX_EXACT_ROWS
 from ordinate.schemas.params import Params
 
@@ -24,6 +25,11 @@ def work_limit(row_count: int, term_count: int) -> float:
 
 def path_work(row_count: int, term_count: int, path: Sequence[Params]) -> float:
     """For candidates that share a kernel."""
+    scaling = relevance_work(row_count, term_count) if path[0]["relevance"] else 0
+    return scaling + _solving_work(row_count, term_count, path)
+
+
+def _solving_work(row_count: int, term_count: int, path: Sequence[Params]) -> float:
     if path[0]["kernel"] == "linear":
         return len(path) * min(interior_work(row_count, term_count), _exact_work(row_count, term_count, path))
     if row_count <= MAX_EXACT_ROWS:

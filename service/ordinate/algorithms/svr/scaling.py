@@ -4,6 +4,7 @@ import numpy as np
 
 from ordinate.algorithms.base import FitFailed, Problem
 from ordinate.algorithms.standardise import Scaling
+from ordinate.algorithms.svr.relevance import relevance
 from ordinate.arrays import Floats
 
 # Indicators and calendar cycles have no unit. Standardised, a rare level would dwarf every number.
@@ -16,10 +17,16 @@ class ScaledProblem:
     For the same reason `centre` centres every term, which only a linear kernel needs and allows.
     """
 
-    def __init__(self, problem: Problem, *, scale: bool, centre: bool = False) -> None:
+    def __init__(
+        self, problem: Problem, scale: bool, centre: bool = False, by_relevance: bool = False
+    ) -> None:
         inputs, outputs = (Scaling.learn(values, problem.weights) for values in (problem.X, problem.y))
         has_unit = np.array([term.kind not in _UNITLESS_KINDS for term in problem.terms], dtype=bool)
         chosen = inputs.only(has_unit & scale)
+        if by_relevance and problem.terms:
+            # The squares have a mean of 1, as those of standardised terms do.
+            stretch = relevance(problem)
+            chosen = Scaling(inputs.mean, inputs.scale / stretch * np.sqrt(np.mean(stretch**2)))
         self.inputs = Scaling(inputs.mean, chosen.scale) if centre else chosen
         self.outputs = outputs if scale else Scaling(outputs.mean, np.ones_like(outputs.scale))
         self.X, self.y = self.inputs.apply(problem.X), self.outputs.apply(problem.y)

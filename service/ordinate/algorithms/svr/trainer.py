@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache, partial
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from ordinate.arrays import Floats
 from ordinate.schemas.common import Note
 from ordinate.schemas.params import Params, SvrParams
 
-_KERNEL_PARAMS = ("scale", "kernel", "gamma", "degree", "coef0")
+_KERNEL_PARAMS = ("scale", "relevance", "kernel", "gamma", "degree", "coef0")
 # Once a candidate has failed, those after it on its path are harder still. They get this share of the limit.
 _SHARE_AFTER_FAILURE = 0.02
 
@@ -46,6 +47,7 @@ _GRID_FOR_FEW_ROWS: list[_Path] = [
 # A curve or a surface can have much finer detail than the spread of its features.
 _FEW_TERMS = 3
 _GRID_FOR_FEW_TERMS: list[_Path] = [(10, 0.1, (1, 10)), (30, 0.1, (1, 10)), (100, 0.1, (3,))]
+_FEW_CANDIDATES: list[_Path] = [(0.05, 0.2, (10,)), (0.25, 0.2, (3, 20)), (1, 0.2, (1, 4)), (3, 0.2, (2,))]
 
 
 class SvrTrainer(Trainer):
@@ -56,33 +58,30 @@ class SvrTrainer(Trainer):
 
     @np.errstate(all="ignore")
     def fit(self, problem: Problem, params: Params) -> Fit:
-        expansion = _KernelFits(problem, params, self._tolerance).expansion(params)
+        scaled = ScaledProblem(problem, *_scaling_of(params))
+        expansion = _KernelFits(scaled, params, self._tolerance, problem.seed).expansion(params)
         notes = _tube_notes(problem.targets, expansion.epsilons) if params["scale"] else []
         if uses_landmarks(expansion.spec, len(problem.X)):
             notes.append(_landmark_note(len(expansion.vectors)))
         return Fit(SvrPredictor(expansion), notes)
 
     def grid(self, problem: Problem) -> list[Params]:
-        row_count, term_count = problem.X.shape
-        paths = list(_GRID)
-        if row_count <= _FEW_ROWS:
-            paths += _GRID_FOR_FEW_ROWS
-        if term_count <= _FEW_TERMS:
-            paths += _GRID_FOR_FEW_TERMS
-        points = sorted((share * C, share, C, epsilon) for share, epsilon, values in paths for C in values)
-        usual, defaults = ScaledProblem(problem, scale=True).gamma("scale"), SvrParams().model_dump()
-        weight = problem.row_weights.mean()
-        return [
-            defaults | {"C": _rounded(C / weight), "epsilon": epsilon, "gamma": _rounded(share * usual)}
-            for _, share, C, epsilon in points
-        ]
+        return _candidates(problem, _whole_grid(problem), ScaledProblem(problem, scale=True).gamma("scale"))
+
+    def relevance_grid(self, problem: Problem, *, few: bool) -> list[Params]:
+        """Candidates with `relevance`: the whole grid, or a few that show whether an SVR suits the rows."""
+        paths = _FEW_CANDIDATES if few else _whole_grid(problem)
+        candidates = _candidates(problem, paths, 1 / max(len(problem.terms), 1))
+        return [params | {"relevance": True} for params in candidates]
 
     @np.errstate(all="ignore")
     def predict_candidates(self, problem: Problem, candidates: Sequence[Params], X_test: Floats) -> Floats:
         predictions = np.full((len(candidates), len(X_test), problem.y.shape[1]), np.nan)
+        scaled = cache(partial(ScaledProblem, problem))
         for path in _paths(candidates):
+            first = candidates[path[0]]
             with suppress(FitFailed):
-                fits = _KernelFits(problem, candidates[path[0]], self._tolerance)
+                fits = _KernelFits(scaled(*_scaling_of(first)), first, self._tolerance, problem.seed)
                 if solved := fits.solve_path({i: candidates[i] for i in path}):
                     predictions[list(solved)] = fits.predict(list(solved.values()), X_test)
         predictions[~np.isfinite(predictions).all(axis=(1, 2))] = np.nan
@@ -96,13 +95,12 @@ class SvrTrainer(Trainer):
 class _KernelFits:
     """Fits that differ only in `C` and `epsilon`. They share kernel values, and each starts from the last."""
 
-    def __init__(self, problem: Problem, params: Params, tolerance: float) -> None:
-        is_linear = params["kernel"] == "linear"
-        self._scaled = ScaledProblem(problem, scale=params["scale"], centre=is_linear)
-        gamma = 1.0 if is_linear else self._scaled.gamma(params["gamma"])
+    def __init__(self, scaled: ScaledProblem, params: Params, tolerance: float, seed: int) -> None:
+        self._scaled = scaled
+        gamma = 1.0 if params["kernel"] == "linear" else self._scaled.gamma(params["gamma"])
         self._spec = describe_kernel(params["kernel"], gamma, params["coef0"], params["degree"])
-        self._solver = solver_for(self._spec, self._scaled, problem.seed)
-        self._tolerances = [self._scaled.tolerance(tolerance, i) for i in range(problem.y.shape[1])]
+        self._solver = solver_for(self._spec, scaled, seed)
+        self._tolerances = [self._scaled.tolerance(tolerance, i) for i in range(scaled.y.shape[1])]
 
     def solve(self, params: Params, share: float = 1.0) -> list[Solution]:
         """Each target's solution, within a share of the work limit."""
@@ -148,6 +146,30 @@ class _KernelFits:
             epsilons=epsilons,
             support_counts=np.array(support_counts, dtype=np.int64),
         )
+
+
+def _whole_grid(problem: Problem) -> list[_Path]:
+    row_count, term_count = problem.X.shape
+    paths = list(_GRID)
+    if row_count <= _FEW_ROWS:
+        paths += _GRID_FOR_FEW_ROWS
+    if term_count <= _FEW_TERMS:
+        paths += _GRID_FOR_FEW_TERMS
+    return paths
+
+
+def _candidates(problem: Problem, paths: Sequence[_Path], usual_gamma: float) -> list[Params]:
+    points = sorted((share * C, share, C, epsilon) for share, epsilon, values in paths for C in values)
+    defaults, weight = SvrParams().model_dump(), problem.row_weights.mean()
+    return [
+        defaults | {"C": _rounded(C / weight), "epsilon": epsilon, "gamma": _rounded(share * usual_gamma)}
+        for _, share, C, epsilon in points
+    ]
+
+
+def _scaling_of(params: Params) -> tuple[bool, bool, bool]:
+    """The arguments of its `ScaledProblem`."""
+    return params["scale"], params["kernel"] == "linear", params["relevance"]
 
 
 def _paths(candidates: Sequence[Params]) -> list[list[int]]:

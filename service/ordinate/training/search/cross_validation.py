@@ -1,125 +1,98 @@
 """Cross-validation of many candidates at once, a fold to a thread."""
 
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ordinate.algorithms import trainer
-from ordinate.algorithms.base import Fit, Problem
+from ordinate.algorithms.base import Problem
 from ordinate.algorithms.standardise import Scaling
 from ordinate.arrays import Floats
-from ordinate.schemas.params import Params
 from ordinate.training.folds import Fold, Validation
-from ordinate.training.progress import Progress
+from ordinate.training.progress import Progress, split
 from ordinate.training.rows import TrainingRows
+from ordinate.training.search.trials import Family, HeldOut, Trial, fits_a_mean
 
 # Below this much work, threads lose more to the interpreter's lock than they gain.
 WORK_FOR_THREADS = 2e7
 # Each running fold holds its own encoded table.
 CELLS_IN_MEMORY = 100_000_000
+# A staged fit stops when this many stages have together gained less than this share of its loss.
+PATIENCE, LEAST_GAIN = 2, 0.002
 
+# Its work, and the call that does it.
 Task = tuple[float, Callable[[], Any]]
 
 
-@dataclass(frozen=True)
-class Family:
-    """An algorithm and its candidates, simplest first."""
-
-    algorithm: str
-    candidates: list[Params]
-
-    def only(self, positions: Sequence[int]) -> "Family":
-        return replace(self, candidates=[self.candidates[i] for i in sorted(positions)])
-
-
-@dataclass(frozen=True)
-class Trial:
-    """A family's predictions `(candidates, rows, targets)` for held-out rows, and their true values."""
-
-    family: Family
-    predictions: Floats
-    truth: Floats
-    scale: Floats
-
-    @np.errstate(over="ignore", invalid="ignore")
-    def errors(self, candidate: int) -> Floats:
-        """Each row's squared error, in units of the targets' variances; infinite where the fit failed."""
-        errors = (((self.predictions[candidate] - self.truth) / self.scale) ** 2).mean(axis=1)
-        return np.where(np.isnan(errors), np.inf, errors)
-
-    @cached_property
-    @np.errstate(over="ignore")
-    def losses(self) -> Floats:
-        """Each candidate's mean error: about 1 - R²."""
-        return np.array([self.errors(i).mean() for i in range(len(self.predictions))])
-
-    @property
-    def best(self) -> int:
-        return int(self.losses.argmin())
-
-    @property
-    def succeeded(self) -> bool:
-        """Whether any candidate could be fitted in every fold."""
-        return bool(np.isfinite(self.losses).any())
-
-    def followed_by(self, later: "Trial") -> "Trial":
-        predictions = np.concatenate([self.predictions, later.predictions], axis=1)
-        return replace(self, predictions=predictions, truth=np.concatenate([self.truth, later.truth]))
-
-
 class CrossValidator:
-    """Runs the fits on one table. `problem` holds all its rows, and the threads, which change no result."""
+    """Runs the fits on one table. `threads` change no result. Given a `quantile`, the loss is its pinball."""
 
-    def __init__(self, rows: TrainingRows, problem: Problem) -> None:
-        self.rows, self.problem = rows, problem
-        self._scale = Scaling.learn(rows.y).scale
-        self._early_fit: tuple[str, Params, Fit] | None = None
+    def __init__(self, rows: TrainingRows, term_count: int, threads: int, quantile: float | None) -> None:
+        self.rows, self._term_count, self._quantile = rows, term_count, quantile
+        self._threads = max(min(threads, CELLS_IN_MEMORY // max(len(rows.y) * term_count, 1)), 1)
+        self._scale = Scaling.learn(rows.y, rows.weights).scale
 
     def work(self, family: Family, row_count: int) -> float:
-        """What fitting every candidate on so many rows costs."""
-        per_target = trainer(family.algorithm).work(row_count, len(self.problem.terms), family.candidates)
-        return per_target * len(self.problem.targets)
-
-    def fit(self, algorithm: str, params: Params) -> Fit:
-        """The fit on all the rows."""
-        if self._early_fit and self._early_fit[:2] == (algorithm, params):
-            return self._early_fit[2]
-        return trainer(algorithm).fit(self.problem, params)
+        """What fitting every candidate on so many rows costs; for a staged family, at most."""
+        candidates = family.candidates[-1:] if family.staged else family.candidates
+        return trainer(family.algorithm).work(row_count, self._term_count, candidates) * len(
+            self.rows.targets
+        )
 
     def run(
         self,
         families: Sequence[Family],
         validation: Validation,
         progress: Progress,
-        *,
-        last: bool = False,
+        also: Sequence[Task] = (),
     ) -> list[Trial]:
-        """Predict each fold with each family. In the `last` run, a lone candidate is also fitted."""
-        tasks: list[Task] = [
-            (self.work(one, len(fold.train)), partial(self._predict, one, fold))
-            for one in families
+        """Predict each fold with each family. The tasks in `also` share the threads."""
+        held_out, folds = self._held_out(validation), validation.folds
+        plain, staged = ([f for f in families if f.staged == wanted] for wanted in (False, True))
+        # Every fold of a staged family stays in memory, so only two run at a time.
+        pairs = [staged[start : start + 2] for start in range(0, len(staged), 2)]
+        works = [sum(self.work(family, len(folds[-1].train)) for family in each) for each in [plain, *pairs]]
+        first, *later = split(progress, works)
+        trials = {
+            family: _trial(family, held_out, raw)
+            for family, raw in zip(plain, self.predict(plain, folds, first, also), strict=True)
+        }
+        for pair, own_progress in zip(pairs, later, strict=True):
+            trials |= self._run_staged(pair, folds, held_out, own_progress)
+        return [trials[family] for family in families]
+
+    def run_mean(self, family: Family, validation: Validation) -> Trial:
+        """The trial of a family whose one candidate predicts the training mean, which needs no fit."""
+        y, weights = self.rows.output.forward(self.rows.y), self.rows.weights
+        means = [
+            Scaling.learn(y[fold.train], None if weights is None else weights[fold.train]).mean
             for fold in validation.folds
         ]
-        if last and candidate_count(families) == 1:
-            work = self.work(families[0], len(self.problem.y))
-            tasks.append((work, partial(self._fit_early, families[0])))
-        parts = iter(self._perform(tasks, progress))
-        truth = self.rows.y[validation.held_out]
-        return [
-            Trial(one, np.concatenate([next(parts) for _ in validation.folds], axis=1), truth, self._scale)
-            for one in families
-        ]
+        raw = np.repeat(means, [len(fold.test) for fold in validation.folds], axis=0)
+        return _trial(family, self._held_out(validation), raw[np.newaxis])
 
-    def _perform(self, tasks: Sequence[Task], progress: Progress) -> list[Any]:
+    def predict(
+        self, families: Sequence[Family], folds: Sequence[Fold], progress: Progress, also: Sequence[Task] = ()
+    ) -> list[Floats]:
+        """Each family's `(candidates, rows, targets)` for the held-out rows, before its output stage."""
+        tasks: list[Task] = [
+            (self.work(family, len(fold.train)), partial(self._predict_fold, family, fold))
+            for family in families
+            for fold in folds
+        ]
+        parts = iter(self.perform([*tasks, *also], progress))
+        return [np.concatenate([next(parts) for _ in folds], axis=1) for _ in families]
+
+    def perform(self, tasks: Sequence[Task], progress: Progress) -> list[Any]:
         """Each task's result. The longest start first, so that the threads finish together."""
         works = np.array([work + 1 for work, _ in tasks])
         order = np.argsort(-works, kind="stable")
-        room = CELLS_IN_MEMORY // max(self.problem.X.size, 1)
-        workers = max(min(self.problem.threads, room), 1) if works.sum() > WORK_FOR_THREADS else 1
+        workers = min(self._threads, len(tasks)) if works.sum() > WORK_FOR_THREADS else 1
         results = {}
         with ThreadPoolExecutor(workers) as pool:
             outputs = (pool.map if workers > 1 else map)(lambda i: tasks[i][1](), order)
@@ -128,15 +101,69 @@ class CrossValidator:
                 progress(float(done / works.sum()))
         return [results[i] for i in range(len(tasks))]
 
-    def _fit_early(self, family: Family) -> None:
-        algorithm, [params] = family.algorithm, family.candidates
-        self._early_fit = algorithm, params, trainer(algorithm).fit(replace(self.problem, threads=1), params)
+    def _run_staged(
+        self, families: Sequence[Family], folds: Sequence[Fold], held_out: HeldOut, progress: Progress
+    ) -> dict[Family, Trial]:
+        """The folds advance in step and stop together, so that none stops at a point that flatters it."""
+        starts: list[Task] = [
+            (self.work(family, len(fold.train)), partial(self._start_fold, family, fold))
+            for family in families
+            for fold in folds
+        ]
+        started = iter(self.perform(starts, lambda _: None))
+        running = {family: [next(started) for _ in folds] for family in families}
+        recent: dict[Family, deque[Trial]] = {family: deque(maxlen=PATIENCE + 2) for family in families}
+        stage_count = max(len(family.candidates) for family in families)
+        for stage, stage_progress in enumerate(split(progress, [1] * stage_count)):
+            steps: list[Task] = [
+                (self.work(family.only([stage]), len(fold.train)), partial(next, stages))
+                for family, by_fold in running.items()
+                for fold, stages in zip(folds, by_fold, strict=True)
+            ]
+            parts = iter(self.perform(steps, stage_progress))
+            for family in list(running):
+                raw = np.concatenate([next(parts) for _ in folds])[np.newaxis]
+                recent[family].append(_trial(family.only([stage]), held_out, raw))
+                if stage + 1 == len(family.candidates) or _has_levelled(recent[family]):
+                    del running[family]
+            if not running:
+                break
+        return {family: _joined(trials) for family, trials in recent.items()}
 
-    def _predict(self, family: Family, fold: Fold) -> Floats:
-        encoder, problem = self.rows.take(fold.train).encoded()
-        X_test = encoder.encode(self.rows.source[fold.test])
+    def _held_out(self, validation: Validation) -> HeldOut:
+        rows = validation.held_out
+        weights = np.ones(len(rows)) if self.rows.weights is None else self.rows.weights[rows]
+        groups = np.unique(validation.bootstrap_groups[rows], return_inverse=True)[1]
+        return HeldOut(self.rows.y[rows], weights / weights.mean(), groups, self._scale, self._quantile)
+
+    def _encode_fold(self, family: Family, fold: Fold) -> tuple[Problem, Floats]:
+        encoder, problem = self.rows.take(fold.train).encoded(family.scheme, family.output)
+        return problem, encoder.encode(self.rows.source[fold.test])
+
+    def _predict_fold(self, family: Family, fold: Fold) -> Floats:
+        problem, X_test = self._encode_fold(family, fold)
         return trainer(family.algorithm).predict_candidates(problem, family.candidates, X_test)
 
+    def _start_fold(self, family: Family, fold: Fold) -> Iterator[Floats]:
+        problem, X_test = self._encode_fold(family, fold)
+        return trainer(family.algorithm).predict_stages(problem, family.candidates, X_test)
 
-def candidate_count(families: Sequence[Family]) -> int:
-    return sum(len(family.candidates) for family in families)
+
+def _trial(family: Family, held_out: HeldOut, raw: Floats) -> Trial:
+    outputs = [family.output] * len(raw)
+    for position, params in enumerate(family.candidates):
+        if family.output.has_transform and fits_a_mean(params):
+            outputs[position] = family.output.corrected(held_out.truth, raw[position], held_out.weights)
+        raw[position] = outputs[position].apply(raw[position])
+    return Trial(family, held_out, raw, outputs)
+
+
+def _has_levelled(recent: Sequence[Trial]) -> bool:
+    losses = [trial.loss for trial in recent]
+    return len(losses) > PATIENCE and not min(losses[-PATIENCE:]) < (1 - LEAST_GAIN) * min(losses[:-PATIENCE])
+
+
+def _joined(stages: Sequence[Trial]) -> Trial:
+    family = replace(stages[0].family, candidates=[trial.family.candidates[0] for trial in stages])
+    predictions = np.concatenate([trial.predictions for trial in stages])
+    return Trial(family, stages[0].held_out, predictions, [trial.outputs[0] for trial in stages])

@@ -4,26 +4,27 @@ Every round has the same budget for a fold, counted by the trainers' formulas fo
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass
+from math import isfinite
 
 from ordinate.training.folds import Validation
-from ordinate.training.progress import Progress, part, parts
-from ordinate.training.search.cross_validation import CrossValidator, Family, Trial
-from ordinate.training.search.selection import negligible_gap
+from ordinate.training.progress import Progress, split
+from ordinate.training.search.blending import blend_weights
+from ordinate.training.search.cross_validation import CrossValidator
+from ordinate.training.search.trials import Family, Trial
 
 GROWTH = 3
 SMALLEST_SAMPLE = 600
 # More rows seldom make up for an error that is this many times the leader's.
 HOPELESS = 1.3
-# Tuning goes on only for an algorithm whose error is at most this share of every simpler one's.
-CLEAR_LEAD = 0.95
 # Candidates that share the leader's sort or factorisation add at most this factor to its work.
 NEARLY_FREE = 1.1
 MOST_PREDICTIONS = 50_000_000
-EARLY_STOP_ROWS = 10_000
-STANDARD_ERRORS = 4
+# Families are compared with one another on this share of the rows, within these counts.
+SCREENING_SHARE = 0.2
+FEWEST_SCREENING_ROWS, MOST_SCREENING_ROWS = 1000, 15_000
+# A family that does not lead must be this much of the sample's blend, and cost at most this times the leader.
+LEAST_WEIGHT, MOST_RELATIVE_WORK = 0.2, 1.5
 
 
 @dataclass(frozen=True)
@@ -34,21 +35,39 @@ class Halving:
     validation: Validation
     budget: float
 
-    def finalists(self, families: Sequence[Family], progress: Progress) -> list[Family]:
-        """What is left of each family. They are given simplest first."""
-        thinned: list[Family] = []
-        for family, stage in zip(families, parts(progress, len(families)), strict=True):
-            thinned.append(self._thin(family, thinned, stage))
-        return thinned
+    def thinned(self, families: Sequence[Family], progress: Progress) -> list[Family]:
+        parts = split(progress, [1] * len(families))
+        return [self._thin(family, own) for family, own in zip(families, parts, strict=True)]
 
-    def _thin(self, family: Family, simpler: Sequence[Family], progress: Progress) -> Family:
-        sizes = self._sample_sizes(family)
-        for size, stage in zip(sizes, parts(progress, len(sizes)), strict=True):
-            sample = self.validation.sample(size)
-            if sample.folds and not self._is_thin(family):
-                trial, *rivals = self.validator.run([family, *simpler], sample, stage)
-                leads = all(trial.losses.min() <= CLEAR_LEAD * rival.losses.min() for rival in rivals)
-                family = self._survivors(trial, size * GROWTH, self.budget if leads else 0)
+    def screened(self, families: Sequence[Family], progress: Progress) -> tuple[list[Family], list[Trial]]:
+        """The families that are worth validating on every row, and the sample's trials of the others.
+
+        The simplest always goes on, as does any that is cheap. The sample decides on the rest.
+        """
+        size = min(int(SCREENING_SHARE * self._row_count), MOST_SCREENING_ROWS)
+        works = [self._work(family, self._row_count) for family in families]
+        if size < FEWEST_SCREENING_ROWS or not (sample := self.validation.sample(size)).folds:
+            return list(families), []
+        trials = self.validator.run(families, sample, progress)
+        succeeded = [place for place, trial in enumerate(trials) if isfinite(trial.loss)]
+        if not succeeded:
+            return list(families), []
+        leader = min(succeeded, key=lambda place: trials[place].loss)
+        kept = {0, leader, *(place for place in succeeded if works[place] <= self.budget)}
+        for (member, _), weight in blend_weights([trials[place] for place in succeeded]).items():
+            affordable = works[succeeded[member]] <= MOST_RELATIVE_WORK * works[leader]
+            # Boosting gains most from more rows, and stops early where it does not.
+            if (weight >= LEAST_WEIGHT and affordable) or families[succeeded[member]].staged:
+                kept.add(succeeded[member])
+        stopped = [trials[place] for place in succeeded if place not in kept]
+        return [families[place] for place in sorted(kept)], stopped
+
+    def _thin(self, family: Family, progress: Progress) -> Family:
+        sizes = [] if family.staged else self._sample_sizes(family)
+        for size, own in zip(sizes, split(progress, sizes), strict=True):
+            if not self._is_thin(family) and (sample := self.validation.sample(size)).folds:
+                [trial] = self.validator.run([family], sample, own)
+                family = self._survivors(trial, size * GROWTH)
         return family
 
     @property
@@ -67,50 +86,23 @@ class Halving:
         cheapest = min(self._work(single, self._row_count) for single in singles)
         return len(singles) == 1 or self._fits(family, self._row_count, NEARLY_FREE * cheapest)
 
-    def _survivors(self, trial: Trial, size: int, budget: float) -> Family:
+    def _survivors(self, trial: Trial, size: int) -> Family:
         """The leader, those that cost next to nothing beside it, and the hopeful ones that fit the budget."""
-        if not trial.succeeded:
+        if not isfinite(trial.loss):
             return trial.family
         leader, *others = trial.losses.argsort(kind="stable").tolist()
         kept, free = [leader], NEARLY_FREE * self._work(trial.family.only([leader]), size)
         for other in others:
-            hopeful = trial.losses[other] <= HOPELESS * trial.losses[leader]
-            if self._fits(trial.family.only([*kept, other]), size, max(free, budget * hopeful)):
+            hopeful = trial.losses[other] <= HOPELESS * trial.loss
+            if self._fits(trial.family.only([*kept, other]), size, max(free, self.budget * hopeful)):
                 kept.append(other)
         return trial.family.only(kept)
 
     def _fits(self, family: Family, size: int, budget: float) -> bool:
-        predictions = len(family.candidates) * size * len(self.validator.problem.targets)
+        predictions = len(family.candidates) * size * len(self.validator.rows.targets)
         return predictions <= MOST_PREDICTIONS and self._work(family, size) <= budget
 
     def _work(self, family: Family, size: int) -> float:
         """The work in one fold, when the table is cut to `size` rows."""
         fitted = max(len(fold.train) for fold in self.validation.folds)
         return self.validator.work(family, fitted * size // self._row_count)
-
-
-def validate_finalists(
-    validator: CrossValidator, finalists: Sequence[Family], validation: Validation, progress: Progress
-) -> tuple[list[Trial], list[Trial]]:
-    """The trials on every fold, and those of a large table that the first folds showed to be beaten."""
-    first, later = validation.first_folds, validation.folds[len(validation.first_folds) :]
-    if not later or len(finalists) == 1 or len(validation.sample_order) < EARLY_STOP_ROWS:
-        return validator.run(finalists, validation, progress, last=True), []
-    share = len(first) / len(validation.folds)
-    first_trials = validator.run(finalists, replace(validation, folds=first), part(progress, 0, share))
-    leader = min(first_trials, key=lambda trial: trial.losses[trial.best])
-    stopped = [trial for trial in first_trials if _is_beaten(trial, leader)]
-    running = [trial for trial in first_trials if not _is_beaten(trial, leader)]
-    rest = replace(validation, folds=later)
-    ends = validator.run([trial.family for trial in running], rest, part(progress, share, 1), last=True)
-    return [start.followed_by(end) for start, end in zip(running, ends, strict=True)], stopped
-
-
-@np.errstate(over="ignore")
-def _is_beaten(trial: Trial, leader: Trial) -> bool:
-    """Whether the trial's best is so far behind the leader's that more folds would not change it."""
-    if not trial.succeeded:
-        return leader.succeeded
-    excess = trial.errors(trial.best) - leader.errors(leader.best)
-    margin = STANDARD_ERRORS * excess.std() / np.sqrt(len(excess))
-    return bool(excess.mean() > margin + negligible_gap(leader.losses.min()))

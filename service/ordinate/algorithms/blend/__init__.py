@@ -1,0 +1,1 @@
+"""A weighted mean of fitted models. The search chooses and fits them."""

@@ -1,0 +1,97 @@
+"""Symmetric trees on binned columns, as in CatBoost (Prokhorenkova et al. 2018).
+
+Every node of a level asks the same question, so a tree is a column and a cut for each level, and a value for
+each leaf. Bit `level` of a row's leaf is set where its bin is above that level's cut. `bins` is
+`(columns, rows)`. Indices are unsigned because numba checks signed ones for wrapping.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint8, uint64
+from numpy.typing import NDArray
+
+from ordinate.arrays import Floats, Indices
+from ordinate.compiled import READ_MATRIX, bare_helper, helper, kernel
+
+Bytes = NDArray[np.uint8]
+
+# A bin and a leaf each fit in a byte.
+MAX_BINS = 256
+MAX_DEPTH = 8
+
+_BLOCK_ROWS = 512
+_FEW_ROWS = 8
+
+
+class Trees(NamedTuple):
+    """`columns` and `cuts` are `(trees, depth)`. `values` and `covers`, a weight of rows, are by leaf."""
+
+    columns: Indices
+    cuts: Bytes
+    values: Floats
+    covers: Floats
+
+    @classmethod
+    def allocate(cls, count: int, depth: int) -> "Trees":
+        values, covers = np.zeros((2, count, 2**depth))
+        return cls(np.zeros((count, depth), np.intp), np.zeros((count, depth), np.uint8), values, covers)
+
+
+@kernel(f"u1[:, ::1]({READ_MATRIX}, intp[::1], f8[:, ::1])")
+def binned(X: Floats, terms: Indices, borders: Floats) -> Bytes:
+    """How many borders lie below each value of these terms. A row of `borders` is padded with infinity."""
+    bins = np.zeros((len(terms), len(X)), np.uint8)
+    for first in range(0, len(X), _BLOCK_ROWS):
+        for column in range(len(terms)):
+            values, found = X[first : first + _BLOCK_ROWS, terms[column]], bins[column, first:]
+            # A binary search of all the rows in step, so that their waits for memory overlap.
+            step = uint64(MAX_BINS // 2)
+            while step:
+                for row in range(uint64(len(values))):
+                    found[row] += step * uint64(values[row] > borders[column, found[row] + step - uint64(1)])
+                step >>= uint64(1)
+    return bins
+
+
+@bare_helper()
+def descend(bins: Bytes, cut: uint8, level: int, leaves: Bytes) -> None:
+    """Move rows down one level, given their bins in that level's column."""
+    bit = uint8(1 << level)
+    for row in range(uint64(len(leaves))):
+        leaves[row] |= bit if bins[row] > cut else uint8(0)
+
+
+@bare_helper()
+def leaf_of(bins: Bytes, row: int, columns: Indices, cuts: Bytes, tree: int) -> uint64:
+    leaf = uint64(0)
+    for level in range(uint64(cuts.shape[1])):
+        leaf |= uint64(bins[uint64(columns[tree, level]), uint64(row)] > cuts[tree, level]) << level
+    return leaf
+
+
+@helper()
+def _add_to_block(
+    bins: Bytes, first: int, columns: Indices, cuts: Bytes, values: Floats, sums: Floats
+) -> None:
+    leaves = np.empty(len(sums), np.uint8)
+    for tree in range(len(values)):
+        leaves[:] = 0
+        for level in range(cuts.shape[1]):
+            descend(bins[columns[tree, level], first:], cuts[tree, level], level, leaves)
+        for row in range(uint64(len(sums))):
+            sums[row] += values[tree, leaves[row]]
+
+
+@kernel("void(u1[:, ::1], intp[:, ::1], u1[:, ::1], f8[:, ::1], f8[::1])")
+def add_trees(bins: Bytes, columns: Indices, cuts: Bytes, values: Floats, sums: Floats) -> None:
+    """Add each row's leaf values to `sums`, tree after tree."""
+    if len(sums) > _FEW_ROWS:
+        for first in range(0, len(sums), _BLOCK_ROWS):
+            _add_to_block(bins, first, columns, cuts, values, sums[first : first + _BLOCK_ROWS])
+        return
+    for row in range(len(sums)):
+        total = sums[row]
+        for tree in range(uint64(len(values))):
+            total += values[tree, leaf_of(bins, row, columns, cuts, tree)]
+        sums[row] = total

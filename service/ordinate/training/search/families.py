@@ -1,0 +1,97 @@
+"""The candidates that a request stands for, simplest first."""
+
+from dataclasses import replace
+
+from ordinate.algorithms import trainer
+from ordinate.algorithms.base import Problem
+from ordinate.algorithms.output import OutputStage
+from ordinate.algorithms.svr.trainer import TRAINER as SVR
+from ordinate.model.encoding.learning import Scheme
+from ordinate.schemas.params import PARAMS, LinearParams, Params
+from ordinate.schemas.training import TrainSpec
+from ordinate.training.rows import TrainingRows
+from ordinate.training.search.trials import Family
+
+# With fewer rows, boosting has nothing to add to the simpler algorithms.
+FEWEST_BOOSTED_ROWS = 40
+# A lasso this strong leaves only the intercept.
+[_MEAN_PARAMS] = LinearParams(alpha=2, l1_ratio=1).candidates()
+
+
+def searched_algorithms(spec: TrainSpec) -> list[str]:
+    return [algorithm for algorithm in PARAMS if algorithm in spec.algorithms]
+
+
+def varies_inputs(spec: TrainSpec) -> bool:
+    """A `linear`, `tree` or `svr` that is asked for alone is fitted to the columns as they are."""
+    algorithms = searched_algorithms(spec)
+    return spec.params is None and (len(algorithms) > 1 or algorithms == ["boosted"])
+
+
+def plain_scheme(spec: TrainSpec, row_count: int) -> Scheme:
+    if searched_algorithms(spec) == ["linear"]:
+        return Scheme.for_coefficients(row_count)
+    return _for_boosting(Scheme()) if searched_algorithms(spec) == ["boosted"] else Scheme()
+
+
+def plain_families(spec: TrainSpec, problem: Problem, scheme: Scheme, output: OutputStage) -> list[Family]:
+    """Those of the first algorithm: the given values, or else its grid if it is tuned by default."""
+    algorithm = searched_algorithms(spec)[0]
+    if spec.params is None and trainer(algorithm).tuned_by_default:
+        candidates = trainer(algorithm).grid(problem)
+    else:
+        candidates = (spec.params or PARAMS[algorithm]()).candidates()
+    return _staged_apart(Family(algorithm, candidates, scheme, output))
+
+
+def varied_families(
+    spec: TrainSpec, rows: TrainingRows, problem: Problem, scheme: Scheme, output: OutputStage
+) -> list[Family]:
+    """Each algorithm's grid, on the plain inputs and on the better ones given. Only a line is not clipped."""
+    clipped, families = Scheme(clip=True), []
+    is_better = scheme != clipped or output is not rows.output
+    algorithms = searched_algorithms(spec)
+    if "linear" in algorithms:
+        grid = trainer("linear").grid(problem)
+        families.append(Family("linear", [p for p in grid if _is_straight(p)], Scheme(), rows.output))
+        families.append(Family("linear", [p for p in grid if not _is_straight(p)], clipped, rows.output))
+        if is_better:
+            families.append(Family("linear", grid, scheme, output))
+    if "tree" in algorithms:
+        families.append(Family("tree", trainer("tree").grid(problem), Scheme(), rows.output))
+    if "svr" in algorithms:
+        families.append(Family("svr", SVR.relevance_grid(problem, few=True), scheme, output))
+    if "boosted" in algorithms and (len(rows.y) >= FEWEST_BOOSTED_ROWS or len(algorithms) == 1):
+        for params in trainer("boosted").grid(problem):
+            # Trees alone are blind to logarithms of features, and the two scales make a better blend.
+            own = (clipped, rows.output) if params["start"] == "constant" else (scheme, output)
+            families += _staged_apart(Family("boosted", [params], _for_boosting(own[0]), own[1]))
+    return [family for family in families if family.candidates]
+
+
+def further_svr_families(rows: TrainingRows, first: Family) -> list[Family]:
+    """The SVR's whole grid, which costs much: as it is, and with the inputs of the `first` few."""
+    _, problem = rows.encoded(Scheme(), rows.output)
+    plain = Family("svr", SVR.grid(problem), Scheme(clip=True), rows.output)
+    return [plain, replace(first, candidates=SVR.relevance_grid(problem, few=False))]
+
+
+def mean_family(rows: TrainingRows) -> Family:
+    return Family("linear", [_MEAN_PARAMS], Scheme(), rows.output)
+
+
+def _is_straight(params: Params) -> bool:
+    return not (params["knots"] or params["pairs"])
+
+
+def _for_boosting(scheme: Scheme) -> Scheme:
+    """A symmetric tree has few questions to spend, so a category is one term, and a date has its calendar."""
+    return replace(scheme, target_means_above=2, calendar=True, clip=True)
+
+
+def _staged_apart(family: Family) -> list[Family]:
+    """Each candidate that leaves its length open becomes a family of its stages."""
+    stages = [trainer(family.algorithm).stages(params) for params in family.candidates]
+    fixed = [own[0] for own in stages if len(own) == 1]
+    staged = [replace(family, candidates=own, staged=True) for own in stages if len(own) > 1]
+    return [replace(family, candidates=fixed), *staged] if fixed else staged

@@ -1,0 +1,48 @@
+"""Fitting a chosen candidate on every row."""
+
+from dataclasses import replace
+from functools import partial
+from threading import Lock
+
+from ordinate.algorithms import trainer
+from ordinate.algorithms.base import Fit
+from ordinate.algorithms.blend.predictor import BlendPredictor, Description, Member
+from ordinate.model.encoding.encoder import Encoder
+from ordinate.training.progress import Progress
+from ordinate.training.rows import TrainingRows
+from ordinate.training.search.cross_validation import CrossValidator, Task
+from ordinate.training.search.trials import Candidate, Family
+
+
+def fit_candidate(validator: CrossValidator, candidate: Candidate, progress: Progress) -> tuple[Encoder, Fit]:
+    """Raises `FitFailed`. The members of a blend are fitted side by side."""
+    if not candidate.members:
+        return fit_family(validator.rows, candidate.family, progress)
+    families = [member.family for _, member in candidate.members]
+    works = [validator.work(family, len(validator.rows.y)) for family in families]
+    shares, lock = [0.0] * len(families), Lock()
+
+    def report(place: int, share: float) -> None:
+        with lock:
+            shares[place] = share * works[place] / sum(works)
+            progress(sum(shares))
+
+    tasks: list[Task] = [
+        (works[place], partial(fit_family, validator.rows, family, partial(report, place)))
+        for place, family in enumerate(families)
+    ]
+    encoders, fits = zip(*validator.perform(tasks, lambda _: None), strict=True)
+    encoder, columns = Encoder.union(encoders)
+    members = []
+    for (weight, member), own_columns, fit in zip(candidate.members, columns, fits, strict=True):
+        description = Description(algorithm=member.algorithm, params=member.params, weight=weight)
+        members.append(Member(description, own_columns, fit.predictor, member.family.output))
+    return encoder, Fit(BlendPredictor(members))
+
+
+def fit_family(rows: TrainingRows, family: Family, progress: Progress) -> tuple[Encoder, Fit]:
+    """The fit of its first candidate."""
+    encoder, problem = rows.encoded(family.scheme, family.output)
+    fit = trainer(family.algorithm).fit(replace(problem, progress=progress), family.candidates[0])
+    progress(1)
+    return encoder, fit

@@ -1,0 +1,69 @@
+"""Whether logarithms and codes make better inputs. A ridge regression tells, since it costs little."""
+
+from itertools import product
+
+import numpy as np
+
+from ordinate.algorithms.output import OutputStage, Transform
+from ordinate.algorithms.standardise import Scaling
+from ordinate.arrays import Floats
+from ordinate.model.encoding.learning import Scheme, code_features, skewed_features
+from ordinate.schemas.params import LinearParams
+from ordinate.training.folds import Validation
+from ordinate.training.rows import TrainingRows
+from ordinate.training.search.cross_validation import CrossValidator
+from ordinate.training.search.trials import Family
+
+_RIDGES = LinearParams(alpha=[1e-4, 0.01, 0.3]).candidates()
+_SAMPLE_ROWS = 10_000
+_LEAST_SKEWNESS = 0.3
+# A logarithm predicts at most so many times the largest target.
+_ROOM, _ROOM_IN_TIME = 1.5, 10
+# The share of the loss that must go. Codes add terms, and mend any curve as well, so they must gain more.
+_LOG_GAIN, _CODE_GAIN = 0.01, 0.15
+
+
+def choose_inputs(
+    validator: CrossValidator, validation: Validation, *, may_transform_target: bool
+) -> tuple[Scheme, OutputStage]:
+    """The terms, and the scale for the target, under which a straight line validates best."""
+    rows = validator.rows
+    if len(rows.y) > _SAMPLE_ROWS and (sample := validation.sample(_SAMPLE_ROWS)).folds:
+        validation = sample
+    schemes, outputs = [Scheme(clip=True)], [rows.output]
+    if skewed_features(rows.features, rows.source):
+        schemes.append(Scheme(clip=True, skewed="log"))
+    if may_transform_target and (logged := _logged(rows)).has_transform:
+        outputs.append(logged)
+    families = [Family("linear", _RIDGES, scheme, output) for scheme, output in product(schemes, outputs)]
+    if code_features(rows.features, rows.source):
+        families += [Family("linear", _RIDGES, Scheme(clip=True, codes=True), output) for output in outputs]
+    if len(families) == 1:
+        return schemes[0], outputs[0]
+    losses = [trial.loss for trial in validator.run(families, validation, lambda _: None)]
+    charged = [loss * _surcharge(family, rows) for loss, family in zip(losses, families, strict=True)]
+    best = families[int(np.argmin(charged))]
+    return best.scheme, best.output
+
+
+def _surcharge(family: Family, rows: TrainingRows) -> float:
+    logs = (family.scheme.skewed != "none") + (family.output is not rows.output)
+    return 1 + _LOG_GAIN * logs + _CODE_GAIN * family.scheme.codes
+
+
+def _logged(rows: TrainingRows) -> OutputStage:
+    """A logarithm for each target that is never negative and leans to the right."""
+    standard = Scaling.learn(rows.y).apply(rows.y)
+    suits = (rows.y.min(axis=0) >= 0) & ((standard * standard * standard).mean(axis=0) > _LEAST_SKEWNESS)
+    transforms: list[Transform] = ["log" if own else "none" for own in suits]
+    shifts = [_shift(y) if own else 0.0 for y, own in zip(rows.y.T, suits, strict=True)]
+    # An exponential runs wild on an odd row, and only a trend has reason to go far past the training rows.
+    room = _ROOM_IN_TIME if any(feature.type == "datetime" for feature in rows.features) else _ROOM
+    ceiling = np.where(suits, np.maximum(room * rows.y.max(axis=0), rows.output.minimum), np.inf)
+    output = rows.output.transformed(transforms, shifts)
+    return output.bounded(output.minimum, np.minimum(output.maximum, ceiling))
+
+
+def _shift(y: Floats) -> float:
+    """What to add to a target that has zeros: one of its small values."""
+    return 0.0 if y.min() > 0 else float(np.quantile(y[y > 0], 0.1, method="lower"))
