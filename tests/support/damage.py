@@ -1,13 +1,15 @@
 """Small files of every format, and seeded ways to damage them."""
 
+import bz2
 import gzip
 import io
+import lzma
 import zipfile
 from datetime import datetime
 
 import polars as pl
 
-from tests.support.reading import ods, xlsx, zipped
+from tests.support.reading import ods, xls, xlsx, zipped
 
 FRAME = pl.DataFrame(
     {
@@ -40,6 +42,11 @@ SAMPLES = {
     "json lines": FRAME.write_ndjson().encode(),
     "xlsx": xlsx([FRAME.columns, *FRAME.rows()]),
     "ods": ods([["kind", "x"], ["a", 1.5], ["b", 2]]),
+    "xls": xls([["kind", "x"], ["a", 1.5], ["b", 2]]),
+    "xz": lzma.compress(FRAME.write_csv().encode()),
+    "bzip2": bz2.compress(FRAME.write_csv().encode()),
+    "zip": zipped({"sheet.csv": FRAME.write_csv()}),
+    "aligned": b"# A title\n# day  kind       x\n   1  North St  1.5\n   2  Hillview\n   3  Lakeside  2.5\n",
     "parquet": _parquet(compression="uncompressed"),
     "parquet zstd": _parquet(),
     "arrow file": FRAME.write_ipc(None).getvalue(),

@@ -5,6 +5,7 @@ import zipfile
 
 import pytest
 import xlsxwriter
+import xlwt
 
 from ordinate.errors import OrdinateError
 from ordinate.schemas.tables import ReadOptions
@@ -55,6 +56,23 @@ def xlsx(*sheets):
                     value, shown = cell if isinstance(cell, tuple) else (cell, None)
                     sheet.write(at, place, value, shown and book.add_format({"num_format": shown}))
     return out.getvalue()
+
+
+def xls(rows):
+    book, out = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("Data")
+    for at, row in enumerate(rows):
+        for place, cell in enumerate(row):
+            sheet.write(at, place, cell)
+    book.save(out)
+    return out.getvalue()
+
+
+def with_part_changed(workbook, part, old, new):
+    archive = zipfile.ZipFile(io.BytesIO(workbook))
+    members = {name: archive.read(name) for name in archive.namelist()}
+    assert old in members[part]
+    return zipped(members | {part: members[part].replace(old, new)})
 
 
 def zipped(members):

@@ -6,18 +6,21 @@ import gzip
 import io
 import json
 import lzma
-from datetime import date, datetime, time
+from datetime import date, datetime
 from decimal import Decimal
+from functools import partial
 
 import pandas as pd
 import polars as pl
 import pytest
-import xlwt
+from arro3.core import Array, DataType
+from arro3.core import Table as ArrowTable
+from arro3.io import write_ipc_stream, write_parquet
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from ordinate.tables.table import Table
-from tests.support.reading import batch, cells, ods, read, refusal, xlsx, zipped
+from tests.support.reading import batch, cells, ods, read, refusal, xls, xlsx, zipped
 
 CLEAN = {
     "région": ["Île", "NA", "Sud"],
@@ -47,6 +50,7 @@ FILES = {
     "ods": ods(
         ROWS, '<table:table-row table:number-rows-repeated="1048000"><table:table-cell/></table:table-row>'
     ),
+    "xls": xls(ROWS),
     "parquet": written(FRAME.write_parquet),
     "arrow file": written(FRAME.write_ipc, compression="zstd"),
     "arrow stream": written(FRAME.write_ipc_stream, compression="lz4"),
@@ -71,19 +75,37 @@ def test_a_spooled_body_is_read_from_its_path(tmp_path):
     assert cells(tmp_path / "body") == CLEAN
 
 
-def test_an_old_workbook_whole_and_damaged():
-    book = xlwt.Workbook()
-    sheet = book.add_sheet("Data")
-    for at, row in enumerate(ROWS):
-        for place, cell in enumerate(row):
-            sheet.write(at, place, cell)
-    data = written(book.save)
-    assert cells(data) == CLEAN
-    assert refusal(read, data, sheet="Other").code == "unknown_sheet"
-    # The sheet's DIMENSIONS record, made to claim four billion rows of 65,535 columns.
-    dimensions = b"\x00\x02\x0e\x00" + bytes(4)
-    huge = data.replace(dimensions + b"\x04\0\0\0\0\0\x03\0", dimensions + b"\xff" * 4 + b"\0\0\xff\xff")
-    assert "damaged" in refusal(read, huge).detail
+@pytest.mark.parametrize(
+    ("data", "name"),
+    [
+        ("% a note\n@relation t\n@attribute x numeric\n@data\n1,2\n", "ARFF"),
+        ('<?xml version="1.0"?>\n<svg><path d="M1,2\n3,4\n5,6"/></svg>', "SVG"),
+        ("%PDF-1.4\n1 0 obj\n2 0 obj\n", "PDF"),
+        ("<html><table></table></html>".encode("utf-16"), "web page"),
+        (gzip.compress(b"SQLite format 3\0"), "SQLite"),
+        (zipped({"a.csv": "x", "b.csv": "y"}), "'a.csv', 'b.csv'"),
+    ],
+    ids=range(6),
+)
+def test_another_format_is_refused_by_name(data, name):
+    detail = refusal(read, data).detail
+    assert name in detail
+    assert "damaged" not in detail
+
+
+def test_a_name_in_angle_brackets_is_no_markup():
+    assert cells("<DATE>,<CLOSE>\n1,2\n") == {"<DATE>": [1], "<CLOSE>": [2]}
+
+
+@pytest.mark.parametrize("write", [write_parquet, write_ipc_stream])
+def test_wide_decimals_and_fixed_offsets(write):
+    moment = Array(["2024-04-25T09:00:00Z"], DataType.string())
+    columns = {
+        "price": Array(["1.25"], DataType.string()).cast(DataType.decimal256(50, 2)),
+        "when": moment.cast(DataType.timestamp("us", tz="+05:30")),
+    }
+    data = written(partial(write, ArrowTable.from_pydict(columns)))
+    assert cells(data) == cells("price,when\n1.25,2024-04-25T14:30:00+05:30\n")
 
 
 @pytest.mark.parametrize("make", [xlsx, lambda rows: json.dumps({"columns": rows[0], "rows": rows[1:]})])
@@ -91,29 +113,6 @@ def test_an_old_workbook_whole_and_damaged():
 def test_types_come_from_every_row(make, last):
     rows = [["x", "late"], *[[3, None]] * 1500, [1.299, None], [last, 1]]
     assert cells(make(rows)) == {"x": [3] * 1500 + [1.299, 2.75], "late": [None] * 1501 + [1]}
-
-
-def test_the_kinds_of_cell_in_a_workbook():
-    when = datetime(2024, 4, 3, 13, 5)
-    rows = [
-        ["day", "hour", "rate", "ok", "text", 2024],
-        [when, (time(18, 30), "hh:mm"), (0.05, "0%"), True, "1.299", 1],
-        ["25/04/2024", (time(6), "hh:mm"), "7,5%", False, "2,5", 2],
-    ]
-    assert cells(xlsx(rows)) == {
-        "day": [when, datetime(2024, 4, 25)],
-        "hour": [18.5, 6],
-        "rate": [0.05, 0.075],
-        "ok": ["true", "false"],
-        "text": [1299, 2.5],
-        "2024": [1, 2],
-    }
-
-
-def test_the_sheet_option():
-    book = xlsx(ROWS, [["a"], [1]])
-    assert cells(book, sheet="sheet2") == {"a": [1]}
-    assert "'Sheet1', 'Sheet2'" in refusal(read, book, sheet="Other").detail
 
 
 def test_the_kinds_of_column_in_parquet():

@@ -3,6 +3,7 @@
 import pytest
 
 from ordinate.tables.readers import records
+from ordinate.tables.table import Table
 from tests.support.reading import cells, read, refusal
 
 CLEAN = {"town": ["Lyon", "Nice", "Pau"], "area": [50.0, 72.5, 31.0], "price": [200.0, 310.0, 95.0]}
@@ -156,11 +157,11 @@ def test_what_is_left_out_is_noted(twin, code):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (TEXT + "Metz,40,5,120\n", "Row 3 has 4 fields"),
-        (HEADER + "Metz,120\n" + ROWS, "Row 0 has 2 fields"),
-        (HEADER + "50,200\n60,300\n", "Row 0 has 2 fields"),
-        (TEXT + "Metz,4", "Row 3 has 2 fields"),
-        ("area,price\n50,5,200\n", "Row 0 has 3 fields"),
+        (TEXT + "Metz,40,5,120\n", "Line 5, 'Metz 40 5 120', has 4 fields"),
+        (HEADER + "Metz,120\n" + ROWS, "Line 2, 'Metz 120', has 2 fields"),
+        (HEADER + "50,200\n60,300\n", "has 2 fields"),
+        (TEXT + "Metz,4", "Line 5, 'Metz 4', has 2"),
+        ("area,price\n50,5,200\n", "has 3 fields"),
         ('n,note\n1,"open\n2,b\n3,c\n', "quote is not closed"),
         (HEADER + ROWS * 4 + TEXT, "second table"),
         (HEADER + ROWS * 40 + TEXT, "second table"),
@@ -168,8 +169,8 @@ def test_what_is_left_out_is_noted(twin, code):
         (HEADER + ROWS * 9 + "\nRates\nname,rate,\na,2,\nb,6,\n", "second table"),
         (HEADER + ROWS * 4 + "\ntown,2019,2020\n" + ROWS, "second table"),
         (HEADER + "Metz,40,120\n\n" + HEADER + ROWS * 4, "second table"),
-        (GROUPS + "A,1,2\nA,3,4\nTotal,9,9\n", "Row 8 is labelled as a total"),
-        (TEXT + "Subtotal,51.2,201.7\n" + ROWS, "Row 3 is labelled as a total"),
+        (GROUPS + "A,1,2\nA,3,4\nTotal,9,9\n", "is labelled as a total"),
+        (TEXT + "Subtotal,51.2,201.7\n" + ROWS, "is labelled as a total"),
         (HEADER + "Metz,big,dear\n" + ROWS * 4, "'big' is not a number"),
         (HEADER, "no rows"),
         ("", "empty"),
@@ -193,3 +194,9 @@ def test_blocks_do_not_change_what_is_read(monkeypatch, late):
 def test_a_list_of_settings_above_the_table_is_no_second_table():
     settings = "Device,X\nBy,Ann\n" + "".join(f"{key},2\n" for key in "abcdef")
     assert cells(f"{settings}\n{HEADER}{ROWS * 4}") == cells(HEADER + ROWS * 4)
+
+
+def test_a_row_keeps_its_line_when_stored():
+    table = read('Flats\n\ntown,n\nLyon,1\n\n"Le\nMans",2\nNice,4\nPau,8\nTotal,15\n')
+    assert table.lines.tolist() == Table.load(table.dump()).lines.tolist() == [4, 6, 8, 9]
+    assert Table.load(read('[{"n": 1}]').dump()).lines is None

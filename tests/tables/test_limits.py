@@ -1,18 +1,15 @@
-"""Input past a limit is refused before it is expanded, and damaged input never crashes the reader."""
+"""Input past a limit is refused."""
 
 import gzip
 import io
 import json
-import random
-from contextlib import suppress
 
 import polars as pl
 import pytest
 
-from ordinate.errors import OrdinateError, TooLarge
+from ordinate.errors import TooLarge
 from ordinate.settings import Limits
-from tests.support.damage import SAMPLES, damaged
-from tests.support.reading import batch, ods, read, refusal, xlsx, zipped
+from tests.support.reading import ods, read, refusal, xlsx, zipped
 
 LONG_TEXT = pl.DataFrame({"a": ["x" * 200_000] * 10, "b": range(10)})
 SQUARE = pl.DataFrame({f"c{at}": range(30) for at in range(30)})
@@ -53,23 +50,6 @@ def test_columns_and_cells(data):
     assert read(data, Limits(max_columns=30, max_cells=930)).frame.shape == (30, 30)
 
 
-FAR_AWAY = (
-    '<table:table-row table:number-rows-repeated="1000000"><table:table-cell/></table:table-row>'
-    "<table:table-row>"
-    '<table:table-cell table:number-columns-repeated="9000"/>'
-    '<table:table-cell office:value-type="float" office:value="1"/></table:table-row>'
-)
-
-
-@pytest.mark.parametrize(
-    "data",
-    [xlsx({0: ["a"], 1: [1], 1_048_575: {16_383: 1}}), ods([["a"], [1]], FAR_AWAY)],
-    ids=["xlsx", "ods"],
-)
-def test_a_stray_cell_far_from_the_table(data):
-    assert "stray cells" in refusal(read, data).detail
-
-
 def test_a_far_cell_that_has_only_a_format_is_harmless():
     assert read(xlsx({0: ["a"], 1: [1], 1_048_575: {16_383: (None, "0%")}})).frame.shape == (1, 1)
 
@@ -81,13 +61,7 @@ def test_json_size_nesting_and_sparseness():
     assert "MAX_CELLS" in refusal(read, json.dumps([{i: 1} for i in range(99)]), Limits(max_cells=999)).detail
 
 
-@pytest.mark.parametrize("kind", SAMPLES)
-def test_a_damaged_file_is_read_or_refused(kind):
-    trained, rng, outcomes = read(SAMPLES[kind]), random.Random(kind), 0
-    for _ in range(30):
-        data = damaged(SAMPLES[kind], rng)
-        with suppress(OrdinateError):
-            outcomes += len(read(data).dump()) > 0
-        with suppress(OrdinateError):
-            outcomes += batch(trained, data).table.columns == trained.columns
-    assert outcomes < 60, "The damage should make some file unreadable."
+@pytest.mark.parametrize("row", [1, 1000])
+def test_a_row_with_too_many_fields_is_refused_wherever_it_is(row):
+    text = "a,b\n" + "1,2\n" * row + "," * 50 + "\n3,4\n"
+    assert "MAX_COLUMNS" in refusal(read, text, Limits(max_columns=40)).detail

@@ -7,14 +7,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ordinate.tables.read import Batch, read_batch, read_table, read_times
+    from ordinate.tables.read import Batch, read_batch, read_table
+    from ordinate.tables.readers.detect import first_lines
     from ordinate.tables.write import write_arrow, write_csv
 else:
+    _MODULES = {
+        **dict.fromkeys(["Batch", "read_batch", "read_table"], "read"),
+        **dict.fromkeys(["write_arrow", "write_csv"], "write"),
+        "first_lines": "readers.detect",
+    }
 
     def __getattr__(name: str) -> Any:
-        if name not in __all__:
+        if name not in _MODULES:
             raise AttributeError(name)
-        return getattr(import_module(f"{__name__}.{'write' if name.startswith('write') else 'read'}"), name)
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 
-__all__ = ["Batch", "read_batch", "read_table", "read_times", "write_arrow", "write_csv"]
+__all__ = ["Batch", "first_lines", "read_batch", "read_table", "write_arrow", "write_csv"]

@@ -1,19 +1,11 @@
 """The ways in which a table is refused."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-import numpy as np
-
-from ordinate.arrays import Mask as Mask
-from ordinate.errors import MAX_LISTED_ERRORS, ErrorEntry, InvalidInput, OrdinateError, TooLarge
+from ordinate.errors import InvalidInput, OrdinateError, TooLarge
 from ordinate.formatting import quote
 from ordinate.settings import Limits
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 class Unreadable(InvalidInput):
@@ -22,53 +14,12 @@ class Unreadable(InvalidInput):
     code = "unreadable_table"
 
 
-class Ambiguous(InvalidInput):
-    """A cell has two readings, and the table does not say which is meant."""
-
-    code = "ambiguous_value"
-
-    def __init__(self, column: str, row: int, cell: str, doubt: str, fix: str) -> None:
-        fault = ErrorEntry(f"{quote(cell)} {doubt}.", row, column)
-        super().__init__(f"Column {quote(column)}, row {row}: {fault.message} {fix}", [fault])
-
-
-@dataclass(frozen=True)
-class Misfits:
-    """The cells of one column that are not what the column holds."""
-
-    column: str
-    mask: Mask
-    text: "pl.Series"
-    complaint: str
-
-    def first_faults(self) -> Iterator[ErrorEntry]:
-        for row in np.flatnonzero(self.mask)[:MAX_LISTED_ERRORS].tolist():
-            yield ErrorEntry(f"{quote(self.text[row])} {self.complaint}.", row, self.column)
-
-
-class BadCells(InvalidInput):
-    """Cells that cannot be read: the first few, and a count."""
-
-    code = "invalid_cells"
-
-    def __init__(self, misfits: Sequence[Misfits], fix: str) -> None:
-        earliest = sorted(misfits, key=lambda found: int(found.mask.argmax()))[:MAX_LISTED_ERRORS]
-        faults = sorted((f for found in earliest for f in found.first_faults()), key=lambda f: f.row or 0)
-        count = sum(int(found.mask.sum()) for found in misfits)
-        total = f" In all, {count} cells cannot be read." if count > 1 else ""
-        first = f"Column {quote(earliest[0].column)}, row {faults[0].row}: {faults[0].message}"
-        row = faults[0].row or 0
-        if sum(bool(found.mask[row]) and not str(found.text[row])[:1].isdigit() for found in earliest) > 1:
-            fix += " If that row holds units or starts a second table, delete it or split the file there."
-        super().__init__(f"{first}{total} {fix}", faults)
-
-
 @contextmanager
 def library_errors(kind: str) -> Iterator[None]:
     """Turn whatever a parsing library raises, a Rust panic included, into `Unreadable`."""
     try:
         yield
-    except (OrdinateError, KeyboardInterrupt, SystemExit):
+    except (OrdinateError, MemoryError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:
         cause = quote(str(error).partition("\n")[0] or type(error).__name__)

@@ -1,19 +1,22 @@
 """What every format is read into: named columns whose types are not yet decided."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 import numpy as np
 import polars as pl
 
+from ordinate.arrays import Indices, Mask
+from ordinate.errors import OrdinateError
 from ordinate.formatting import quote
 from ordinate.schemas.common import Note
 from ordinate.schemas.tables import ReadOptions
 from ordinate.settings import Limits
 from ordinate.tables.columns import level_text, match_key, tidy
-from ordinate.tables.errors import Mask
+from ordinate.tables.lines import add_lines, place_of
 
 Format = Literal["text", "workbook", "json", "parquet", "arrow_file", "arrow_stream"]
 _LONGEST_NAME = 1000
@@ -29,12 +32,25 @@ class Wanted:
     """Columns that the file should have: they show which row is the header."""
     as_text: frozenset[str] = frozenset()
     """Columns to leave as written, even where they look like numbers."""
+    optional: frozenset[str] = frozenset()
+    """Columns to read besides `names`, if the file has them."""
+    keeps_all: bool = False
+    """Every column is passed through, as it is written."""
     predicting: bool = False
     """Only `names` are needed, and every row sent needs an answer."""
     trained_on_commas: bool = False
+    trained_encoding: str | None = None
 
     def needs(self, name: str) -> bool:
-        return not self.predicting or match_key(name) in self.names
+        return (
+            not self.predicting or self.keeps_all or self.requires(name) or match_key(name) in self.optional
+        )
+
+    def requires(self, name: str) -> bool:
+        return self.predicting and match_key(name) in self.names
+
+    def stays_text(self, name: str) -> bool:
+        return self.keeps_all or match_key(name) in self.as_text
 
 
 @dataclass(frozen=True)
@@ -47,6 +63,8 @@ class Dialect:
     marked_utf8: bool = False
     """The file was not bare UTF-8, so its reader may need a byte-order mark."""
     line_end: str = "\n"
+    encoding: str | None = None
+    """The legacy encoding, if the file was in one."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +101,9 @@ class Cells:
         value = self.as_sent[row]
         return None if value is None else level_text(value)
 
+    def text_bytes(self) -> int:
+        return 0 if self.text is None else int(self.text.str.len_bytes().cast(pl.Int64).sum())
+
     def blank(self) -> Mask:
         series = self.as_sent
         if series.dtype == pl.String:
@@ -109,6 +130,10 @@ class Grid:
     notes: list[Note] = field(default_factory=list)
     marks: frozenset[str] = frozenset()
     headerless_width: int | None = None
+    lines: Indices | None = None
+    """Each row's line, from 1, in a text file or a sheet."""
+    has_given_end: bool = False
+    """Whether the user said where the rows end."""
 
     @property
     def names(self) -> list[str]:
@@ -120,7 +145,22 @@ class Grid:
         if count == self.row_count:
             return self
         chosen = slice(count) if rows[:count].all() else rows
-        return replace(self, columns=[cells.take(chosen) for cells in self.columns], row_count=count)
+        columns = [cells.take(chosen) for cells in self.columns]
+        lines = None if self.lines is None else self.lines[chosen]
+        return replace(self, columns=columns, row_count=count, lines=lines)
+
+    def place(self, row: int) -> str:
+        """Where a row is, as a message says it."""
+        return place_of(row, self.lines)
+
+    @contextmanager
+    def naming_lines(self) -> Iterator[None]:
+        """Give any error that is raised about these rows their lines."""
+        try:
+            yield
+        except OrdinateError as error:
+            add_lines(error, self.lines)
+            raise
 
     def noting(self, code: str, message: str, column: str | None = None) -> Self:
         return replace(self, notes=[*self.notes, Note(code=code, column=column, message=message)])

@@ -1,67 +1,87 @@
-"""A second table, above or below the one that was found. Nothing says which of them is meant."""
+"""What is left out around a table: decoration, which gets a note, or another table, which is refused."""
 
-from itertools import groupby, pairwise
+from collections.abc import Sequence
+from itertools import groupby
 
-from ordinate.errors import InvalidInput
+from ordinate.errors import ErrorEntry, InvalidInput
 from ordinate.formatting import quote
-from ordinate.tables.layout.outline import Outline, Record, filled_cells, is_value
+from ordinate.schemas.common import Note
+from ordinate.tables.layout.block import NUMBER, TIME, WORD, Block, Record
+from ordinate.tables.layout.labels import has_years
 
-_DETAIL = (False, True)
+LINE_OPTIONS = ("header_line", "first_line", "last_line")
 _MANY_ROWS = 5
-_JUDGED_CELLS = 40
 
 
 class SeveralTables(InvalidInput):
-    """Two tables, one under the other."""
+    """Nothing says which of two tables is meant."""
 
     code = "several_tables"
 
-    def __init__(self, second: Record) -> None:
-        super().__init__(
-            f"A second table seems to start at the line {quote(' '.join(filled_cells(second)))}. Keep one "
-            "table and delete the other lines, or delete that line alone if the same table goes on."
-        )
+    def __init__(self, cause: str, starts: Sequence[Record]) -> None:
+        entries = [ErrorEntry("A table starts here.", line=each.line, cell=shown(each)) for each in starts]
+        super().__init__(cause, entries, options=LINE_OPTIONS)
 
 
-def refuse_table_above(head: Outline, start: int) -> None:
-    """Raise if what stands above record `start` has rows, rather than a title and export details."""
-    if head.records[start] in head.records[:start]:
-        raise SeveralTables(head.records[start])
-    names = 0  # How many names the line before has, if it could be a header.
-    for shape, run in groupby(filter(None, map(_shape, head.records[:start]))):
-        headed, count = names == len(shape), len(list(run))
-        if shape == _DETAIL:  # `Rows,3` is a detail, unless many such lines have a header.
-            is_table = headed and count >= _MANY_ROWS
-        else:
-            is_table = len(shape) > 1 and any(shape) and count >= (2 if headed else _MANY_ROWS)
-        if is_table:
-            raise SeveralTables(head.records[start])
-        # Several lines such as `Operator,Ann` are details too.
-        names = len(shape) if not any(shape) and (count == 1 or len(shape) > len(_DETAIL)) else 0
+def shown(record: Record) -> str:
+    return " ".join(record.filled)[:200]
+
+
+def one_under_another(first: Record, second: Record) -> SeveralTables:
+    return SeveralTables(
+        f"A table starts at line {first.line}, {quote(shown(first))}, and a second table seems to start at "
+        f"line {second.line}, {quote(shown(second))}. Choose one with `header_line`, `first_line` and "
+        "`last_line`. If the same table goes on, delete that line.",
+        [first, second],
+    )
+
+
+def left_out(code: str, records: Sequence[Record], where: str) -> list[Note]:
+    """The note on some lines of decoration, if there are any."""
+    if not records:
+        return []
+    first, last = records[0].line, records[-1].line
+    lines = f"line {first}" if first == last else f"lines {first} to {last}"
+    return [Note(code=code, message=f"Left out {lines} {where}, from {quote(shown(records[0]))}.")]
+
+
+def refuse_table_above(block: Block, start: int) -> None:
+    """Raise if what stands above record `start` has rows, rather than titles and settings."""
+    own, paragraphs = block.records[start], list[list[Record]]()
+    for at, record in enumerate(block.records[:start]):
+        if record.cells == own.cells and any(each.has_values for each in block.records[at + 1 : start]):
+            raise one_under_another(record, own)
+        if block.opens_paragraph(at):
+            paragraphs.append([])
+        if len(record.filled) > 1 and not record.is_comment:
+            paragraphs[-1].append(record)
+    for paragraph in paragraphs:
+        if _is_table(block, paragraph):
+            raise one_under_another(paragraph[0], own)
+
+
+def _is_table(block: Block, paragraph: list[Record]) -> bool:
+    runs = [(shape, list(run)) for shape, run in groupby(paragraph, _shape)]
+    if len(runs) > 1 and not any(runs[0][0]) and len(runs[0][0]) == len(runs[1][0]) and any(runs[1][0]):
+        names, rows = runs[0][1], runs[1][1]
+        if len(names[0].filled) > 2:
+            return len(rows) > 1 or (block.is_row(rows[0]) and len(rows[0].filled) == block.fill)
+        # Settings such as `Operator,Ann` and `Gain,5` also come in pairs, but in no order.
+        return len(names) == 1 and len(runs) == 2 and (len(rows) > 1 or all(runs[1][0]))
+    return any(len(run) >= _MANY_ROWS and any(shape) and shape != (False, True) for shape, run in runs)
 
 
 def _shape(record: Record) -> tuple[bool, ...]:
-    """Which of a record's filled cells are values. A comment has none."""
-    cells = filled_cells(record)[:_JUDGED_CELLS]
-    return () if cells and cells[0].startswith("#") else tuple(is_value(cell[:64]) for cell in cells)
+    """Which of a record's filled cells are values."""
+    cells = zip(record.kinds, record.cells, strict=False)
+    return tuple(kind != WORD for kind, cell in cells if cell.strip())
 
 
-def refuse_table_below(head: Outline, header: int, start: int) -> None:
-    """Raise if the header comes again, or a gap is followed by other names with rows under them."""
-    rows = [at for at in head.used if at >= start]
-    gaps = [after for at, after in pairwise(rows) if after > at + 1]
-    for at in rows if head.valued else ():
-        if head.records[at] == head.records[header] and head.is_wordy(at):
-            raise SeveralTables(head.records[at])
-    for gap in gaps if 4 * len(gaps) < len(rows) else ():  # Some files have a gap after every row.
-        at = gap + (len(filled_cells(head.records[gap])) == 1)  # Past a title.
-        shapes = [_shape(record) for record in head.records[at : at + 3]]
-        if len(shapes) == 3 and all(map(any, shapes[1:])) and _names_columns(head, at):
-            raise SeveralTables(head.records[at])
-
-
-def _names_columns(head: Outline, at: int) -> bool:
-    values, words = head.split(at)
-    if values:
-        return len(set(values)) > 1 and head.has_years(at)
-    return bool(words) and len(set(filled_cells(head.records[at]))) > 1
+def starts_table(block: Block, record: Record, below: list[Record]) -> bool:
+    """Whether a record that follows a gap has names, with rows of their own under them."""
+    rows = [row for row in below if len(row.filled) > 1 and row.has_values]
+    if len(rows) < 2 or len(set(record.filled)) < 2 or record.is_comment:
+        return False
+    if NUMBER in record.kinds or TIME in record.kinds:
+        return len(set(block.fit(record).values)) > 1 and has_years(block, record, rows)
+    return bool(block.fit(record).words)

@@ -1,189 +1,242 @@
-"""Where the header is, among the first records of a file or sheet."""
+"""Which of the lines above the block names its columns, and where its rows start."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import dataclass
 
-from ordinate.formatting import quote
 from ordinate.schemas.common import Note
 from ordinate.tables.columns import match_key
+from ordinate.tables.errors import Unreadable
 from ordinate.tables.grid import Wanted, tidy_names
-from ordinate.tables.layout.extra_tables import refuse_table_above, refuse_table_below
-from ordinate.tables.layout.outline import Outline, Record, commonest_width, filled_cells, is_value
+from ordinate.tables.layout.block import Block, Record, commonest_width, is_value
+from ordinate.tables.layout.extra_tables import left_out, refuse_table_above
+from ordinate.tables.layout.labels import has_years, is_rule, is_scale, is_units, numbers_are_names
+from ordinate.tables.layout.names import column_names
 
-_MOST_DETAILS = 30
-_NUMBER = re.compile(r"(-?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?) ?[a-zµ]{0,2}")
-_LONG_SCALE = 6
-_SCALE_COLUMNS = 20
-_FAR = 5
+_COMPARED_ROWS = 50
+_MOST_LABEL_LINES = 20
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The columns' names, and the record at which the rows start."""
+    """The columns' names, and the line at which the rows start. `header` is None if there is none."""
 
+    block: Block
+    header: Record | None
     names: list[str]
-    start: int
     named: list[bool]
-    notes: list[Note] = field(default_factory=list)
-    headerless_width: int | None = None
+    first_line: int
+    notes: list[Note]
 
 
-def find_layout(records: Sequence[Record], wanted: Wanted) -> Layout:
-    """Find the header, leaving out titles above it and units below it."""
-    head = Outline(records)
-    if not head.used:
-        return Layout([], len(records), [])
-    told = wanted.options.header
-    header = None if told is False else _header_by_names(head, wanted)
-    if header is None and told is not False:
-        header = _header_by_shape(head)
-    first = next(filter(head.is_full, head.used), head.used[0])
-    if header is None and not told:
-        return _without_header(head, head.used[0] if wanted.predicting and told is False else first)
-    return _with_header(head, first if header is None else header)
+def find_layout(records: Sequence[Record], wanted: Wanted, *, spaced: bool = False) -> Layout:
+    """`spaced` says that spaces separate the cells, so that any prose has several."""
+    options = wanted.options
+    if not records:
+        raise Unreadable("The file is empty.", code="empty_table")
+    first_line = options.first_line or (options.header_line or -1) + 1
+    block = Block(records, first_line, [text for text in options.missing or () if isinstance(text, str)])
+    top = block.top()
+    header = _find_header(block, top, wanted, spaced)
+    if header is None:
+        return _without_header(block, top, wanted)
+    return _with_header(block, header, top, wanted, spaced)
 
 
-def _header_by_names(head: Outline, wanted: Wanted) -> int | None:
-    """The first record that holds most of the names that the caller expects."""
-    for at in head.used if wanted.predicting else ():
-        found = wanted.names.intersection(map(match_key, head.records[at]))
-        if 2 * len(found) > len(wanted.names) and head.is_full(at):
+def _find_header(block: Block, top: int, wanted: Wanted, spaced: bool) -> int | None:
+    options = wanted.options
+    if options.header is False:
+        return None
+    if options.header_line:
+        return _at_line(block, options.header_line)
+    header = _by_names(block, wanted) if wanted.predicting and not options.first_line else None
+    if header is None and block.typed:
+        header = _by_types(block, top, spaced)
+    if header is None and (options.header or not block.typed):
+        return _first_full(block, 0)
+    return header
+
+
+def _at_line(block: Block, line: int) -> int:
+    for at, record in enumerate(block.records):
+        if record.line <= line < record.next_line:
             return at
-    return None
-
-
-def _header_by_shape(head: Outline) -> int | None:
-    """The best of the records that have words where the rows have values."""
-    if not head.valued:
-        return next(filter(head.is_full, head.used), head.used[0])
-    pairs = pairwise([*head.used, head.used[-1]])
-    first_row = next((at for at, after in pairs if head.is_row(at) and head.is_row(after)), None)
-    above = [at for at in head.used if (first_row is None or at < first_row) and head.is_wordy(at)]
-    if first_row is not None and not any(head.merit(at) >= head.width for at in above):
-        above += _headers_after_details(head, first_row)
-        if not above and _numbers_name_columns(head, first_row):
-            return first_row
-    return max(above, key=lambda at: _rank(head, at, above[-1]), default=None)
-
-
-def _headers_after_details(head: Outline, first_row: int) -> list[int]:
-    """Lines such as `Exported,2024-01-31` pass for rows, but are narrower than the header or set apart."""
-    widest = 0
-    for at in head.used[:_MOST_DETAILS]:
-        filled = len(filled_cells(head.records[at]))
-        if at > first_row and (filled > widest or at - 1 not in head.used) and head.is_wordy(at):
-            return [] if head.split(at)[0] or at == head.used[-1] else [at]
-        widest = max(widest, filled)
-    return []
-
-
-def _rank(head: Outline, at: int, last: int) -> tuple[int, ...]:
-    """The header fits the rows, has no blank line between it and a rival, and names most columns."""
-    record = head.records[at]
-    parted = any(later not in head.used for later in range(at, last))
-    return (
-        len(record) in (head.width, head.width - 1),
-        not parted,
-        not _is_units_of_last(head, at),
-        head.merit(at),
-        bool(record[-1].strip()),
-        -at,
+    raise Unreadable(
+        f"`header_line` is {line}, but that line is empty or past the end.", options=["header_line"]
     )
 
 
-def _is_units_of_last(head: Outline, at: int) -> bool:
-    """Whether a record gives the units of a line of names just above it."""
-    return at > 0 and len(filled_cells(head.records[at - 1])) >= head.width and head.is_units(at)
+def _first_full(block: Block, start: int) -> int:
+    later = range(start, len(block.records))
+    return next((at for at in later if block.is_full(block.records[at]) and not _is_remark(block, at)), start)
 
 
-def _numbers_name_columns(head: Outline, at: int) -> bool:
-    """Whether a record that looks like a row is a header such as `country,2019,2020` or `0,1,2`."""
-    values, words = head.split(at)
-    if words or head.has_years(at) or _is_scale(head, at):
-        return True
-    if not all(value.isdecimal() for value in values):
-        return False
-    numbers = [int(value) for value in values]
-    below = [cell for column in head.valued for cell in head.below(column)]
-    counted = len(numbers) > 1 and numbers == list(range(len(numbers)))
-    return counted and (not head.records[at][0].strip() or not any(map(str.isdecimal, below)))
+def _is_remark(block: Block, at: int) -> bool:
+    record = block.records[at]
+    return record.is_comment and not (len(record.cells) == len(record.filled) == block.width > 1)
 
 
-def _is_scale(head: Outline, at: int) -> bool:
-    """Whether a record is a scale such as wavelengths: even steps, unlike the rows or far above them."""
-    scale = _numbers(head, at)
-    if len(scale) < min(len(head.valued), _SCALE_COLUMNS) or not _has_even_steps(scale):
-        return False
-    rows = [numbers for later in head.used if later > at and (numbers := _numbers(head, later))]
-    if len(rows) < 2:
-        return False
-    if len(scale) >= _LONG_SCALE and not any(map(_has_even_steps, rows)):
-        return True
-    low, high = min(map(min, rows)), max(map(max, rows))
-    return min(scale) - high > _FAR * (high - low)
+def _rows_after(block: Block, at: int) -> list[Record]:
+    return list(block.records[at + 1 : block.run.stop][:_COMPARED_ROWS])
 
 
-def _numbers(head: Outline, at: int) -> list[float]:
-    cells = (
-        head.records[at][column] for column in head.valued[:_SCALE_COLUMNS] if column < len(head.records[at])
-    )
-    return [float(found[1].replace(",", ".")) for cell in cells if (found := _NUMBER.fullmatch(cell.strip()))]
-
-
-def _has_even_steps(numbers: list[float]) -> bool:
-    steps = [after - before for before, after in pairwise(numbers)]
-    return bool(steps) and steps[0] != 0 and all(0.75 < step / steps[0] < 1.25 for step in steps)
-
-
-def _skipped_above(head: Outline, start: int) -> list[Note]:
-    refuse_table_above(head, start)
-    skipped = [at for at in head.used if at < start]
-    if not skipped:
-        return []
-    example = quote(filled_cells(head.records[skipped[0]])[0])
-    return [
-        Note(code="title_rows", message=f"Left out {len(skipped)} line(s) above the table, from {example}.")
-    ]
-
-
-def _without_header(head: Outline, start: int) -> Layout:
-    message = "The first row holds values, not names, so the columns are column_1, column_2... See `header`."
-    notes = [*_skipped_above(head, start), Note(code="no_header", message=message)]
-    return Layout(
-        [f"column_{at + 1}" for at in range(head.width)], start, [False] * head.width, notes, head.width
-    )
-
-
-def _with_header(head: Outline, at: int) -> Layout:
-    header, notes, start = list(head.records[at]), _skipped_above(head, at), at + 1
-    for below in (later for later in head.used if later > at):
-        if not head.is_units(below):
+def _by_names(block: Block, wanted: Wanted) -> int | None:
+    """The first full record that holds all of a model's columns, or else most of them."""
+    best, most = None, len(wanted.names) // 2
+    for at, record in enumerate(block.records[: block.core.stop or None]):
+        found = len(wanted.names.intersection(map(match_key, record.cells)))
+        if found > most and block.is_full(record):
+            best, most = at, found
+        if most == len(wanted.names):
             break
-        example = quote(filled_cells(head.records[below])[0])
-        notes.append(
-            Note(code="units_row", message=f"Left out a row of units under the header, from {example}.")
-        )
-        start = below + 1
-    refuse_table_below(head, at, start)
-    if _is_scale(head, at):
+    return best
+
+
+def _by_types(block: Block, top: int, spaced: bool) -> int | None:
+    """The line that names most columns, in the paragraph of text that is nearest above the rows."""
+    lines = _nearest_paragraph(block, top)
+    counts = {at: _count_names(block, block.records[at]) for at in lines}
+    first = next((at for at in range(top, block.run.stop) if _starts_rows(block, at)), None)
+    is_complete = any(
+        count + (not block.records[at].cells[0].strip()) >= block.fill for at, count in counts.items()
+    )
+    if first is not None and not is_complete:
+        record = block.records[first]
+        if block.fit(record).words or numbers_are_names(block, record, _rows_after(block, first)):
+            counts[first] = len(set(record.filled))
+    # Among prose or settings such as `Operator,Ann`, a line has the right number of words by chance.
+    by_chance = spaced or block.width == len(block.typed) == 2
+    last = max((at for at in range(top) if not _is_label(block, at)), default=None)
+
+    def rank(at: int) -> tuple[int, ...]:
+        record = block.records[at]
+        fits = not any(map(str.strip, record.cells[block.width :]))
+        is_last = at == last and (by_chance or record.is_comment)
+        count = min(counts[at], block.fill) if spaced else counts[at]
+        return fits, count, not record.is_comment, is_last, -at
+
+    return max(counts, key=rank, default=None)
+
+
+def _starts_rows(block: Block, at: int) -> bool:
+    record = block.records[at]
+    return block.is_full(record) and bool(block.fit(record).values) and not record.is_comment
+
+
+def _count_names(block: Block, record: Record) -> int:
+    return len(set(record.filled) - {cell for cell in block.fit(record).values if cell[-1].isdigit()})
+
+
+def _is_label(block: Block, at: int) -> bool:
+    """Whether a record is a rule, a bare comment mark, or the units of the line above it."""
+    record = block.records[at]
+    if is_rule(record) or record.filled == ["#"]:
+        return True
+    return not block.opens_paragraph(at) and len(block.records[at - 1].filled) > 1 and is_units(block, record)
+
+
+def _nearest_paragraph(block: Block, top: int) -> list[int]:
+    """The lines in it that could be names. A line of one cell counts only if there is no other."""
+    lines: list[int] = []
+    lone: list[int] = []
+    for at in reversed(range(top)):
+        record = block.records[at]
+        if block.is_row(record) and record.cells[0].strip() and (lines or lone):
+            break
+        is_wordy = block.is_full(record) and block.fit(record).words
+        if is_wordy and not _is_label(block, at) and not (_is_remark(block, at) and len(record.filled) < 3):
+            is_lone = len(record.filled) == 1 and record.cells[0].strip() and block.width > 1
+            (lone if is_lone else lines).append(at)
+        if (lines or (lone and block.width == 1)) and block.opens_paragraph(at):
+            break
+    return lines or lone[:1]
+
+
+def _without_header(block: Block, top: int, wanted: Wanted) -> Layout:
+    options = wanted.options
+    every_line = options.header is False and (wanted.predicting or not _has_titles(block, top))
+    start = 0 if every_line else _first_full(block, top)
+    first_line = options.first_line or block.records[start].line
+    if not options.first_line:
+        refuse_table_above(block, start)
+    message = "The first row holds values, not names, so the columns are column_1, column_2... See `header`."
+    above = [record for record in block.records if record.line < first_line]
+    notes = [*left_out("title_rows", above, "above the table"), Note(code="no_header", message=message)]
+    names = [f"column_{at + 1}" for at in range(block.width)]
+    return Layout(block, None, names, [False] * block.width, first_line, notes)
+
+
+def _has_titles(block: Block, top: int) -> bool:
+    return not all(map(block.is_full, block.records[: top + 1]))
+
+
+def _with_header(block: Block, at: int, top: int, wanted: Wanted, spaced: bool) -> Layout:
+    options, header = wanted.options, block.records[at]
+    start = _first_row(block, at, top, wanted)
+    first_line = max(block.records[start - 1].next_line, options.first_line or 0)
+    if options.first_line and options.first_line > header.line:
+        first_line = options.first_line
+    if not (options.header_line or options.first_line):
+        refuse_table_above(block, at)
+    names, used = column_names(block, at, start, wanted, spaced)
+    unused = [record for record in block.records if record.line < first_line and record not in used]
+    notes = [
+        *left_out("title_rows", [each for each in unused if each.line < header.line], "above the table"),
+        *left_out("units_row", [each for each in unused if each.line > header.line], "under the header"),
+    ]
+    if is_scale(block, header, _rows_after(block, at)):
         message = "The first row is a scale of evenly spaced numbers, so it gives the names. See `header`."
         notes.append(Note(code="numeric_header", message=message))
-    if all(len(name) > 2 and name[0] == name[-1] == "'" for name in header):
-        header = [name[1:-1] for name in header]
-    rows = [head.records[later] for later in head.used if later >= start]
-    if commonest_width(rows) == len(header) + 1 and _has_row_names(rows, len(header)):
-        header.insert(0, "rownames")
+    if _has_row_names(_rows_after(block, start - 1) or block.records[start:], len(names)):
+        names.insert(0, "rownames")
         message = "The header is one field short, so each row's first field is taken as its name."
         notes.append(Note(code="row_names", column="rownames", message=message))
-    return Layout(tidy_names(header), start, [bool(name.strip()) for name in header], notes)
+    return Layout(block, header, tidy_names(names), [bool(name.strip()) for name in names], first_line, notes)
 
 
-def _has_row_names(rows: list[Record], named: int) -> bool:
+def _first_row(block: Block, header: int, top: int, wanted: Wanted) -> int:
+    """Lines under the header are left out only on good evidence. If they stay, their cells are refused."""
+    between = block.records[header + 1 : top]
+    words = [block.fit(record).words for record in between]
+    is_text = (
+        0 < len(between) <= min(_MOST_LABEL_LINES, 3 * len(block.run))
+        and max(map(len, words)) > 1
+        and len(set().union(*words)) > 2
+        and sum(map(block.is_row, between)) < 2
+    )
+    start = top if is_text else header + 1
+    if start == header + 1 < len(block.records) and _names_first_column(block, header, wanted):
+        start += 1
+    while start < len(block.records) and _describes_columns(block, start, wanted):
+        start += 1
+    return start
+
+
+def _names_first_column(block: Block, header: int, wanted: Wanted) -> bool:
+    """Whether the header leaves the rows' labels unnamed, and the next line has only a word over them."""
+    names, below = block.records[header], block.records[header + 1]
+    if names.cells[0].strip() or below.filled != [below.cells[0].strip()] or below.has_values:
+        return False
+    return not wanted.predicting or block.width > 2 or bool(block.fit(below).words)
+
+
+def _describes_columns(block: Block, at: int, wanted: Wanted) -> bool:
+    record = block.records[at]
+    values, words = block.fit(record)
+    if is_rule(record) or is_units(block, record) or (record.is_comment and words and not values):
+        return True
+    if record.cells[0].strip() or not all(block.records[row].cells[0].strip() for row in block.core):
+        return False
+    # Nothing stands over the rows' labels. At predict, a single word is more likely a bad cell.
+    fewest = 2 if wanted.predicting else 1
+    return has_years(block, record, _rows_after(block, at)) if values else len(words) >= fewest
+
+
+def _has_row_names(rows: Sequence[Record], named: int) -> bool:
     """Whether rows with one field more than the header start with a name, as R writes them."""
-    firsts = [row[0].strip() for row in rows]
-    if not any(filled_cells(row[named:]) for row in rows) or len(set(firsts)) < len(firsts):
+    if commonest_width(rows) != named + 1:
+        return False
+    firsts = [row.cells[0].strip() for row in rows]
+    if not any("".join(row.cells[named:]).strip() for row in rows) or len(set(firsts)) < len(firsts):
         return False
     # In one or two rows, a number split at its decimal comma is as likely a cause.
-    return len(rows) > 2 or not is_value(firsts[0][:64]) or firsts[0] in ("0", "1")
+    return len(rows) > 2 or not is_value(firsts[0]) or firsts[0] in ("0", "1")

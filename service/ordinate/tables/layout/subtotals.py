@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from ordinate.arrays import Floats, Indices, Mask
 from ordinate.errors import ErrorEntry, InvalidInput
-from ordinate.tables.errors import Mask
+from ordinate.formatting import counted
 from ordinate.tables.grid import Grid
 from ordinate.tables.layout.totals import MOST_SUMMARIES, SUMMARY, TOTAL, readings, without_last_totals
 from ordinate.tables.types.convert import holds_numbers
-from ordinate.tables.types.numbers import matches, possible_marks
+from ordinate.tables.types.number_forms import possible_marks
+from ordinate.tables.types.numbers import matches
 
 _NEVER_DATA = r"(?i)^\s*(?:(?:sub|sous|grand)[ -]?total|total général)\s*:?\s*$"
 _LABEL_COLUMNS = 12
@@ -27,7 +28,7 @@ class _Fit:
 
     proofs: int
     """How many hold the sum of two numbers or more."""
-    misses: NDArray[np.intp]
+    misses: Indices
     """The rows that do not hold their group's sum."""
 
 
@@ -41,7 +42,8 @@ def without_totals(grid: Grid) -> Grid:
     marked = _unlabelled_sums(grid, labels[0]) if marked is None else marked
     if marked is None:
         return grid
-    message = f"Left out {marked.sum()} row(s) that hold the sums of others, from row {marked.argmax()}."
+    rows, first = counted(int(marked.sum()), "row"), grid.place(int(marked.argmax()))
+    message = f"Left out {rows} with the sums of others, from {first}."
     return grid.take(~marked).noting("subtotal_rows", message)
 
 
@@ -56,11 +58,19 @@ def _labelled_sums(grid: Grid, labels: list[pl.Series]) -> Mask | None:
     fits = [fit for fit in _fits(grid, marked) if fit.proofs > len(fit.misses)]
     if any(not len(fit.misses) for fit in fits):
         return np.asarray(marked)
+    if grid.has_given_end:
+        return None
     certain = np.logical_or.reduce([matches(text, _NEVER_DATA) for text in labels])
     for row in (fits[0].misses if fits else np.flatnonzero(certain))[:1].tolist():
         message = "is labelled as a total, but does not add up"
-        detail = f"Row {row} {message}. Delete the rows of totals, or relabel it if it is data."
-        raise InvalidInput(detail, [ErrorEntry(f"The row {message}.", row)], code="ambiguous_value")
+        line = None if grid.lines is None else int(grid.lines[row])
+        raise InvalidInput(
+            f"The row at {grid.place(row)} {message}. Delete the rows of totals, or give `last_line` if "
+            "it is data.",
+            [ErrorEntry(f"The row {message}.", row, line=line)],
+            code="ambiguous_value",
+            options=["last_line"],
+        )
     return None
 
 
@@ -90,9 +100,7 @@ def _fits(grid: Grid, marked: Mask) -> Iterator[_Fit]:
                 yield _fit(values, rows, rows + 1, np.append(rows[1:], len(values)))
 
 
-def _fit(
-    values: NDArray[np.float64], rows: NDArray[np.intp], starts: NDArray[np.intp], ends: NDArray[np.intp]
-) -> _Fit:
+def _fit(values: Floats, rows: Indices, starts: Indices, ends: Indices) -> _Fit:
     with np.errstate(all="ignore"):
         sums, counts = np.append(0, np.cumsum(values)), np.append(0, np.cumsum(values != 0))
         close = np.isclose(sums[ends] - sums[starts], values[rows], rtol=_ROUNDING, atol=0)

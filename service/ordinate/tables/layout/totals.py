@@ -9,7 +9,8 @@ from ordinate.tables.columns import Reading
 from ordinate.tables.grid import Cells, Grid
 from ordinate.tables.types.blanks import is_missing
 from ordinate.tables.types.convert import holds_numbers, untyped_text
-from ordinate.tables.types.numbers import possible_marks, scan_numbers
+from ordinate.tables.types.number_forms import possible_marks
+from ordinate.tables.types.numbers import scan_numbers
 
 TOTAL = re.compile(r"(?i)\b(?:(?:sub)?totals?|totaux|totale|totaal|sums?|somme|summe|gesamt\w*|ensemble)\b|Σ")
 SUMMARY = re.compile(r"(?i)^(?:average|avg|mean|moyenne|m[eé]diane?|min|max|count|nombre)\w{0,4}\b")

@@ -1,47 +1,60 @@
 """Parquet and Arrow, whose columns come typed."""
 
 import io
-from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
 from ordinate.formatting import quote
 from ordinate.tables.errors import Unreadable, check_expanded, check_shape, library_errors
-from ordinate.tables.grid import Cells, Dialect, Format, Grid, Wanted, tidy_names
-from ordinate.tables.readers.footers import Extent, arrow_extent, parquet_extent
+from ordinate.tables.grid import Cells, Dialect, Grid, Wanted, tidy_names
 from ordinate.tables.types.times import in_range
 
-
-def read_parquet(data: bytes, wanted: Wanted) -> Grid:
-    """The columns of a Parquet file."""
-    with library_errors("Parquet file"):
-        return _read(data, parquet_extent(data), pl.read_parquet, "parquet", wanted)
+Columnar = Literal["parquet", "arrow_file", "arrow_stream"]
 
 
-def read_arrow(data: bytes, wanted: Wanted) -> Grid:
-    """The columns of an Arrow IPC file or stream."""
-    with library_errors("Arrow data"):
-        if data.startswith(b"ARROW1"):
-            return _read(data, arrow_extent(data), pl.read_ipc, "arrow_file", wanted)
-        return _read(data, arrow_extent(data), pl.read_ipc_stream, "arrow_stream", wanted)
-
-
-def _read(
-    data: bytes, extent: Extent, load: Callable[[io.BytesIO], pl.DataFrame], kind: Format, wanted: Wanted
-) -> Grid:
-    check_expanded(extent.size, wanted.limits)
-    check_shape(extent.row_count, extent.column_count, wanted.limits)
-    frame = load(io.BytesIO(data))
+def read_columnar(data: bytes, kind: Columnar, wanted: Wanted) -> Grid:
+    """The columns of a Parquet file, or of an Arrow IPC file or stream."""
+    with library_errors("Parquet file" if kind == "parquet" else "Arrow data"):
+        frame = _load(data, kind)
+    check_shape(frame.height, frame.width, wanted.limits)
     names = tidy_names(frame.columns, exact=True)
     columns = [
         _cells(name, series) if wanted.needs(name) else Cells.unread(name, frame.height)
         for name, series in zip(names, frame, strict=True)
     ]
     # A dictionary stores a long text once, however many rows repeat it.
-    lengths = (cells.text.str.len_bytes().cast(pl.Int64).sum() for cells in columns if cells.text is not None)
-    check_expanded(int(sum(lengths)), wanted.limits)
+    check_expanded(sum(cells.text_bytes() for cells in columns), wanted.limits)
     return Grid(columns, frame.height, Dialect(kind))
+
+
+def _load(data: bytes, kind: Columnar) -> pl.DataFrame:
+    """polars is the quicker, but has no 256-bit decimals and no zones such as +05:30."""
+    with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        if kind == "parquet":
+            return pl.read_parquet(data)
+        return pl.read_ipc(data) if kind == "arrow_file" else pl.read_ipc_stream(data)
+    from arro3.io import read_ipc, read_ipc_stream, read_parquet
+
+    readers: Any = {"parquet": read_parquet, "arrow_file": read_ipc, "arrow_stream": read_ipc_stream}
+    table = readers[kind](io.BytesIO(data)).read_all()
+    columns = zip(table.column_names, table.columns, strict=True)
+    return pl.DataFrame([pl.Series(_in_common_type(column)).alias(name) for name, column in columns])
+
+
+def _in_common_type(column: Any) -> Any:
+    from arro3.core import DataType
+
+    if DataType.is_decimal256(column.type):
+        # Whole numbers of this size are codes, whose digits a float would lose.
+        return column.cast(
+            DataType.string() if str(column.type).strip().endswith(" 0)>") else DataType.float64()
+        )
+    if DataType.is_timestamp(column.type) and (column.type.tz or "").startswith(("+", "-")):
+        return column.cast(DataType.string())
+    return column
 
 
 def _cells(name: str, series: pl.Series) -> Cells:

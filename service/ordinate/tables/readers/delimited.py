@@ -1,45 +1,110 @@
 """CSV and its kin."""
 
-import numpy as np
+import re
+from dataclasses import dataclass, replace
+from functools import partial
 
-from ordinate.tables.columns import match_key
-from ordinate.tables.errors import Unreadable, check_shape
+import numpy as np
+import polars as pl
+
+from ordinate.arrays import Mask
+from ordinate.tables.errors import check_shape
 from ordinate.tables.grid import Cells, Dialect, Grid, Wanted, number_repeats
-from ordinate.tables.layout.footnotes import empty_rows, trim
-from ordinate.tables.layout.header import find_layout
-from ordinate.tables.readers.plain_numbers import as_plain_numbers
-from ordinate.tables.readers.records import split_rows, with_doubled_quotes
+from ordinate.tables.layout.block import Record
+from ordinate.tables.layout.header import Layout, find_layout
+from ordinate.tables.layout.rows import Body, empty_rows, table_rows
+from ordinate.tables.readers.encoding import Text
+from ordinate.tables.readers.plain_numbers import plain_numbers
+from ordinate.tables.readers.records import Splitter, TextBlock, line_start, split_block
 from ordinate.tables.readers.separators import read_head
 from ordinate.tables.types.blanks import is_missing
-from ordinate.tables.types.numbers import possible_marks
+from ordinate.tables.types.number_forms import possible_marks
 
 _SAMPLED_CELLS = 300
+_ESCAPED_QUOTE = re.compile(rb'\\"[^,;|\t\r\n"]')
+_LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 
-def read_delimited(data: bytes, wanted: Wanted, *, marked_utf8: bool) -> Grid:
-    """The columns of UTF-8 text."""
-    data = with_doubled_quotes(data)
+@dataclass(frozen=True)
+class _Part:
+    """A block whose text is let go, but for `columns`, each of numbers or of text."""
+
+    start: int
+    block: TextBlock
+    columns: list[pl.Series]
+    empty: Mask
+
+
+def first_records(text: Text, wanted: Wanted) -> list[Record]:
+    return read_head(_standard(text.utf8), wanted).records
+
+
+def read_delimited(text: Text, wanted: Wanted) -> Grid:
+    """The table in a text file."""
+    data = _standard(text.utf8)
+    if wanted.options.last_line:
+        data = data[: line_start(data, wanted.options.last_line + 1)]
     head = read_head(data, wanted)
-    layout = find_layout(head.records, wanted)
-    if not layout.names:
-        raise Unreadable("The file is empty.", code="empty_table")
+    separator = head.splitter.separator
+    layout = find_layout(head.records, wanted, spaced=separator == " ")
     check_shape(0, len(layout.names), wanted.limits)
-    start, separator = head.offsets[layout.start], head.splitter.separator
+    start = line_start(data, layout.first_line)
     doubted = wanted.trained_on_commas or _may_have_commas(data, start, separator)
-    marks = _marks_shown(head.records[layout.start :]) if doubted else frozenset[str]()
+    marks = _marks_shown(layout) if doubted else frozenset[str]()
     mark = wanted.options.decimal or (min(marks) if len(marks) == 1 else None if doubted else ".")
-    rows = split_rows(data, start, head.splitter, len(layout.names), wanted.limits)
-    empty, columns = empty_rows(rows.text), []
-    for at, (name, distinct) in enumerate(zip(layout.names, number_repeats(layout.names), strict=True)):
-        text = rows.text.drop_in_place(str(at))  # Its memory is free once it is converted.
-        values = None if match_key(distinct) in wanted.as_text else as_plain_numbers(text, mark)
-        columns.append(Cells(name, text=text) if values is None else Cells(name, values))
-    if (mark or ".") not in marks and _has_fractions(columns, None if doubted else _SAMPLED_CELLS):
+    body = _read_body(data, start, head.splitter, layout, mark, wanted)
+    if (mark or ".") not in marks and _has_fractions(body.grid.columns, None if doubted else _SAMPLED_CELLS):
         marks |= {mark or "."}
-    line_end = "\r\n" if data.endswith(b"\r\n", 0, head.offsets[1]) else "\n"
-    dialect = Dialect("text", separator, marked_utf8=marked_utf8, line_end=line_end)
-    grid = Grid(columns, len(rows.field_counts), dialect, layout.notes, marks)
-    return trim(grid, layout, np.where(empty, 0, rows.field_counts), wanted)
+    line_end = "\r\n" if data.endswith(b"\r\n", 0, data.find(b"\n") + 1) else "\n"
+    dialect = Dialect("text", separator, marked_utf8=text.marked, line_end=line_end)
+    return table_rows(replace(body, grid=replace(body.grid, dialect=dialect, marks=marks)), layout, wanted)
+
+
+def _standard(data: bytes) -> bytes:
+    r"""The text with usual line ends, and with each \" doubled if it escapes quotes as MySQL and R do."""
+    if b"\r" in data and _LONE_RETURN.search(data):
+        data = _LONE_RETURN.sub(b"\n", data.replace(b"\r\r\n", b"\r\n"))
+    if b"\\" in data and _ESCAPED_QUOTE.search(data):
+        return b"\\".join(part.replace(b'\\"', b'""') for part in data.split(b"\\\\"))
+    return data
+
+
+def _read_body(
+    data: bytes, start: int, splitter: Splitter, layout: Layout, mark: str | None, wanted: Wanted
+) -> Body:
+    width, line, row_count = len(layout.names), layout.first_line, 0
+    split = partial(split_block, data, splitter=splitter, width=width, limits=wanted.limits)
+    plain = [at for at, name in enumerate(number_repeats(layout.names)) if not wanted.stays_text(name)]
+    parts, surplus = list[_Part](), dict[int, list[str]]()
+    while start < len(data):
+        block = split(start, line)
+        numbers = plain_numbers(block.text, plain, mark)
+        empty = empty_rows(block.text)
+        empty[list(block.surplus)] = False
+        columns = [numbers.get(at, text) for at, text in enumerate(block.text)]
+        parts.append(_Part(start, replace(block, text=pl.DataFrame()), columns, empty))
+        surplus |= {row_count + row: cells for row, cells in block.surplus.items()}
+        plain, start, line, row_count = list(numbers), block.end, block.next_line, row_count + len(empty)
+        check_shape(row_count, width, wanted.limits)
+    others = set(range(width)).difference(plain)
+    for part in parts:
+        # A column that stopped being plain in a later block has lost its earlier text.
+        if late := [at for at in others if part.columns[at].dtype != pl.String]:
+            again = split(part.start, int(part.block.lines[0])).text
+            for at in late:
+                part.columns[at] = again.to_series(at)
+    lines = np.concatenate([np.empty(0, np.intp), *(part.block.lines for part in parts)])
+    counts = np.concatenate([np.empty(0, np.intp), *(part.block.field_counts for part in parts)])
+    empty = np.concatenate([np.empty(0, bool), *(part.empty for part in parts)])
+    cells = [_cells(name, [part.columns[at] for part in parts]) for at, name in enumerate(layout.names)]
+    return Body(Grid(cells, row_count, Dialect("text"), lines=lines), counts, empty, surplus)
+
+
+def _cells(name: str, pieces: list[pl.Series]) -> Cells:
+    if not pieces:
+        return Cells(name, pl.Series(dtype=pl.Float64))
+    series = pieces[0] if len(pieces) == 1 else pl.concat(pieces, rechunk=False)
+    return Cells(name, text=series) if series.dtype == pl.String else Cells(name, series)
 
 
 def _may_have_commas(data: bytes, start: int, separator: str | None) -> bool:
@@ -53,11 +118,13 @@ def _has_fractions(columns: list[Cells], row_count: int | None) -> bool:
     return any((np.floor(values) < values).any() for values in plain)
 
 
-def _marks_shown(records: list[list[str]]) -> frozenset[str]:
+def _marks_shown(layout: Layout) -> frozenset[str]:
     """The decimal marks that columns of numbers show in the first rows."""
+    width = layout.block.width
+    rows = [each.cells for each in layout.block.records if each.line >= layout.first_line]
+    rows = [row for row in rows if len(row) >= width][: max(3, _SAMPLED_CELLS // width)]
     marks = set()
-    rows = records[: max(3, _SAMPLED_CELLS // max(map(len, records), default=1) if any(records) else 0)]
-    for column in zip(*(row for row in rows if len(row) > 1 or len(rows[0]) == 1), strict=False):
+    for column in zip(*rows, strict=False):
         possible = [possible_marks(cell) for cell in map(str.strip, column) if not is_missing(cell)]
         if all(possible):
             marks |= {each[0] for each in possible if len(each) == 1}

@@ -1,104 +1,109 @@
-"""Telling a file's format from its bytes."""
+"""Telling a file's format from its bytes, and handing it to that format's reader."""
 
-import bz2
-import gzip
-import io
-import lzma
-import math
 import re
-import zipfile
+from dataclasses import replace
 from pathlib import Path
-from typing import IO
 
-from charset_normalizer import from_bytes
-
+from ordinate.formatting import quote
+from ordinate.schemas.tables import ReadOptions
 from ordinate.settings import Limits
-from ordinate.tables.errors import Unreadable, check_expanded, library_errors
+from ordinate.tables.errors import Unreadable
 from ordinate.tables.grid import Grid, Wanted, with_distinct_names
-from ordinate.tables.readers.columnar import read_arrow, read_parquet
-from ordinate.tables.readers.delimited import read_delimited
-from ordinate.tables.readers.json_rows import read_json, table_in_file
-from ordinate.tables.readers.workbook import read_workbook
-from ordinate.tables.source import ParsedJson, Source, looks_like_json
+from ordinate.tables.pool import isolated
+from ordinate.tables.readers.columnar import read_columnar
+from ordinate.tables.readers.compression import decompressed
+from ordinate.tables.readers.delimited import first_records, read_delimited
+from ordinate.tables.readers.encoding import Text, decode
+from ordinate.tables.readers.json_rows import read_json, table_in_text
+from ordinate.tables.readers.workbook import choose_sheet, read_workbook
+from ordinate.tables.source import JsonBody, ParsedJson, Source, binary_format, looks_like_json
 
 _FORMATS = "Send CSV, xlsx, xls, ods, Parquet, Arrow, JSON or JSON Lines."
-_ENCODINGS = ["utf_16", "utf_8", "cp1252"]
-_ZIP = b"PK\x03\x04"
-_OLE = b"\xd0\xcf\x11\xe0"
-_BLOCK = 1 << 22
-_HEAD = 4096
+_HEAD_BYTES = 4096
+_SHOWN_LINES = 40
+_SHOWN_CELLS = 30
+_SHOWN_CHARACTERS = 200
 _CONTROLS = re.compile(rb"[\x01-\x08\x0e-\x19]")
-_MARKUP = re.compile(rb"(?i)\s*<(\?xml|!doctype|html|table|meta|head|body)\b")
+_OTHER_FORMATS = {
+    "a PDF document": rb"%PDF-",
+    "an RTF document": rb"\{\\rtf",
+    "an SVG image": rb"(?is)\s*(?:<[?!][^>]*>\s*)*+<svg\b",
+    "a web page or XML": rb"(?s)\s*<(?:[?!]|[A-Za-z][^>]*>.*(?:</|/>))",
+    "an image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*",
+    "in Weka's ARFF format": rb"(?i)(?:\s*%.*\n)*+\s*@relation\s",
+    "an SQLite database": rb"SQLite format 3\0",
+    "an HDF5 or netCDF file": rb"\x89HDF|CDF[\x01\x02\x05]",
+    "an SPSS file": rb"\$FL[23]@",
+    "a SAS file": rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}",
+    "an R data file": rb"RD[AX][23]\n|X\n\0\0\0",
+    "a MATLAB file": rb"MATLAB \d\.\d MAT-file",
+    "a NumPy array or a pickle": rb"\x93NUMPY|\x80[\x02-\x05]",
+    "a tar, 7z, RAR or zstd archive": rb"(?s).{257}ustar[\0 ]|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd",
+}
 
 
 def open_grid(source: Source, wanted: Wanted) -> Grid:
     """The named, untyped columns of any source."""
+    if isinstance(source, JsonBody):
+        source = table_in_text(source.text, wanted.limits, is_file=False)
     if isinstance(source, ParsedJson):
         return with_distinct_names(read_json(source, wanted))
-    data = source.read_bytes() if isinstance(source, Path) else source
-    return with_distinct_names(_read(_unwrap(data, wanted.limits), wanted))
+    return with_distinct_names(_read(_contents(source, wanted.limits), wanted))
+
+
+@isolated
+def first_lines(source: Source, options: ReadOptions, limits: Limits) -> list[tuple[int, list[str]]]:
+    """The number and cells of the first filled lines of a text file or sheet. Other formats have none."""
+    if isinstance(source, ParsedJson | JsonBody):
+        return []
+    wanted = Wanted(ReadOptions(sheet=options.sheet, encoding=options.encoding), limits)
+    data = _contents(source, limits)
+    kind = binary_format(data)
+    if kind in ("zip", "xls"):
+        records = choose_sheet(data, wanted)[0].head(wanted.options)
+    elif kind is None and not looks_like_json((text := _as_text(data, wanted)).utf8[:_HEAD_BYTES]):
+        records = first_records(text, wanted)
+    else:
+        return []
+    return [
+        (record.line, [cell[:_SHOWN_CHARACTERS] for cell in record.cells[:_SHOWN_CELLS]])
+        for record in records[:_SHOWN_LINES]
+    ]
+
+
+def _contents(source: bytes | Path, limits: Limits) -> bytes:
+    return decompressed(source.read_bytes() if isinstance(source, Path) else source, limits)
 
 
 def _read(data: bytes, wanted: Wanted) -> Grid:
-    if data.startswith((_ZIP, _OLE)):
+    kind = binary_format(data)
+    if kind in ("zip", "xls"):
         return read_workbook(data, wanted)
-    if data.startswith(b"PAR1\x15") or (data.startswith(b"PAR1") and data.endswith(b"\0PAR1")):
-        return read_parquet(data, wanted)
-    if data.startswith((b"ARROW1\0\0", b"\xff\xff\xff\xff")):
-        return read_arrow(data, wanted)
-    text, marked = _as_utf8(data)
-    text = text.replace(b"\0", b"").removesuffix(b"\x1a")  # Padding, and the end mark of DOS.
-    if len(_CONTROLS.findall(text, 0, _HEAD)) * 50 > min(len(text), _HEAD):
-        raise Unreadable(f"The file is binary, and not in a format that Ordinate reads. {_FORMATS}")
-    if looks_like_json(text[:_HEAD]):
-        return read_json(table_in_file(text, wanted.limits), wanted)
-    if _MARKUP.match(text):
-        raise Unreadable(f"The file is a web page or XML, not a table. {_FORMATS}")
-    return read_delimited(text, wanted, marked_utf8=marked)
+    if kind in ("parquet", "arrow_file", "arrow_stream"):
+        return read_columnar(data, kind, wanted)
+    text = _as_text(data, wanted)
+    if looks_like_json(text.utf8[:_HEAD_BYTES]):
+        grid = read_json(table_in_text(text.utf8, wanted.limits, is_file=True), wanted)
+    else:
+        grid = read_delimited(text, wanted)
+    if text.legacy_encoding and not wanted.options.encoding:
+        message = f"The file is not UTF-8, and was read as {quote(text.legacy_encoding)}. See `encoding`."
+        grid = grid.noting("encoding", message)
+    return replace(grid, dialect=replace(grid.dialect, encoding=text.legacy_encoding))
 
 
-def _as_utf8(data: bytes) -> tuple[bytes, bool]:
-    """The text as UTF-8, and whether it came as anything other than bare UTF-8."""
-    if data.isascii():
-        return data, False
-    # The library ranks by likeness to prose, which a table has not: every decoding counts, in this order.
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
-    if match is None:
-        raise Unreadable(f"The file is not a table, or not in UTF-8, UTF-16 or Windows-1252. {_FORMATS}")
-    marked = match.bom or match.encoding != "utf_8"
-    return str(match).encode() if marked else data, marked
+def _as_text(data: bytes, wanted: Wanted) -> Text:
+    if not (data.startswith((b"\xff\xfe", b"\xfe\xff")) or wanted.options.encoding):
+        _refuse_other_formats(data[:_HEAD_BYTES])
+    text = decode(data, wanted)
+    if text.marked or wanted.options.encoding:
+        _refuse_other_formats(text.utf8[:_HEAD_BYTES])
+    return text
 
 
-def _unwrap(data: bytes, limits: Limits) -> bytes:
-    """The file inside a compressed one; any other file as it is."""
-    with library_errors("compressed file"):
-        if data.startswith(b"\x1f\x8b"):
-            return _inflate(gzip.open(io.BytesIO(data)), limits)
-        if re.match(rb"BZh[1-9]1AY&SY", data):
-            return _inflate(bz2.open(io.BytesIO(data)), limits)
-        if data.startswith(b"\xfd7zXZ\0"):
-            return _inflate(lzma.open(io.BytesIO(data)), limits)
-        return _unzip(data, limits) if data.startswith(_ZIP) else data
-
-
-def _unzip(data: bytes, limits: Limits) -> bytes:
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    names = [
-        name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")
-    ]
-    if "xl/workbook.xml" in names or "content.xml" in names:
-        return data
-    if len(names) != 1:
-        raise Unreadable(f"The zip archive is not a workbook, and holds {len(names)} files. {_FORMATS}")
-    return _inflate(archive.open(names[0]), limits)
-
-
-def _inflate(stream: IO[bytes] | io.BufferedIOBase, limits: Limits) -> bytes:
-    """Decompress twice, first only to measure, so that a file past the limit takes no memory."""
-    size = 0
-    while block := stream.read(_BLOCK):
-        size += len(block)
-        check_expanded(size, limits)
-    stream.seek(0)
-    return stream.read(size)
+def _refuse_other_formats(head: bytes) -> None:
+    for name, signature in _OTHER_FORMATS.items():
+        if re.match(signature, head):
+            raise Unreadable(f"The file is {name}, which Ordinate does not read. {_FORMATS}")
+    if len(_CONTROLS.findall(head)) * 50 > len(head):
+        raise Unreadable(f"The file is binary, and not a table in a format that Ordinate reads. {_FORMATS}")

@@ -12,18 +12,19 @@ from ordinate.errors import ErrorEntry, InvalidInput, TooLarge
 from ordinate.formatting import quote
 from ordinate.settings import Limits
 from ordinate.tables.columns import level_text, match_key
-from ordinate.tables.errors import BadCells, Misfits, Unreadable, check_shape
+from ordinate.tables.errors import Unreadable, check_shape
 from ordinate.tables.grid import Cells, Dialect, Grid, Wanted, tidy_names
 from ordinate.tables.json_shapes import parse_json, split_table
 from ordinate.tables.source import ParsedJson
+from ordinate.tables.types.errors import InvalidCells, UnreadCells
 
 _SHAPES = 'Send {"rows": [{"a": 1}]}, {"columns": ["a"], "rows": [[1]]}, a list of objects, or JSON Lines.'
 _CELL_DEPTH = 3
 _NONE = type(None)
 
 
-def table_in_file(text: bytes, limits: Limits) -> ParsedJson:
-    """The table in a JSON or JSON Lines file."""
+def table_in_text(text: bytes, limits: Limits, *, is_file: bool) -> ParsedJson:
+    """The table in JSON or JSON Lines. A file cannot carry a request's fields, as a body does."""
     if len(text) > limits.max_json_bytes:
         limit = f"{limits.max_json_bytes} bytes (ORDINATE_MAX_JSON_BYTES)"
         raise TooLarge(f"The JSON is over {limit}. Send a table of this size as CSV or Arrow.")
@@ -31,7 +32,7 @@ def table_in_file(text: bytes, limits: Limits) -> ParsedJson:
     table, fields = split_table(document, limits)
     if table is None:
         return ParsedJson(None, [document])
-    if fields and "rows" in document:
+    if is_file and fields and "rows" in document:
         detail = f"This JSON came as a file, so {quote(min(fields))} would be ignored. Give it in the query."
         raise Unreadable(detail, code="invalid_json")
     return table
@@ -86,7 +87,7 @@ def _from_objects(rows: list[Any], wanted: Wanted) -> tuple[list[str], list[Sequ
 
 
 def _values_of(key: str, rows: list[dict[str, Any]], wanted: Wanted) -> list[Any]:
-    if not wanted.predicting:
+    if not wanted.requires(key):
         return [row.get(key) for row in rows]
     try:
         return [row[key] for row in rows]
@@ -139,10 +140,11 @@ def _written(value: Any, limits: Limits) -> str | None:
 
 def _without_nan(cells: Cells, wanted: Wanted) -> Cells:
     """JSON has null, so a NaN that is sent for a number is a caller's failed sum, not a blank."""
-    if wanted.predicting and match_key(cells.name) not in wanted.as_text:
+    if wanted.requires(cells.name) and match_key(cells.name) not in wanted.as_text:
         nan = cells.written().str.contains(r"(?i)^\s*-?nan\s*$").fill_null(False).to_numpy()
         if nan.any():
-            raise BadCells(
-                [Misfits(cells.name, nan, cells.written(), "is not a number")], "Send null for 'no value'."
+            raise InvalidCells(
+                [UnreadCells(cells.name, nan, cells.written(), "is not a number")],
+                "Send null for 'no value'.",
             )
     return cells

@@ -1,6 +1,6 @@
 """Columns of text that hold only plain numbers, which make up most of a large file.
 
-They are converted at once and their text is let go. Any other column is left to `tables.types`.
+They are converted a block at a time and their text is let go. Any other is left to `tables.types`.
 """
 
 import numpy as np
@@ -8,37 +8,46 @@ import polars as pl
 
 from ordinate.tables.types.blanks import is_missing, without_missing
 
-_SAMPLED_CELLS = 20
-_CODE = r"^\s*0[0-9]+\s*$"
-_THOUSANDS_OR_DECIMALS = r"^\s*[-+]?[1-9][0-9]{0,2}[.][0-9]{3}\s*$"
+_SAMPLED_ROWS = 3
+_CODE = r"^0[0-9]+$"
+_THOUSANDS_OR_DECIMALS = r"^[-+]?[1-9][0-9]{0,2}[.][0-9]{3}$"
+# A float has no room for the last digits of a longer code.
+_LONGEST_WHOLE = 1e15
 
 
-def as_plain_numbers(text: pl.Series, mark: str | None) -> pl.Series | None:
-    """The column as Float64; None if any cell is neither a plain number nor missing.
+def plain_numbers(text: pl.DataFrame, columns: list[int], mark: str | None) -> dict[int, pl.Series]:
+    """Those of the columns whose cells are all plain numbers or missing, as Float64.
 
     `mark` is the decimal mark, or None if only the whole file can show it.
     """
-    if not all(_may_be_plain(cell) for cell in text.head(_SAMPLED_CELLS).to_list() if cell):
-        return None
+    sample = text.head(_SAMPLED_ROWS).rows()
+    columns = [at for at in columns if all(_may_be_plain(row[at] or "") for row in sample)]
+    if not columns:
+        return {}
+    # As one series, so that the cost does not grow with the number of columns.
+    every = text.get_columns()
+    cells = pl.concat([every[at] for at in columns], rechunk=True)
+    odd = np.zeros(len(cells), bool)
     if mark == ",":
-        if text.str.contains(".", literal=True).any():
-            return None
-        text = text.str.replace(",", ".", literal=True)
-    values = text.cast(pl.Float64, strict=False)
-    if not _is_complete(values, text):
-        text = without_missing(text)
-        values = text.cast(pl.Float64, strict=False)
-        if not _is_complete(values, text):
-            return None
-    if text.str.contains(_CODE if mark else f"{_CODE}|{_THOUSANDS_OR_DECIMALS}").any():
-        return None
-    return values
+        odd |= cells.str.contains(".", literal=True).fill_null(False).to_numpy()
+        cells = cells.str.replace(",", ".", literal=True)
+    values = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    # Most cells are settled by now. Only a few could be padded, missing, codes or grouped.
+    doubted = ~(np.abs(values) < _LONGEST_WHOLE)
+    zeros = cells.str.starts_with("0") & (cells.str.len_bytes() > 1)
+    doubted |= zeros.fill_null(False).to_numpy() & (values == np.floor(values))
+    if not mark:
+        doubted |= cells.str.contains(_THOUSANDS_OR_DECIMALS).fill_null(False).to_numpy()
+    if doubted.any():
+        words = without_missing(cells.filter(doubted))
+        values[doubted] = numbers = words.cast(pl.Float64, strict=False).to_numpy()
+        pattern = "|".join([_CODE, "^[-+]?[0-9]{16,}$", *([] if mark else [_THOUSANDS_OR_DECIMALS])])
+        is_odd = words.str.contains(pattern).fill_null(False).to_numpy()
+        odd[doubted] |= is_odd | (~np.isfinite(numbers) & words.is_not_null().to_numpy())
+    height = text.height
+    series, is_plain = pl.Series(values, nan_to_null=True), ~np.asarray(odd.reshape(-1, height).any(axis=1))
+    return {at: series.slice(place * height, height) for place, at in enumerate(columns) if is_plain[place]}
 
 
 def _may_be_plain(cell: str) -> bool:
     return not cell.strip(" \t0123456789.,+-eE") or is_missing(cell.strip())
-
-
-def _is_complete(values: pl.Series, text: pl.Series) -> bool:
-    """Whether every filled cell gave a finite number."""
-    return values.null_count() == text.null_count() and bool(np.isfinite(values.sum()))

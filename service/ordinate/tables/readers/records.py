@@ -1,44 +1,79 @@
-"""Splitting delimited text into columns of text, a block at a time.
+"""Splitting delimited text into records and columns of text. Every line ends with LF or CR LF.
 
 polars splits a block in which every line is one full row. Any other block, such as one with a short
 row, a stray quote or a cell of several lines, goes to the `csv` module, which is slower and forgiving.
 """
 
 import csv
+import io
 import re
+from bisect import bisect
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from ordinate.errors import TooLarge
+from ordinate.arrays import Indices
+from ordinate.errors import ErrorEntry, TooLarge
 from ordinate.formatting import quote
 from ordinate.settings import Limits
 from ordinate.tables.errors import Unreadable, check_shape
-from ordinate.tables.layout.footnotes import RaggedRow
+from ordinate.tables.layout.block import Record
 
-BLOCK_BYTES = 1 << 22
-_LONGEST_LINE = 1 << 22
+BLOCK_BYTES = 1 << 21
+LONGEST_LINE = 1 << 22
+WORDS = re.compile(r"\S+")
+_PROSE = re.compile(r"[^\W\d]\S*(?: [^\s\d]\S*)+\s*")
 _NO_SEPARATOR = "\0"  # No text holds it: decoding takes it out.
-_ESCAPED_QUOTE = re.compile(rb'\\"[^,;|\t\r\n"]')
-_LINE = re.compile(rb"[^\r\n]{0,%d}+(?:\r\n?|\n|\Z)" % _LONGEST_LINE)
 
-csv.field_size_limit(_LONGEST_LINE)
+csv.field_size_limit(LONGEST_LINE)
+
+Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
 class Splitter:
-    """A separator; None for a single column. With `runs`, any run of spaces and tabs is one separator."""
+    """A separator; None for a single column. With `runs`, any run of spaces and tabs is one separator.
+
+    With `spans`, the columns are aligned at those places in a line.
+    """
 
     separator: str | None
     runs: bool = False
+    spans: tuple[Span, ...] = ()
 
-    def reader(self, lines: Iterable[str], *, strict: bool = False) -> Any:
-        """A `csv.reader` of the lines."""
+    def records(self, lines: Iterable[str], line: int, *, checked: bool = False) -> Iterator[Record]:
+        """Every record, empty ones too; the first is at `line`. If `checked`, an open quote is refused."""
+        spanned: list[str] = []
+
+        def remembered() -> Iterator[str]:
+            for text in lines:
+                spanned.append(text)
+                yield text
+
+        try:
+            for cells in self._reader(remembered()):
+                if checked and (len(spanned) > 1 or (cells and cells[-1].endswith("\n"))):
+                    # A stray quote is forgiven, unless it would swallow the rows after it.
+                    next(self._reader(spanned, strict=True))
+                yield Record(line, line + len(spanned), cells)
+                line += len(spanned)
+                spanned.clear()
+        except csv.Error:
+            raise Unreadable(
+                f"A quote is not closed in line {line}, {quote(spanned[0].strip())}.",
+                [ErrorEntry("A quote is not closed.", line=line)],
+            ) from None
+
+    def _reader(self, lines: Iterable[str], *, strict: bool = False) -> Iterator[list[str]]:
+        if self.spans:
+            return (
+                [line.strip()] if _PROSE.fullmatch(line) else split_at_spans(line, self.spans)
+                for line in lines
+            )
         return csv.reader(
             _with_plain_spaces(lines) if self.runs else lines,
             delimiter=self.separator or _NO_SEPARATOR,
@@ -48,67 +83,93 @@ class Splitter:
 
 
 @dataclass(frozen=True)
-class TextRows:
-    """Rows as columns of text, and how many fields each row had. An empty cell is null or ""."""
+class TextBlock:
+    """Records as columns of text, in which an empty cell is null or "". They end at byte `end`.
+
+    `surplus` has, by row, the cells past the last column, if any is filled.
+    """
 
     text: pl.DataFrame
-    field_counts: NDArray[np.int32]
+    lines: Indices
+    field_counts: Indices
+    surplus: dict[int, list[str]]
+    end: int
+    next_line: int
 
 
-def with_doubled_quotes(data: bytes) -> bytes:
-    r"""The text with each \" doubled instead, if it escapes quotes as MySQL and R do."""
-    if b"\\" not in data or not _ESCAPED_QUOTE.search(data):
-        return data
-    return b"\\".join(part.replace(b'\\"', b'""') for part in data.split(b"\\\\"))
-
-
-@contextmanager
-def csv_errors() -> Iterator[None]:
-    try:
-        yield
-    except csv.Error as error:
-        raise Unreadable(f"The file has an unclosed quote, or a cell that is too long ({error}).") from error
-
-
-def lines_from(data: bytes, start: int) -> Iterator[bytes]:
+def lines_from(data: bytes, start: int, limits: Limits) -> Iterator[str]:
     """The lines from byte `start` on, with their ends."""
-    while start < len(data):
-        line = _LINE.match(data, start)
-        if line is None:
-            raise TooLarge(f"A line of the file is longer than {_LONGEST_LINE} bytes.")
-        yield line[0]
-        start = line.end()
+    stream = io.BytesIO(data)
+    stream.seek(start)
+    while line := stream.readline(LONGEST_LINE):
+        if len(line) == LONGEST_LINE:
+            check_shape(0, 1 + max(map(line.count, b",;\t|")), limits)
+            raise TooLarge(f"A line of the file is longer than {LONGEST_LINE:,} bytes.")
+        yield line.decode()
 
 
-def split_rows(data: bytes, start: int, splitter: Splitter, width: int, limits: Limits) -> TextRows:
-    """The rows from byte `start` on, as `width` columns."""
+def line_start(data: bytes, line: int) -> int:
+    """The byte at which a line, counted from 1, starts; the file's size if it has fewer."""
+    stream = io.BytesIO(data)
+    for _ in zip(range(line - 1), stream, strict=False):
+        pass
+    return stream.tell()
+
+
+def split_at_spans(line: str, spans: tuple[Span, ...]) -> list[str]:
+    """Each word goes to the nearest column, so that a long value is never cut. One past the last is apart."""
+    borders = [(left[1] + right[0]) / 2 for left, right in pairwise(spans)] + [spans[-1][1] + 1]
+    cells: list[list[str]] = [[] for _ in range(len(spans) + 1)]
+    for word in WORDS.finditer(line):
+        column = bisect(borders, (word.start() + word.end()) / 2)
+        cells[column - (column == len(spans) and word.start() <= spans[-1][1])].append(word[0])
+    return [" ".join(words) for words in (cells if cells[-1] else cells[:-1])] if any(cells) else []
+
+
+def split_block(
+    data: bytes, start: int, line: int, splitter: Splitter, width: int, limits: Limits
+) -> TextBlock:
+    """About `BLOCK_BYTES` of records as `width` columns, from byte `start`, where `line` starts."""
     schema = {str(at): pl.String for at in range(width)}
-    frames, counts, row_count = [], [np.empty(0, np.int32)], 0
-    while start < len(data):
-        end = data.find(b"\n", start + BLOCK_BYTES) + 1 or len(data)
-        frame = _split_regular(data[start:end], splitter, schema) if end - start < 2 * BLOCK_BYTES else None
-        if frame is None:
-            records, end = _split_any(data, start, splitter)
-            # A blank line is no row, except in a single column, where it is the only way to write a blank.
-            records = [each for each in records if width == 1 or len(each) > 1 or "".join(each).strip()]
-            check_shape(row_count + len(records), width, limits)
-            frame = _as_columns(records, schema, row_count)
-            counts.append(np.fromiter(map(len, records), np.int32, len(records)))
-        else:
-            counts.append(np.full(frame.height, width, np.int32))
-        frames.append(frame)
-        start, row_count = end, row_count + frame.height
-        check_shape(row_count, width, limits)
-    return TextRows(pl.concat(frames) if frames else pl.DataFrame(schema=schema), np.concatenate(counts))
+    end = data.find(b"\n", start + BLOCK_BYTES) + 1 or len(data)
+    is_short = end - start < BLOCK_BYTES + LONGEST_LINE
+    text = _split_regular(data[start:end], splitter, schema) if is_short and not splitter.spans else None
+    if text is not None:
+        lines = np.arange(line, line + text.height)
+        return TextBlock(text, lines, np.full(text.height, width), {}, end, line + text.height)
+    records, stream, stop = [], _Counted(lines_from(data, start, limits)), end - start
+    for record in splitter.records(stream, line, checked=True):
+        records.append(record)
+        if stream.size >= stop:
+            break
+    counts = np.array([len(record.cells) for record in records])
+    check_shape(0, counts.max(), limits)
+    check_shape(len(records), width, limits)
+    lines = np.array([record.line for record in records])
+    text, surplus = _as_columns(records, schema)
+    return TextBlock(text, lines, counts, surplus, start + stream.size, records[-1].next_line)
+
+
+class _Counted:
+    """Lines, and how many bytes of them have been taken."""
+
+    def __init__(self, lines: Iterator[str]) -> None:
+        self._lines = lines
+        self.size = 0
+
+    def __iter__(self) -> Iterator[str]:
+        for line in self._lines:
+            self.size += len(line.encode())
+            yield line
 
 
 def _split_regular(block: bytes, splitter: Splitter, schema: dict[str, Any]) -> pl.DataFrame | None:
     """None unless each line has every field, and quotes only wrap whole cells."""
     separator, quoted = splitter.separator or _NO_SEPARATOR, b'"' in block
-    if splitter.runs and not quoted:
+    if splitter.runs:
+        if quoted:
+            return None
         block = b"".join(b" ".join(line.split()) + b"\n" for line in block.splitlines())
-    elif splitter.runs or (b"\r" in block and block.count(b"\r") != block.count(b"\r\n")):
-        return None
     try:
         frame = pl.read_csv(block, has_header=False, separator=separator, schema=schema)
     except (pl.exceptions.PolarsError, OSError):
@@ -129,43 +190,15 @@ def _count(block: bytes, character: str) -> int:
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
 
 
-def _split_any(data: bytes, start: int, splitter: Splitter) -> tuple[list[list[str]], int]:
-    """About a block of records, and the byte at which they end."""
-    records, end, spanned = [], start, list[bytes]()
-
-    def lines() -> Iterator[str]:
-        for line in lines_from(data, start):
-            spanned.append(line)
-            yield line.decode()
-
-    with csv_errors():
-        for record in splitter.reader(lines()):
-            if len(spanned) > 1:
-                _refuse_open_quote(spanned, splitter)
-            records.append(record)
-            end += sum(map(len, spanned))
-            spanned.clear()
-            if end - start > BLOCK_BYTES:
-                break
-    return records, end
-
-
-def _refuse_open_quote(lines: list[bytes], splitter: Splitter) -> None:
-    """A stray quote is forgiven, unless it makes one record of several lines: it would swallow rows."""
-    try:
-        next(splitter.reader(map(bytes.decode, lines), strict=True))
-    except csv.Error as error:
-        raise Unreadable(f"A quote is not closed in the line {quote(lines[0].decode().strip())}.") from error
-
-
-def _as_columns(records: list[list[str]], schema: dict[str, Any], first_row: int) -> pl.DataFrame:
+def _as_columns(records: list[Record], schema: dict[str, Any]) -> tuple[pl.DataFrame, dict[int, list[str]]]:
     width = len(schema)
-    for row, record in enumerate(records, first_row):
-        if len(record) > width and any(map(str.strip, record[width:])):
-            raise RaggedRow(row, len(record), width)
-    padding = [""] * width
-    squared = [record if len(record) == width else (record + padding)[:width] for record in records]
-    return pl.DataFrame(list(zip(*squared, strict=True)) or None, schema, orient="col")
+    rows, surplus, padding = [record.cells for record in records], {}, [""] * width
+    for row, cells in enumerate(rows):
+        if len(cells) != width:
+            if any(map(str.strip, cells[width:])):
+                surplus[row] = list(cells[width:])
+            rows[row] = [*cells, *padding][:width]
+    return pl.DataFrame(list(zip(*rows, strict=True)), schema, orient="col"), surplus
 
 
 def _with_plain_spaces(lines: Iterable[str]) -> Iterator[str]:

@@ -2,106 +2,151 @@
 
 import re
 from dataclasses import dataclass
-from itertools import accumulate, islice
+from itertools import islice
 
 from ordinate.tables.columns import match_key
+from ordinate.tables.errors import Unreadable
 from ordinate.tables.grid import Wanted
-from ordinate.tables.layout.outline import HEAD_RECORDS, commonest_width, is_value
-from ordinate.tables.readers.records import Splitter, csv_errors, lines_from
+from ordinate.tables.layout.block import HEAD_RECORDS, Block, Record, commonest_width, is_value
+from ordinate.tables.readers.aligned import align
+from ordinate.tables.readers.records import Splitter, line_start, lines_from
 
 _SEPARATORS = "\t;|,"
-_HEAD_BYTES = 1 << 17
+_HEAD_CHARACTERS = 1 << 17
 _FEWEST_LINES = 12
-_SEPARATOR_LINE = re.compile(rb'"?sep=([ -~\t])"?[;,\t]*[\r\n]+')
-# Blank lines, and every comment but the last, which may be the header.
-_PREAMBLE = re.compile(rb"(?:[ ]*(?:\r\n?|\n)|#[ #\r\n][^\n]*\n(?=#[ #\r\n]))*+")
+_LINES_OF_HEADER = 20
+_SEPARATOR_LINE = re.compile(rb'"?sep=([ -~\t])"?[;,\t]*\r?\n')
+_PREAMBLE = re.compile(rb"(?: *\r?\n|#(?:[\s#][^\n]*)?\n)*+")
 
 
 @dataclass(frozen=True)
 class Head:
-    """The first records. `offsets` has the byte at which each starts, and where the last ends."""
+    """The first records that are not empty."""
 
     splitter: Splitter
-    records: list[list[str]]
-    offsets: list[int]
+    records: list[Record]
+
+
+@dataclass(frozen=True)
+class _Excerpt:
+    """Lines that follow one another from `line` on. `is_cut` if the file has more."""
+
+    line: int
+    texts: list[str]
+    is_cut: bool
 
 
 def read_head(data: bytes, wanted: Wanted) -> Head:
     """Split the first lines by each likely separator, and keep the split that makes the best table."""
     told = _SEPARATOR_LINE.match(data)
-    preamble = _PREAMBLE.match(data, told.end() if told else 0)
-    lines, offsets = _first_lines(data, preamble.end() if preamble else 0)
-    text = "".join(lines)
-    candidates = [told[1].decode()] if told else [each for each in _SEPARATORS if each in text]
-    heads = [_split(Splitter(each), lines, offsets, data) for each in candidates]
-    if len(heads) == 1 and (
-        told or (candidates != ["\t"] and _is_even(heads[0]) and not _has_spaced_values(heads[0]))
-    ):
+    excerpts = _excerpts(data, told.end() if told else 0, wanted)
+    text = "".join(line for excerpt in excerpts for line in excerpt.texts)
+    separators = [told[1].decode()] if told else [each for each in _SEPARATORS if each in text]
+    heads = [_split(Splitter(each), excerpts) for each in separators]
+    if told or (len(heads) == 1 and separators != ["\t"] and _is_plainly_right(heads[0])):
         return heads[0]
-    if " " in text or "\t" in text:
-        spaced = [_split(Splitter(" ", runs), lines, offsets, data) for runs in (True, False)]
-        even = [head for head in spaced if _is_even(head)][:1]
-        heads += even if even or any(map(_is_even, heads)) else spaced
-    heads.append(_split(Splitter(None), lines, offsets, data))
-    return max(heads, key=lambda head: _merit(head, wanted))
+    spaced = (
+        [_split(Splitter(" ", runs), excerpts) for runs in (True, False)] if re.search("[ \t]", text) else []
+    )
+    first_line = wanted.options.first_line or wanted.options.header_line or 0
+    lines = _lines_of_table([*heads, *spaced[:1]], first_line)
+    # Only a header without padding shows that two spaces stand for a blank cell.
+    even = [head for head in spaced if _is_even(rows := _within(head, lines)) and all(rows[0].cells[1:])][:1]
+    heads += even if even or any(_is_even(_within(head, lines)) for head in heads) else spaced[:1]
+    heads.append(_split(Splitter(None), excerpts))
+    best = max(heads, key=lambda head: _merit(head, _within(head, lines), wanted))
+    if not best.splitter.runs:
+        return best
+    texts = {line: text for each in excerpts for line, text in enumerate(each.texts, each.line)}
+    return Head(*align(best.splitter, best.records, texts, first_line))
 
 
-def _first_lines(data: bytes, start: int) -> tuple[list[str], list[int]]:
-    lines: list[bytes] = []
-    size = 0
-    for line in islice(lines_from(data, start), HEAD_RECORDS):
-        lines.append(line)
-        size += len(line)
-        if size >= _HEAD_BYTES and len(lines) >= _FEWEST_LINES:
+def _excerpts(data: bytes, start: int, wanted: Wanted) -> list[_Excerpt]:
+    """The top of the file, but for a long run of comments; and the lines around `first_line`."""
+    preamble = _PREAMBLE.match(data, start)
+    comments = data.count(b"\n", start, preamble.end()) if preamble else 0
+    top = wanted.options.header_line or (start > 0) + max(1, comments - _LINES_OF_HEADER)
+    excerpts = [_excerpt(data, top, wanted)]
+    end, first_line = top + len(excerpts[0].texts), wanted.options.first_line or 0
+    if excerpts[0].is_cut and first_line + _LINES_OF_HEADER > end:
+        line = max(top, first_line - min(_LINES_OF_HEADER, len(excerpts[0].texts) // 2))
+        excerpts = [_Excerpt(top, excerpts[0].texts[: line - top], False), _excerpt(data, line, wanted)]
+    return excerpts
+
+
+def _excerpt(data: bytes, line: int, wanted: Wanted) -> _Excerpt:
+    lines, texts, size = lines_from(data, line_start(data, line), wanted.limits), [], 0
+    for text in islice(lines, HEAD_RECORDS):
+        texts.append(text)
+        size += len(text)
+        if size >= _HEAD_CHARACTERS and len(texts) >= _FEWEST_LINES:
             break
-    return [line.decode() for line in lines], list(accumulate(map(len, lines), initial=start))
+    return _Excerpt(line, texts, next(lines, None) is not None)
 
 
-def _split(splitter: Splitter, lines: list[str], offsets: list[int], data: bytes) -> Head:
-    reader = splitter.reader(lines)
-    records, ends = [], [offsets[0]]
-    with csv_errors():
-        for record in reader:
-            records.append(record)
-            ends.append(offsets[reader.line_num])
-    if offsets[-1] < len(data) and len(records) > 1:  # The last record may run on past these lines.
-        del records[-1], ends[-1]
-    if splitter.separator == " " and records and records[0][:1] == ["#"]:
-        del records[0][0]
-    return Head(splitter, records, ends)
+def _split(splitter: Splitter, excerpts: list[_Excerpt]) -> Head:
+    records: list[Record] = []
+    for excerpt in excerpts:
+        try:
+            found = list(splitter.records(excerpt.texts, excerpt.line))
+        except Unreadable:
+            continue  # A quote that is open under this separator only.
+        # The last record may run on past these lines.
+        records += found[:-1] if excerpt.is_cut and len(found) > 1 else found
+    return Head(splitter, [record for record in records if any(map(str.strip, record.cells))])
 
 
-def _is_even(head: Head) -> bool:
-    widths = {len(record) for record in head.records if record}
+def _lines_of_table(heads: list[Head], first_line: int) -> range | None:
+    """The header and rows, under the split that finds most values in them. Prose would mislead."""
+    best, most = None, 0
+    for head in heads:
+        run = Block(head.records, first_line).run
+        rows = head.records[max(0, run.start - 1) : run.stop]
+        found = sum(len(cell) for row in rows[-_FEWEST_LINES:] for cell in row.cells[:30] if is_value(cell))
+        if found > most and len(run) > 2:
+            best, most = range(rows[0].line, rows[-1].next_line), found
+    return best
+
+
+def _within(head: Head, lines: range | None) -> list[Record]:
+    records = [record for record in head.records if lines is None or record.line in lines]
+    return [record for record in records if not record.is_comment] or records
+
+
+def _is_even(records: list[Record]) -> bool:
+    widths = {len(record.cells) for record in records}
     return len(widths) == 1 and min(widths) > 1
 
 
-def _has_spaced_values(head: Head) -> bool:
-    """Whether the last record is numbers between spaces, which a split at decimal commas has torn."""
-    record = head.records[-1]
-    spaced = (head.splitter.separator or "").join(record).split()
-    return len(spaced) > 1 and all(is_value(cell[:64]) for cell in spaced)
+def _is_plainly_right(head: Head) -> bool:
+    """Unless the last record is numbers between spaces, which a split at decimal commas has torn."""
+    if not _is_even(head.records):
+        return False
+    spaced = (head.splitter.separator or "").join(head.records[-1].cells).split()
+    return len(spaced) < 2 or not all(map(is_value, spaced))
 
 
-def _merit(head: Head, wanted: Wanted) -> tuple[bool, float]:
+def _merit(head: Head, records: list[Record], wanted: Wanted) -> tuple[bool, float]:
     """A good split finds the expected names, gives records of one width, and leaves clean values."""
-    records = [record for record in head.records if any(record)]
-    width = commonest_width(records)
-    separator = head.splitter.separator
+    width, separator = commonest_width(records), head.splitter.separator
     if not records or (separator and width == 1) or (not separator and not _is_one_column(records)):
         return False, -1.0 if separator else -0.5
     named = wanted.predicting and any(
-        wanted.names.issubset(map(match_key, record)) for record in records[:10]
+        wanted.names.issubset(map(match_key, record.cells)) for record in head.records[:10]
     )
     # R leaves the row names out of the header.
-    even = sum(len(record) == width for record in records) + 0.75 * (len(records[0]) == width - 1 > 1)
-    cells = [cell.strip()[:64] for record in (records[1:] or records)[-8:] for cell in record[:30]]
+    has_row_names = len(records[0].cells) == width - 1 > 1
+    even = sum(len(record.cells) == width for record in records) + 0.75 * has_row_names
+    cells = [cell.strip()[:64] for record in (records[1:] or records)[-8:] for cell in record.cells[:30]]
     clean = sum(len(cell) for cell in cells if is_value(cell)) / (sum(map(len, cells)) or 1)
     # Spaces also split prose and "1 299,50", so they must do clearly better than a true separator.
     doubt = {" ": 0.2, None: 0.21}.get(separator, 0.0)
     return named, even / len(records) + clean - doubt
 
 
-def _is_one_column(records: list[list[str]]) -> bool:
-    cells = [record[0].strip() for record in records]
-    return all(is_value(cell[:64]) or not any(each in cell for each in _SEPARATORS) for cell in cells)
+def _is_one_column(records: list[Record]) -> bool:
+    """Whether no line has a separator, nor a value among other words where the header has several."""
+    cells = [record.cells[0].strip() for record in records]
+    if " " in cells[0] and all("  " in cell and is_value(cell.split()[-1]) for cell in cells[1:] or [""]):
+        return False
+    return all(is_value(cell) or not any(each in cell for each in _SEPARATORS) for cell in cells)

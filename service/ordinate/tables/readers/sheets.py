@@ -1,70 +1,119 @@
-"""One sheet's cells, from the workbook library."""
+"""A workbook's sheets as rows of values, from the calamine library."""
 
+import io
+import zipfile
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from datetime import date, datetime, time, timedelta
+from typing import Any
+from xml.etree.ElementTree import iterparse
 
-import fastexcel
-import polars as pl
+from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
-from ordinate.errors import InvalidInput
-from ordinate.formatting import quote, quote_all
 from ordinate.schemas.tables import ReadOptions
 from ordinate.settings import Limits
-from ordinate.tables.columns import match_key
-from ordinate.tables.errors import check_shape, library_errors
+from ordinate.tables.columns import level_text
+from ordinate.tables.errors import Unreadable, check_shape, library_errors
+from ordinate.tables.layout.block import HEAD_RECORDS, Record
 
-# How the library writes a numeric cell. Text such as 01234 or 1.250 differs, and keeps its meaning.
-_AS_A_NUMBER = r"^-?(?:0|[1-9][0-9]*)(?:[.][0-9]*[1-9])?$"
-_THOUSANDS_OR_NOT = r"^-?[1-9][0-9]{0,2}[.][0-9]{3}$"
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_LINES_OF_HEADER = 20
+
+# The top row, the bottom row and the left column of a merged cell, from zero.
+Merge = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """`text` has every cell as text, and `numbers` the cells that hold numbers."""
+    """`rows` start at `line` and at the first column in use. An empty cell or an error is None."""
 
     name: str
-    all_names: list[str]
-    text: pl.DataFrame
-    numbers: pl.DataFrame
+    line: int
+    rows: list[list[Any]]
+
+    def head(self, options: ReadOptions) -> list[Record]:
+        """The first records, and those around `first_line`."""
+        starts = [options.header_line or self.line, (options.first_line or 0) - _LINES_OF_HEADER]
+        lines = sorted({line for start in starts for line in range(start, start + HEAD_RECORDS)})
+        end = min(self.line + len(self.rows), (options.last_line or 1 << 62) + 1)
+        records = (
+            Record(line, line + 1, [as_text(cell) or "" for cell in self.rows[line - self.line]])
+            for line in lines
+            if max(self.line, starts[0]) <= line < end
+        )
+        return [record for record in records if record.filled]
 
 
-def load_sheet(data: bytes, options: ReadOptions, limits: Limits) -> Sheet:
-    """The sheet that `sheet` names, or else the first visible one that has a table."""
-    with library_errors("workbook"):
-        book = fastexcel.read_excel(data)
-        chosen = _choose_sheet(book, options.sheet)
-        check_shape(chosen.height, chosen.width, limits)
-        load = partial(book.load_sheet, chosen.name, header_row=None)
-        text = chosen.to_polars()
-        # As text, numbers are rounded to nine places, so they are loaded again as they are.
-        numbers = [
-            values.set(~written.str.contains(_AS_A_NUMBER), None)
-            for written, values in zip(text, load(dtypes="float").to_polars(), strict=True)
-        ]
-        if (options.decimal == "," or _has(text, "[0-9],[0-9]")) and _has(text, _THOUSANDS_OR_NOT):
-            # The text 1.299 may mean 1299 here. Only a true number can be loaded as a date.
-            numbers = [
-                values.set(written.str.contains(_THOUSANDS_OR_NOT) & dates.is_null(), None)
-                for written, values, dates in zip(
-                    text, numbers, load(dtypes="datetime").to_polars(), strict=True
-                )
-            ]
-    return Sheet(chosen.name, book.sheet_names, text, pl.DataFrame(numbers))
+class Workbook:
+    """`names` are those of the sheets that hold cells, the visible ones first."""
+
+    def __init__(self, data: bytes, limits: Limits) -> None:
+        self._limits = limits
+        with library_errors("workbook"):
+            try:
+                self._book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+            except PasswordError:
+                raise Unreadable("The workbook has a password. Save it without one.") from None
+            self._open_document = _open_document_content(data)
+        sheets = [each for each in self._book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        self.visible = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
+        self.names = self.visible + [each.name for each in sheets if each.name not in self.visible]
+
+    def sheet(self, name: str) -> Sheet:
+        """A cell that is merged over several rows is in each of them."""
+        with library_errors("workbook"):
+            sheet = self._book.get_sheet_by_name(name, load_merged_cells=self._open_document is None)
+            check_shape(sheet.height, sheet.width, self._limits)
+            rows: list[list[Any]] = sheet.to_python(empty_as_none=True)
+            if self._open_document is None:
+                merges = [(top, bottom, left) for (top, left), (bottom, _) in sheet.merged_cell_ranges]
+            else:
+                merges = list(_open_document_merges(self._open_document, name))
+        first_row, first_column = sheet.start or (0, 0)
+        for top, bottom, left in merges:
+            if 0 <= top - first_row < len(rows) and 0 <= (column := left - first_column) < len(rows[0]):
+                for row in rows[top - first_row + 1 : max(top, bottom) - first_row + 1]:
+                    row[column] = rows[top - first_row][column]
+        return Sheet(name, first_row + 1, rows)
 
 
-def _has(text: pl.DataFrame, pattern: str) -> bool:
-    return any(column.str.contains(pattern).any() for column in text)
+def as_text(cell: Any) -> str | None:
+    """A cell as a text file would have it."""
+    if cell is None or isinstance(cell, str):
+        return cell
+    if isinstance(cell, timedelta):
+        minutes, seconds = divmod(round(abs(cell.total_seconds()), 3), 60)
+        clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
+        return f"-{clock}" if cell < timedelta() else clock
+    return str(cell) if isinstance(cell, date | time) else level_text(cell)
 
 
-def _choose_sheet(book: fastexcel.ExcelReader, asked: str | None) -> fastexcel.ExcelSheet:
-    names = [name for name in book.sheet_names if asked is None or match_key(name) == match_key(asked)]
-    if asked is not None and not names:
-        detail = f"The workbook has no sheet {quote(asked)}. It has {quote_all(book.sheet_names)}."
-        raise InvalidInput(detail, code="unknown_sheet")
-    lesser = []
-    for name in names:
-        sheet = book.load_sheet(name, header_row=None, dtypes="string")
-        if sheet.visible == "visible" and sheet.width > 1 and sheet.height > 1:
-            return sheet
-        lesser.append(sheet)
-    return max(lesser, key=lambda sheet: (sheet.height > 0, sheet.visible == "visible"))
+def as_duration(cell: Any) -> Any:
+    """A time past 24 hours, in a cell that shows only the time of day, comes as one of the first dates."""
+    if not isinstance(cell, date) or (cell.year, cell.month) not in ((1900, 1), (1904, 1)):
+        return cell
+    moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+    return moment - (datetime(1899, 12, 31) if cell.year == 1900 else datetime(1904, 1, 1))
+
+
+def _open_document_content(data: bytes) -> bytes | None:
+    archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
+    return archive.read("content.xml") if archive and "content.xml" in archive.namelist() else None
+
+
+def _open_document_merges(content: bytes, name: str) -> Iterator[Merge]:
+    """The library gives the merged cells of every format but this one."""
+    if b"number-rows-spanned" not in content:
+        return
+    row, is_chosen = 0, False
+    for event, element in iterparse(io.BytesIO(content), ("start", "end")):
+        if event == "start" and element.tag == f"{_TABLE}table":
+            row, is_chosen = 0, element.get(f"{_TABLE}name") == name
+        elif event == "end" and element.tag == f"{_TABLE}table-row":
+            column = 0
+            for cell in element if is_chosen else ():
+                if (rows := int(cell.get(f"{_TABLE}number-rows-spanned", 1))) > 1:
+                    yield row, row + rows - 1, column
+                column += int(cell.get(f"{_TABLE}number-columns-repeated", 1))
+            row += int(element.get(f"{_TABLE}number-rows-repeated", 1))
+            element.clear()

@@ -1,0 +1,223 @@
+"""The rows under a header: where they end, and whether each has its fields."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from ordinate.arrays import Indices, Mask
+from ordinate.errors import ErrorEntry, InvalidInput
+from ordinate.formatting import counted, quote
+from ordinate.tables.grid import Grid, Wanted
+from ordinate.tables.layout.beside import without_side_columns
+from ordinate.tables.layout.block import JUDGED_COLUMNS, WORD, Block, Record, is_value, kind_of
+from ordinate.tables.layout.extra_tables import LINE_OPTIONS, left_out, one_under_another, shown, starts_table
+from ordinate.tables.layout.header import Layout
+from ordinate.tables.layout.labels import is_rule
+from ordinate.tables.layout.totals import TOTAL
+
+_MOST_FOOTNOTES = 500
+_MOST_GAPS = 200
+_CREDIT = re.compile(r"[^\W\d][\w ]*: |©")
+
+
+@dataclass(frozen=True)
+class Body:
+    """Every record from the first row on. `surplus` has, by row, any cells past the last column."""
+
+    grid: Grid
+    field_counts: Indices
+    empty: Mask
+    surplus: dict[int, list[str]] = field(default_factory=dict)
+
+    def record(self, row: int) -> Record:
+        assert self.grid.lines is not None
+        row = int(row)
+        line, count = int(self.grid.lines[row]), int(self.field_counts[row])
+        cells = [each.cell(row) or "" for each in self.grid.columns[: min(count, JUDGED_COLUMNS)]]
+        padding = [""] * (min(count, len(self.grid.columns)) - len(cells))
+        return Record(line, line + 1, [*cells, *padding, *self.surplus.get(row, ())])
+
+
+class RaggedRow(InvalidInput):
+    """A row whose fields cannot be matched to the columns."""
+
+    code = "ragged_row"
+
+    def __init__(self, record: Record, row: int, count: int, width: int) -> None:
+        fix = (
+            "Put quotes around a cell that holds the separator"
+            if count > width
+            else "Leave absent cells blank"
+        )
+        message = f"has {counted(count, 'field')}, where the table has {counted(width, 'column')}"
+        super().__init__(
+            f"Line {record.line}, {quote(shown(record))}, {message}. {fix}. If the line is not a row of "
+            "the table, say where that is with `header_line`, `first_line` and `last_line`.",
+            [ErrorEntry(f"The row {message}.", row, line=record.line, cell=shown(record))],
+            options=LINE_OPTIONS,
+        )
+
+
+def empty_rows(text: pl.DataFrame) -> Mask:
+    """The rows in which every cell is blank."""
+    rows = np.arange(text.height)
+    for column in text:
+        cells = column if len(rows) == text.height else column.gather(rows)
+        rows = rows[~cells.str.contains(r"\S").fill_null(False).to_numpy()]
+        if not len(rows):
+            break
+    empty = np.zeros(text.height, bool)
+    empty[rows] = True
+    return empty
+
+
+def table_rows(body: Body, layout: Layout, wanted: Wanted) -> Grid:
+    """Leave out what is not the table.
+
+    At predict, an empty row between others stays, to keep the predictions aligned.
+    """
+    width = len(body.grid.columns)
+    filled = np.flatnonzero(~body.empty)
+    end = len(filled)
+    if not wanted.options.last_line:
+        _refuse_table_below(body, layout, filled)
+        end = _end_of_rows(body, layout.block, filled, wanted)
+    kept = ~body.empty
+    if wanted.predicting:
+        # A blank line is no row, except in a single column, where it is the only way to write a blank.
+        kept |= (body.field_counts > 1) | (width == 1)
+    kept[filled[end - 1] + 1 if end else 0 :] = False
+    comments = _comments(body, kept)
+    kept[comments] = False
+    _refuse_ragged_rows(body, layout, kept)
+    notes = [
+        *layout.notes,
+        *left_out("comments", [body.record(row) for row in comments[:1] + comments[-1:]], "among the rows"),
+        *left_out(
+            "footnotes",
+            [body.record(row) for row in [*filled[end:][:1], *filled[end:][-1:]]],
+            "below the table",
+        ),
+        *body.grid.notes,
+    ]
+    grid = replace(body.grid.take(kept), notes=notes, headerless_width=None if layout.header else width)
+    grid = replace(grid, has_given_end=bool(wanted.options.last_line))
+    if remarks := [body.record(row) for row in sorted(body.surplus) if kept[row]][:1]:
+        message = f"Left out remarks past the last column, such as {quote(remarks[0].filled[-1])} at line"
+        grid = grid.noting("side_notes", f"{message} {remarks[0].line}.")
+    return without_side_columns(grid, layout, wanted)
+
+
+def _refuse_table_below(body: Body, layout: Layout, filled: Indices) -> None:
+    block, first = layout.block, layout.header or layout.block.records[layout.block.run.start]
+    for row in _header_again(body, layout):
+        if row < filled[-1] and body.record(filled[np.searchsorted(filled, row) + 1]).has_values:
+            raise one_under_another(first, body.record(row))
+    gaps = np.flatnonzero(np.diff(filled) > 1) + 1
+    for at in gaps[:_MOST_GAPS].tolist() if block.typed and not block.double_spaced else ():
+        if block.is_row(body.record(filled[at])) and not body.record(filled[at]).kinds.startswith(WORD):
+            continue
+        records = [body.record(row) for row in filled[at : at + 4]]
+        names, *rows = records[len(records[0].filled) == 1 :][:3] or records  # Past a title.
+        if starts_table(block, names, rows):
+            raise one_under_another(first, names)
+
+
+def _header_again(body: Body, layout: Layout) -> list[int]:
+    columns = body.grid.columns
+    if layout.header is None or len(layout.header.cells) != len(columns):
+        return []
+    words = layout.block.fit(layout.header).words
+    for at in layout.block.typed:
+        text, name = columns[at].text if at < len(columns) else None, layout.header.cells[at].strip()
+        if name in words:
+            rows = [] if text is None else (text.str.strip_chars() == name).arg_true()[:_MOST_GAPS].to_list()
+            return [row for row in rows if layout.block.fit(body.record(row)).words == words]
+    return []
+
+
+def _end_of_rows(body: Body, block: Block, filled: Indices, wanted: Wanted) -> int:
+    """How many of the filled rows come before the first footnote."""
+    end, values_follow = len(filled), False
+    for at in reversed(range(max(1, end - _MOST_FOOTNOTES), end)):
+        record = body.record(filled[at])
+        values, words = block.fit(record)
+        if block.is_row(record) and 2 * len(values) >= len(block.typed):
+            break
+        after_gap = filled[at] > filled[at - 1] + 1 and not block.double_spaced
+        is_ragged = len(record.cells) != len(body.grid.columns)
+        if (after_gap or not values_follow) and _is_footnote(block, record, after_gap, is_ragged, wanted):
+            end, values_follow = at, False
+        elif not block.typed:
+            break
+        values_follow |= bool(values) and not words
+    return end
+
+
+def _is_footnote(block: Block, record: Record, after_gap: bool, is_ragged: bool, wanted: Wanted) -> bool:
+    """In doubt a line is a row, and more so at predict, where every row needs its answer."""
+    values, words = block.fit(record)
+    first, *others = record.filled or [""]
+    is_apart = after_gap or is_ragged
+    if is_rule(record):
+        return len(first) > 3 or "--" in first
+    if kind_of(first[:64]) != WORD and len(words) < 2:
+        return False
+    is_prose = " " in first or not (first[:1].isalnum() and first[-1:].isalnum())
+    if block.width == 1:
+        return after_gap and is_prose and bool(words)
+    if not others:
+        if is_prose:
+            return is_apart or not wanted.predicting
+        return after_gap and (is_ragged or bool(words) or not wanted.predicting)
+    if is_apart and (record.is_comment or _CREDIT.match(first)):
+        return True
+    if len(words) <= len(values):
+        return after_gap and is_ragged and is_prose
+    is_sentences = not wanted.predicting and all(" " in word for word in words)
+    return after_gap or (len(set(words)) > 1 and (is_ragged or is_sentences))
+
+
+def _comments(body: Body, kept: Mask) -> list[int]:
+    text = body.grid.columns[0].text
+    odd = kept & (body.field_counts != len(body.grid.columns))
+    if text is None or not odd.any():
+        return []
+    marked = text.str.contains(r"^\s*#(?:[\s#]|$)").fill_null(False).to_numpy()
+    return list(np.flatnonzero(odd & marked).tolist())
+
+
+def _refuse_ragged_rows(body: Body, layout: Layout, kept: Mask) -> None:
+    """A row may stop before columns that are usually blank, or go on with a remark after a last value.
+
+    Elsewhere, a field too few or too many would shift the rest.
+    """
+    width, last = len(body.grid.columns), body.grid.columns[-1]
+    ends_with_value = width - 1 in layout.block.typed
+    ragged = np.zeros(len(kept), bool)
+    for row, cells in body.surplus.items():
+        if kept[row] and (not ends_with_value or any(map(is_value, cells)) or _holds_word(last.cell(row))):
+            ragged[row] = True
+            break
+    short = kept & ~body.empty & (body.field_counts < width)
+    if short.any():
+        grid, needed = body.grid.take(kept), width
+        while needed and _is_optional(grid.columns[needed - 1].blank(), layout.named[needed - 1]):
+            needed -= 1
+        ragged |= short & (body.field_counts < needed)
+        final = int(np.flatnonzero(kept)[-1])
+        ragged[final] &= not (short[final] and TOTAL.search(body.grid.columns[0].cell(final) or ""))
+    if ragged.any():
+        row = int(ragged.argmax())
+        raise RaggedRow(body.record(row), int(kept[:row].sum()), int(body.field_counts[row]), width)
+
+
+def _holds_word(cell: str | None) -> bool:
+    return cell is not None and cell[0].isalpha() and kind_of(cell[:64]) == WORD
+
+
+def _is_optional(blank: Mask, named: bool) -> bool:
+    blanks = int(blank.sum())
+    return 2 * blanks >= len(blank) and (not named or 1 < blanks < len(blank))
