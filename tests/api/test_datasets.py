@@ -1,4 +1,10 @@
-from tests.support.calls import post_table, refused, succeeded, train
+from contextlib import closing
+from datetime import UTC, datetime
+
+from ordinate.registry import keys
+from ordinate.registry.migrate import open_registry
+from tests.support.calls import post_table, refused, submit, succeeded, train
+from tests.support.server import Server
 
 
 def table(name):
@@ -54,3 +60,26 @@ def test_a_file_that_is_spooled_and_chunked_comes_back_whole(each_api, name):
     assert version["row_count"] == 600_000
     assert abs(version["metrics"]["training"]["y"]["rmse"] - 0.5) < 1e-6
     assert succeeded(each_api.post("/datasets", files={"file": content}), 201)["id"] == version["dataset"]
+
+
+def test_a_limited_key_learns_nothing_of_anothers_table_by_sending_it(tmp_path):
+    url = f"sqlite:///{tmp_path}/registry.db"
+    with closing(open_registry(url)) as database:
+        key = database.run_write(keys.create, "team", "admin", ["ours"])
+    with Server(url, "--no-worker", api_key="master") as server:
+        theirs = upload(server.api, table("secret"), name="payroll")
+        submit(server.api, "theirs", table("secret"), target="y")
+        limited, start = server.client(key), datetime.now(UTC)
+
+        def assert_seems_new(dataset, used_by):
+            assert (dataset["id"], dataset["name"], dataset["used_by"]) == (theirs["id"], None, used_by)
+            assert datetime.fromisoformat(dataset["created_at"]) >= start
+
+        assert_seems_new(upload(limited, table("secret")), [])
+        assert succeeded(limited.get("/datasets?search=payroll"))["total"] == 0
+        succeeded(limited.delete(f"/datasets/{theirs['id']}"), 204)
+        refused(limited.get(f"/datasets/{theirs['id']}/rows"), 404)
+        refused(post_table(limited, "/models/ours/train", table("secret"), like="theirs@1"), 403)
+        submit(limited, "ours", table("secret"), target="y")
+        assert_seems_new(*succeeded(limited.get("/datasets"))["items"], ["ours@1"])
+        assert succeeded(server.api.get(f"/datasets/{theirs['id']}"))["name"] == "payroll"

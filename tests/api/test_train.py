@@ -135,7 +135,7 @@ def test_live_stays_when_callers_would_break(each_api, name):
         assert cause in promotion["reason"]
     assert not train(each_api, name, **line(3, promote="never"))["promotion"]["promoted"]
     assert (slope(each_api, name), slope(each_api, f"{name}@latest")) == (2, 3)
-    assert train(each_api, name, promote="always", **wider)["aliases"] == ["live"]
+    assert train(each_api, name, **wider | {"promote": "always"})["aliases"] == ["live"]
     # Callers who send more columns than a model needs keep working.
     assert train(each_api, name, **line(4))["aliases"] == ["live"]
     assert predict(each_api, name, [{"x": 1, "z": 0}])["predictions"] == pytest.approx([5])

@@ -11,7 +11,11 @@ from contextlib import closing, suppress
 import numpy as np
 import psutil
 import pytest
+import sqlalchemy as sa
 
+from ordinate.registry.database import Database
+from ordinate.worker.queue import Queue
+from tests.operations.conftest import LEASE_SECONDS
 from tests.support.calls import line, post_table, post_train, refused, slope, slow, submit, succeeded, train
 from tests.support.database import queue_table, row_counts, sql
 from tests.support.server import eventually
@@ -179,6 +183,53 @@ def test_models_predict_while_postgres_is_down(postgres_site, name):
     assert site.postgres.PASSWORD not in site.server.log + site.worker.log
 
 
+def test_all_recovers_when_postgres_has_been_read_only(postgres_site, name):
+    site = postgres_site
+    train(site.api, name, **line())
+    location = running_job(site, f"{name}b", slow(1500))
+    with site.postgres.read_only():
+        eventually(lambda: "renewing the lease failed" in site.server.log)
+        reply = post_train(site.api, name, **line(3))
+        assert refused(reply, 503, "database_read_only")
+        assert int(reply.headers["retry-after"]) > 0
+        assert slope(site.api, name) == 2
+        time.sleep(LEASE_SECONDS)
+    assert version_at(site, location, 60)["status"] == "ready"
+    assert train(site.api, name, **line(3))["version"] == 2
+    leased = "SELECT role FROM processes WHERE expires_at > extract(epoch FROM now()) ORDER BY role"
+    eventually(lambda: sql(site.database_url, leased) == [("server",), ("worker",)])
+
+
+@pytest.mark.parametrize("entry", ["lost", "ended", "claimed"])
+def test_no_version_is_left_with_nothing_working_on_it(sqlite_site, name, entry):
+    site, url = sqlite_site, sqlite_site.database_url
+    train(site.api, name, **line())
+    eventually(lambda: row_counts(url, "workflow_status") == {"workflow_status": 0})
+    with closing(Database(url)) as database:
+        queue = Queue(database)
+        queue.open()
+        with database.write() as connection:
+            reset = sa.text("UPDATE versions SET status = 'running' WHERE model = :m RETURNING id")
+            version_id = connection.scalar(reset, {"m": name})
+            if entry != "lost":
+                queue.add(connection, version_id, is_small=True)
+                connection.execute(
+                    sa.text(
+                        "UPDATE workflow_status SET status = :status, executor_id = "
+                        "(SELECT id FROM processes WHERE role = 'worker' ORDER BY expires_at DESC LIMIT 1)"
+                    ),
+                    {"status": "SUCCESS" if entry == "ended" else "PENDING"},
+                )
+    eventually(lambda: version_at(site, f"/models/{name}/versions/1")["status"] == "ready")
+
+
+def test_a_small_training_does_not_wait_for_long_ones(sqlite_site, name):
+    site = sqlite_site
+    long_ones = [running_job(site, f"{name}{i}", slow()) for i in range(2)]
+    assert train(site.api, name, **line(rows=200))["status"] == "ready"
+    assert [succeeded(site.api.post(f"{each}/cancel"))["status"] for each in long_ones] == ["cancelled"] * 2
+
+
 def large_table():
     return {"x": np.random.default_rng(0).normal(size=400_000), "y": np.arange(400_000)}
 
@@ -200,9 +251,7 @@ def test_a_full_disk_under_sqlite_gives_a_clear_error_and_no_damage(sqlite_site,
 def test_a_full_disk_under_postgres_gives_a_clear_error_and_no_damage(postgres_site, name):
     site = postgres_site
     train(site.api, name, **line())
-    with site.postgres.small_disk(site.database_url, "blob_chunks") as mounted:
-        if not mounted:
-            pytest.skip("only root can mount the small file system that this needs")
+    with site.postgres.table_on_small_disk(site.database_url, "blob_chunks"):
         refused(post_train(site.api, name, large_table(), target="y"), 507, "storage_full")
         assert slope(site.api, name) == 2
     assert train(site.api, name, **line(3))["version"] == 2

@@ -3,6 +3,8 @@ import sys
 
 from alembic import command
 
+from ordinate.registry import tables
+from ordinate.registry.database import Database
 from ordinate.registry.migrate import alembic_config, open_registry
 from tests.support.database import sql
 from tests.support.server import run_command
@@ -12,6 +14,30 @@ def test_the_migrations_make_the_declared_schema(database_url):
     with open_registry(database_url).write() as connection:
         # Raises if they differ.
         assert command.check(alembic_config(connection)) is None
+
+
+def test_the_first_schema_is_brought_up_to_date_with_its_rows(database_url):
+    database = Database(database_url)
+    with database.write() as connection:
+        command.upgrade(alembic_config(connection), "0001")
+    interface = '{"features": [{"name": "a"}], "wider": [["a", "b"]]}'
+    for statement in [
+        "INSERT INTO blobs VALUES ('b', '')",
+        "INSERT INTO datasets VALUES ('d', 'b', '{}', '2024-01-02 03:04:05')",
+        "INSERT INTO uploads VALUES ('d', 'ops')",
+        "INSERT INTO models VALUES ('m', 1, 0, 0, '2024-01-02 03:04:05')",
+        "INSERT INTO versions (id, model, number, status, progress, attempt, interruptions, request, card, "
+        "interface, dataset_id, created_at) "
+        f"""VALUES ('v', 'm', 1, 'ready', 1, 1, 0, '{{"target": ["y"]}}', '{{}}', '{interface}', """
+        "'d', '2024-01-02 03:04:05')",
+        "INSERT INTO aliases VALUES ('m', 'live', 1)",
+    ]:
+        sql(database_url, statement)
+    with open_registry(database_url).read() as connection:
+        version = connection.execute(tables.versions.select()).one()
+        assert (version.request, version.is_small) == ({"target": ["y"], "promote": "if_compatible"}, False)
+        assert connection.execute(tables.models.select()).one().layouts == [["a", "b"], ["a"]]
+        assert connection.execute(tables.uploads.select()).one().created_at.year == 2024
 
 
 def test_several_processes_may_migrate_at_once(database_url):

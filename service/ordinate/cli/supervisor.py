@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,7 +14,8 @@ from ordinate.logs import log
 # -P keeps the current folder off the import path.
 COMMAND = [sys.executable, "-P", "-m", "ordinate.cli"]
 
-_RESTART_SECONDS = 1
+# A worker that fails at start is tried less and less often, since starting one takes the CPU.
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1, 16
 
 
 @contextmanager
@@ -23,11 +25,16 @@ def attached_worker() -> Iterator[None]:
     ending = threading.Event()
 
     def supervise() -> None:
+        pause = _FIRST_PAUSE_SECONDS
         while True:
+            started = time.monotonic()
             status = subprocess.run([*COMMAND, "worker", "--attached"], stdin=reading_end).returncode
-            if ending.wait(_RESTART_SECONDS):
+            if time.monotonic() - started > _LONGEST_PAUSE_SECONDS:
+                pause = _FIRST_PAUSE_SECONDS
+            if ending.wait(pause):
                 return
             log("worker ended; starting another", level=logging.WARNING, status=status)
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 
     supervisor = threading.Thread(target=supervise, daemon=True)
     supervisor.start()

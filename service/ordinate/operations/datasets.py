@@ -1,24 +1,24 @@
-"""Uploading, listing and deleting tables."""
+"""Uploading, listing, downloading and deleting tables."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
 
 import sqlalchemy as sa
 from anyio.to_thread import run_sync
 
-from ordinate import tables
-from ordinate.errors import Conflict
+from ordinate.errors import Conflict, InvalidInput
 from ordinate.formatting import quote_all
+from ordinate.operations import preparing
+from ordinate.operations.preparing import Prepared
 from ordinate.operations.session import Session
 from ordinate.registry import datasets
-from ordinate.registry.blobs import Blob
 from ordinate.registry.paging import PageRequest
-from ordinate.registry.tables import now
 from ordinate.schemas.common import Page
-from ordinate.schemas.tables import Dataset, ReadOptions
-from ordinate.settings import Limits
+from ordinate.schemas.tables import ColumnType, Dataset, ReadOptions
 from ordinate.tables.source import Source
 
-_ID_LENGTH = 24
+if TYPE_CHECKING:
+    from ordinate.tables.table import Table
 
 
 class DatasetInUse(Conflict):
@@ -28,37 +28,47 @@ class DatasetInUse(Conflict):
         super().__init__(f"This dataset trained {quote_all(users)}. Delete those versions first.")
 
 
-def prepare(
+async def upload(
+    session: Session,
     source: Source,
     options: ReadOptions,
-    limits: Limits,
-    only: Sequence[str] | None = None,
-    ignore: Sequence[str] = (),
-) -> tuple[Dataset, Blob]:
-    """Read a table into its stored form. Its id comes from its content, so it is stored once."""
-    table = tables.read_table(source, options, limits, only=only, ignore=ignore)
-    blob = Blob.of(table.dump())
-    dataset = Dataset(
-        id=blob.sha256[:_ID_LENGTH],
-        row_count=table.row_count,
-        columns=table.profile(),
-        notes=table.notes,
-        created_at=now(),
-    )
-    return dataset, blob
-
-
-async def upload(session: Session, source: Source, options: ReadOptions) -> Dataset:
+    *,
+    name: str | None = None,
+    replaces: str | None = None,
+) -> Dataset:
+    """`replaces` is an earlier reading of the same file. It is deleted unless a version uses it."""
     session.caller.require("admin")
-    viewer = session.caller.viewer
-    dataset, blob = await run_sync(prepare, source, options, session.services.settings)
+    return await _keep(
+        session, await preparing.from_source(session, source, options), name, options, replaces
+    )
 
-    def store(connection: sa.Connection, blob_id: str) -> Dataset:
-        datasets.add(connection, dataset, blob_id)
-        datasets.mark_uploaded(connection, dataset.id, viewer)
-        return datasets.get(connection, dataset.id, viewer)
 
-    return await session.write_with(blob, store)
+async def retype(
+    session: Session, dataset_id: str, types: dict[str, ColumnType], *, replace: bool = True
+) -> Dataset:
+    """Store a copy in which some columns have another type. It replaces the original as in `upload`."""
+    session.caller.require("admin")
+    options = await reading(session, dataset_id)
+    options = options.model_copy(update={"types": options.types | types})
+    prepared = await preparing.from_stored(session, dataset_id, options)
+    return await _keep(session, prepared, prepared.dataset.name, options, dataset_id if replace else None)
+
+
+async def reading(session: Session, dataset_id: str) -> ReadOptions:
+    """The options that it was read with."""
+    await get(session, dataset_id)
+    return await session.read(datasets.read_options, dataset_id, session.caller.viewer)
+
+
+def require_one_table(source: Source | None, dataset_id: str | None) -> None:
+    if (source is None) == (dataset_id is None):
+        raise InvalidInput("Send one table: a file, JSON `rows`, or the id of a `dataset`.", code="no_table")
+
+
+async def store(session: Session, table: "Table", name: str) -> Dataset:
+    """Keep a table that the service has made itself, as if it had been uploaded."""
+    session.caller.require("admin")
+    return await _keep(session, await run_sync(Prepared.of, table), name, ReadOptions(), None)
 
 
 async def get(session: Session, dataset_id: str) -> Dataset:
@@ -66,9 +76,25 @@ async def get(session: Session, dataset_id: str) -> Dataset:
     return await session.read(datasets.get, dataset_id, session.caller.viewer)
 
 
-async def list_page(session: Session, window: PageRequest) -> Page[Dataset]:
+async def download(
+    session: Session, dataset_id: str, form: Literal["csv", "arrow_stream", "arrow_file"]
+) -> bytes:
+    """Needs `admin`, as an export does."""
+    session.caller.require("admin")
+    await get(session, dataset_id)
+    table = await session.read(datasets.table, dataset_id)
+    # It loads polars, which a server should not need in order to start.
+    from ordinate.tables.download import as_arrow, as_csv
+
+    return await run_sync(
+        lambda: as_csv(table) if form == "csv" else as_arrow(table, is_file=form == "arrow_file")
+    )
+
+
+async def list_page(session: Session, window: PageRequest, search: str = "") -> Page[Dataset]:
+    """`search` is part of a dataset's name or id, or of the name of a model that uses it."""
     session.caller.require("read")
-    return await session.read(datasets.list_page, session.caller.viewer, window)
+    return await session.read(datasets.list_page, session.caller.viewer, window, search)
 
 
 async def delete(session: Session, dataset_id: str) -> None:
@@ -76,10 +102,23 @@ async def delete(session: Session, dataset_id: str) -> None:
     viewer = session.caller.viewer
 
     def remove(connection: sa.Connection) -> None:
-        datasets.get(connection, dataset_id, viewer)
-        if users := datasets.users(connection, dataset_id, viewer):
+        if users := datasets.get(connection, dataset_id, viewer).used_by:
             raise DatasetInUse(users)
-        datasets.unmark_uploaded(connection, dataset_id, viewer)
-        datasets.free_if_unused(connection, dataset_id)
+        datasets.withdraw(connection, dataset_id, viewer)
 
-    await session.write(remove)
+    await session.delete(remove)
+
+
+async def _keep(
+    session: Session, prepared: Prepared, name: str | None, options: ReadOptions, replaces: str | None
+) -> Dataset:
+    viewer, dataset_id = session.caller.viewer, prepared.dataset.id
+
+    def add(connection: sa.Connection, blob_id: str | None) -> Dataset:
+        prepared.store(connection, blob_id)
+        datasets.mark_uploaded(connection, dataset_id, viewer, name, options)
+        if replaces and replaces != dataset_id:
+            datasets.withdraw(connection, replaces, viewer)
+        return datasets.get(connection, dataset_id, viewer)
+
+    return await session.write_with(prepared.blob, add)

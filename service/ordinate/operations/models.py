@@ -1,4 +1,4 @@
-"""Listing and deleting models and versions."""
+"""Listing, changing and deleting models and versions."""
 
 import sqlalchemy as sa
 
@@ -8,13 +8,14 @@ from ordinate.operations.session import Session
 from ordinate.registry import aliases, models, versions
 from ordinate.registry.paging import PageRequest
 from ordinate.schemas.common import Page
+from ordinate.schemas.requests import Labels, ModelChanges
 from ordinate.schemas.versions import ModelInfo, Version
 
 
-async def list_page(session: Session, window: PageRequest) -> Page[ModelInfo]:
+async def list_page(session: Session, window: PageRequest, search: str = "") -> Page[ModelInfo]:
     session.caller.require("read")
     return await session.once_visible(
-        None, await session.read(models.list_page, session.caller.models, window)
+        None, await session.read(models.list_page, session.caller.models, window, search)
     )
 
 
@@ -26,6 +27,27 @@ async def get(session: Session, name: str) -> ModelInfo:
 async def list_versions(session: Session, name: str, window: PageRequest) -> Page[Version]:
     session.caller.require("read", name)
     return await session.once_visible(name, await session.read(versions.list_page, name, window))
+
+
+async def change(session: Session, name: str, changes: ModelChanges) -> ModelInfo:
+    session.caller.require("admin", name)
+
+    def apply(connection: sa.Connection) -> ModelInfo:
+        models.change(connection, name, changes)
+        versions.prune(connection, name)
+        return models.get(connection, name)
+
+    return await session.once_visible(name, await session.delete(apply))
+
+
+async def relabel(session: Session, name: str, number: int, labels: Labels) -> Version:
+    session.caller.require("admin", name)
+
+    def apply(connection: sa.Connection) -> Version:
+        versions.relabel(connection, name, number, labels)
+        return versions.get(connection, name, number)
+
+    return await session.once_visible(name, await session.write(apply))
 
 
 async def delete(session: Session, name: str, *, force: bool) -> None:
@@ -41,7 +63,7 @@ async def delete(session: Session, name: str, *, force: bool) -> None:
         models.forget(connection, name)
         versions.delete(connection, name)
 
-    await session.write(remove)
+    await session.delete(remove)
     await session.services.catalog.wait_until_visible(name)
 
 
@@ -53,7 +75,7 @@ async def delete_version(session: Session, name: str, number: int) -> None:
         if named := [alias for alias, held in aliases.of_model(connection, name).items() if held == number]:
             detail = f"{name}@{number} is served as {quote_all(named)}. Move or delete the alias first."
             raise Conflict(detail, code="version_in_use")
-        versions.delete(connection, name, number)
+        versions.delete(connection, name, [number])
 
-    await session.write(remove)
+    await session.delete(remove)
     await session.services.catalog.wait_until_visible(name)

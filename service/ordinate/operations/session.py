@@ -1,5 +1,6 @@
 """One caller's use of the services."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -29,14 +30,31 @@ class Session:
     ) -> Result:
         return await self._run(partial(self.services.database.run_write, query, *args, **kwargs))
 
-    async def write_with(self, blob: blobs.Blob, query: Query[[str], Result]) -> Result:
-        """Store the blob before taking the write lock, then give `query` its id."""
+    async def delete(self, query: Query[[], Result]) -> Result:
+        """A write that works on a full disk too, and gives the space back."""
+        database = self.services.database
+
+        def run() -> Result:
+            result = database.even_if_full(lambda: database.run_write(query))
+            database.reclaim_space()
+            return result
+
+        return await self._run(run)
+
+    async def write_with(self, blob: blobs.Blob | None, query: Query[[str | None], Result]) -> Result:
+        """Store any blob before taking the write lock, then give `query` its id."""
+        if blob is None:
+            return await self.write(query, None)
 
         def run() -> Result:
             with blobs.write_with(self.services.database, blob) as (connection, blob_id):
                 return query(connection, blob_id)
 
         return await self._run(run)
+
+    async def disconnected(self) -> None:
+        """Returns when the caller has hung up, which one without a connection never does."""
+        await asyncio.Future()
 
     async def once_visible(self, name: str | None, reply: Result) -> Result:
         """The reply, once every server would agree with what it says of one model, or of any."""

@@ -3,49 +3,66 @@
 import asyncio
 import hashlib
 from dataclasses import dataclass
+from datetime import timedelta
 from time import monotonic
+from typing import Any
 
 import orjson
 import sqlalchemy as sa
 from anyio.to_thread import run_sync
 
 from ordinate.errors import Busy, Conflict, InvalidInput, Unavailable
-from ordinate.operations.datasets import prepare
+from ordinate.operations import preparing, recipes
+from ordinate.operations.datasets import reading, require_one_table
+from ordinate.operations.preparing import Prepared
+from ordinate.operations.recipes import Recipe
 from ordinate.operations.session import Session
-from ordinate.registry import blobs, datasets, jobs, versions
+from ordinate.registry import blobs, jobs, versions
+from ordinate.registry.tables import now
 from ordinate.schemas.requests import TrainRequest
 from ordinate.schemas.tables import Dataset, ReadOptions
-from ordinate.schemas.training import TrainSpec
+from ordinate.schemas.training import AUTO
 from ordinate.schemas.versions import UNFINISHED, ModelCard, Version
 from ordinate.settings import Settings
 from ordinate.tables.source import Source
 from ordinate.training.roles import check_request
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.004, 0.1
+# Within all of these, a training takes seconds.
+_SMALL_ROWS, _SMALL_CELLS, _SMALL_FITS = 2000, 100_000, 200
+_LATELY = timedelta(days=1)
 
 
 async def submit(
     session: Session,
     name: str,
-    request: TrainRequest,
+    asked: TrainRequest,
     source: Source | None,
     idempotency_key: str | None = None,
+    *,
+    filename: str | None = None,
 ) -> Version:
     """Store the table, a queued version and its job together."""
     session.caller.require("admin", name)
     settings = session.services.settings
-    _check_fields(request, source, settings)
+    recipe = await recipes.find(session, name, asked)
+    _check_fields(asked, source, settings)
+    request = recipes.apply(recipe, asked, await _reading_of_dataset(session, asked))
     await run_sync(session.services.queue.open)
-    if source is None:
-        dataset, blob = await session.read(datasets.get, request.dataset or "", session.caller.viewer), None
-    else:
-        only, ignore = _needed_columns(request), request.exclude or ()
-        dataset, blob = await run_sync(prepare, source, request, settings, only, ignore)
-    targets = check_request(request, dataset.columns, dataset.row_count, settings)
-    submission = _Submission(session, name, request, targets, dataset, idempotency_key or None)
-    if blob is None:
-        return await session.write(submission.store, None)
-    return await session.write_with(blob, submission.store)
+    prepared = await _prepare(session, request, recipe, source)
+    targets = check_request(request, prepared.dataset.columns, prepared.dataset.row_count, settings)
+    submission = _Submission(
+        session=session,
+        name=name,
+        request=request,
+        targets=targets,
+        prepared=prepared,
+        dataset_name=recipe.dataset_name if recipe and request.append else filename or prepared.dataset.name,
+        live_dataset_id=recipe.dataset_id if recipe and request.append and not asked.like else None,
+        idempotency_key=idempotency_key or None,
+        fingerprint=_fingerprint(prepared.sent_id, asked),
+    )
+    return await session.write_with(prepared.blob, submission.store)
 
 
 async def wait(session: Session, name: str, number: int, seconds: float) -> Version:
@@ -83,17 +100,64 @@ async def cancel(session: Session, name: str, number: int) -> Version:
     return await session.write(stop)
 
 
+async def activity(session: Session, limit: int = 100) -> list[Version]:
+    """The trainings that wait or run, then each model's latest if it failed within a day."""
+    session.caller.require("read")
+    return await session.read(versions.active, session.caller.models, now() - _LATELY, limit)
+
+
 def _check_fields(request: TrainRequest, source: Source | None, settings: Settings) -> None:
-    if (source is None) == (request.dataset is None):
-        raise InvalidInput("Send one table: a file, JSON `rows`, or the id of a `dataset`.", code="no_table")
-    if request.dataset and (given := request.model_fields_set & ReadOptions.model_fields.keys()):
-        raise InvalidInput(f"A dataset is already read, so give `{min(given)}` when you upload it.")
+    require_one_table(source, request.dataset)
     if request.time_limit and request.time_limit > settings.job_seconds:
         raise InvalidInput(f"`time_limit` is at most {settings.job_seconds:g} s (ORDINATE_JOB_SECONDS).")
 
 
-def _needed_columns(spec: TrainSpec) -> list[str] | None:
-    return spec.features and [*spec.target, *spec.features, *(spec.order_by or ()), *(spec.group_by or ())]
+async def _reading_of_dataset(session: Session, request: TrainRequest) -> dict[str, Any]:
+    """The options that the named dataset was read with. A request may repeat them, and change `types`."""
+    if request.dataset is None:
+        return {}
+    used = await reading(session, request.dataset)
+    for option in sorted(request.model_fields_set & ReadOptions.model_fields.keys() - {"types"}):
+        if getattr(request, option) != getattr(used, option):
+            raise InvalidInput(f"A dataset is already read, so give `{option}` when you upload it.")
+    return used.model_dump(mode="json", exclude_defaults=True)
+
+
+async def _prepare(
+    session: Session, request: TrainRequest, recipe: Recipe | None, source: Source | None
+) -> Prepared:
+    dataset_id = request.dataset or ""
+    if recipe and request.append:
+        needed = _needed_to_append(request, recipe)
+        if source is not None:
+            return await preparing.by_appending(session, recipe.dataset_id, source, request, needed)
+        stored = await preparing.as_source(session, dataset_id)
+        return await preparing.by_appending(session, recipe.dataset_id, stored, ReadOptions(), needed)
+    if source is None:
+        return await preparing.from_stored(session, dataset_id, request)
+    return await preparing.from_source(
+        session, source, request, request.needed_columns(), request.exclude or ()
+    )
+
+
+def _needed_to_append(request: TrainRequest, recipe: Recipe) -> list[str]:
+    """The columns that the new rows must have: those that a fit reads, going by the earlier one."""
+    spec = request.model_copy(update={"features": request.features or recipe.used_columns, "exclude": None})
+    excluded = set(request.exclude or ())
+    return [name for name in spec.needed_columns() or () if name not in excluded]
+
+
+def _fingerprint(sent_id: str, asked: TrainRequest) -> str:
+    """Of what was sent, not of what it came to: a repeat may find another version live."""
+    return hashlib.sha256(
+        orjson.dumps([sent_id, asked.given_fields()], option=orjson.OPT_SORT_KEYS)
+    ).hexdigest()
+
+
+def _is_small(request: TrainRequest, dataset: Dataset) -> bool:
+    fits = max(request.folds, 1) * (request.params.candidate_count() if request.params else 1)
+    cells = dataset.row_count * len(dataset.columns)
+    return dataset.row_count <= _SMALL_ROWS and cells <= _SMALL_CELLS and fits <= _SMALL_FITS
 
 
 @dataclass(frozen=True)
@@ -104,15 +168,12 @@ class _Submission:
     name: str
     request: TrainRequest
     targets: list[str]
-    dataset: Dataset
+    prepared: Prepared
+    dataset_name: str | None
+    # If the rows were appended to the live version's table: that table.
+    live_dataset_id: str | None
     idempotency_key: str | None
-
-    @property
-    def fingerprint(self) -> str:
-        fields = self.request.model_dump(mode="json", exclude_unset=True, exclude={"wait"})
-        return hashlib.sha256(
-            orjson.dumps([self.dataset.id, fields], option=orjson.OPT_SORT_KEYS)
-        ).hexdigest()
+    fingerprint: str
 
     def store(self, connection: sa.Connection, blob_id: str | None) -> Version:
         if (number := self._earlier_number(connection)) is not None:
@@ -120,21 +181,23 @@ class _Submission:
                 blobs.delete(connection, blob_id)
             return versions.get(connection, self.name, number)
         self._check_room(connection)
-        if blob_id:
-            datasets.add(connection, self.dataset, blob_id)
-        else:
-            datasets.get(connection, self.dataset.id, self.session.caller.viewer)
+        self._check_no_rows_are_lost(connection)
+        self.prepared.store(connection, blob_id)
+        algorithm = self.request.algorithm
+        is_small = _is_small(self.request, self.prepared.dataset)
         version = versions.add(
             connection,
             self.name,
-            ModelCard(algorithm=self.request.algorithm, targets=self.targets),
+            ModelCard(algorithm=algorithm if isinstance(algorithm, str) else AUTO, targets=self.targets),
             self.request,
-            dataset_id=self.dataset.id,
+            is_small=is_small,
+            dataset_id=self.prepared.dataset.id,
+            dataset_name=self.dataset_name,
             key_name=self.session.caller.key_name,
             idempotency_key=self.idempotency_key,
             fingerprint=self.fingerprint,
         )
-        self.session.services.queue.add(connection, version.id)
+        self.session.services.queue.add(connection, version.id, is_small=is_small)
         return versions.get(connection, self.name, version.number)
 
     def _earlier_number(self, connection: sa.Connection) -> int | None:
@@ -152,5 +215,17 @@ class _Submission:
 
     def _check_room(self, connection: sa.Connection) -> None:
         limit = self.session.services.settings.max_queued_jobs
-        if len(jobs.unfinished_ids(connection)) >= limit:
+        if len(jobs.unfinished(connection)) >= limit:
             raise Busy(f"The queue is at its limit of {limit} trainings. Try again later, or add a worker.")
+
+    def _check_no_rows_are_lost(self, connection: sa.Connection) -> None:
+        """Two appends to one table would each lack the other's rows, and the later would go live."""
+        if self.live_dataset_id is None:
+            return
+        for number, dataset_id in versions.live_or_unfinished(connection, self.name).items():
+            if dataset_id not in (self.live_dataset_id, self.prepared.dataset.id):
+                raise Conflict(
+                    f"{self.name}@{number} has other rows, which this `append` would leave out. "
+                    "Send it again once that version has ended.",
+                    code="append_in_conflict",
+                )

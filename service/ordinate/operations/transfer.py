@@ -28,7 +28,8 @@ async def import_model(session: Session, name: str, file: bytes | Path, request:
     session.caller.require("admin", name)
     model, blob = await run_sync(_load, file)
 
-    def store(connection: sa.Connection, blob_id: str) -> Version:
+    def store(connection: sa.Connection, blob_id: str | None) -> Version:
+        assert blob_id is not None
         version = versions.add(connection, name, model.card, request, key_name=session.caller.key_name)
         challenger = Challenger(version.number, request.promote, model)
         live = jobs.live_state(connection, name, version.number)

@@ -1,6 +1,7 @@
 """Reads the live version from the registry, for the decision on a new one."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,6 +10,7 @@ from ordinate.model import storage
 from ordinate.promotion.compatibility import Interface
 from ordinate.promotion.decision import Challenger, Incumbent, decide
 from ordinate.registry import datasets, versions
+from ordinate.registry.errors import Damaged
 from ordinate.registry.jobs import LiveState, Outcome
 
 # Runs a query of the registry with the given arguments.
@@ -21,10 +23,19 @@ def live_interface(connection: sa.Connection, name: str) -> Interface:
     return Interface.model_validate(rows[0].interface if rows else {})
 
 
+def live_reference_levels(connection: sa.Connection, name: str) -> dict[str, str]:
+    """Empty if no version is live, or if it is damaged, since a retraining is how that is mended."""
+    for row in versions.live_rows(connection, [name]):
+        with suppress(Damaged):
+            stored = versions.stored_model(connection, name, row.number)
+            return storage.load(stored, training_sample=False).encoder.reference_levels
+    return {}
+
+
 def outcome_for(name: str, challenger: Challenger, live: LiveState, read: RunQuery) -> Outcome:
     incumbent = _incumbent(name, live, read)
     promotion = decide(name, challenger, incumbent, overruled=live.overruled)
-    interface = Interface.of(challenger.model).after(incumbent.interface if incumbent else Interface())
+    interface = Interface.of(challenger.model)
     return Outcome(challenger.model.card, interface.model_dump(mode="json"), promotion)
 
 

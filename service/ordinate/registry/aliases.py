@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from ordinate.names import LIVE
 from ordinate.registry import changes
 from ordinate.registry.paging import PageRequest, page
-from ordinate.registry.tables import alias_moves, aliases, now, versions
+from ordinate.registry.tables import alias_moves, aliases, models, now, versions
 from ordinate.schemas.common import Page
 from ordinate.schemas.versions import AliasAction, AliasMove
 
@@ -31,12 +31,30 @@ def move(
     place = {"model": name, "alias": alias, "version": version}
     if version is not None:
         connection.execute(aliases.insert(), place)
+        if alias == LIVE:
+            fix_layout(connection, name, version)
     last = connection.scalar(
         sa.select(sa.func.max(alias_moves.c.position)).where(alias_moves.c.model == name)
     )
     record = {"previous_version": previous, "action": action, "reason": reason, "key": key, "at": now()}
     connection.execute(alias_moves.insert(), {**place, **record, "position": (last or 0) + 1})
     changes.announce(connection, name)
+
+
+def layouts(connection: sa.Connection, name: str) -> dict[int, list[str]]:
+    """What values that are sent to `live` without names mean, by their number."""
+    orders = connection.scalar(sa.select(models.c.layouts).where(models.c.name == name))
+    return {len(names): names for names in orders or ()}
+
+
+def fix_layout(connection: sa.Connection, name: str, version: int, *, replace: bool = False) -> None:
+    """The first live version with so many features fixes what so many values mean."""
+    card = sa.select(versions.c.card).where(versions.c.model == name, versions.c.number == version)
+    names = [feature["name"] for feature in connection.execute(card).scalar_one()["features"]]
+    orders = layouts(connection, name)
+    if replace or len(names) not in orders:
+        orders[len(names)] = names
+        connection.execute(models.update().where(models.c.name == name).values(layouts=list(orders.values())))
 
 
 def history(connection: sa.Connection, name: str, window: PageRequest) -> Page[AliasMove]:

@@ -29,7 +29,7 @@ class Blob:
 @contextmanager
 def write_with(database: Database, blob: Blob) -> Iterator[tuple[sa.Connection, str]]:
     """A write, and the id of the blob that it stored before it took the lock."""
-    with database.write(locked=False) as connection:
+    with database.write_large(len(blob.data)) as connection:
         blob_id = _put(connection, blob)
         database.lock(connection)
         yield connection, blob_id

@@ -28,6 +28,8 @@ class VersionEntry(NamedTuple):
 class ModelEntry:
     versions: dict[int, VersionEntry] = field(default_factory=dict)
     aliases: dict[str, int] = field(default_factory=dict)
+    # What values that are sent to `live` without names have meant.
+    layouts: list[list[str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,11 @@ def since(connection: sa.Connection, revision: int) -> Changes | None:
 
 def _models_since(connection: sa.Connection, revision: int) -> dict[str, ModelEntry | None]:
     changed = sa.select(models.c.name).where(models.c.revision > revision)
-    rows = connection.execute(changed.add_columns(models.c.created_at)).all()
-    entries = {name: ModelEntry() for name, created_at in rows if created_at}
+    rows = connection.execute(changed.add_columns(models.c.created_at, models.c.layouts)).all()
+    entries = {row.name: ModelEntry(layouts=row.layouts or []) for row in rows if row.created_at}
     columns = sa.select(versions.c.id, versions.c.model, versions.c.number, versions.c.status)
     for row in connection.execute(columns.where(versions.c.model.in_(changed))):
         entries[row.model].versions[row.number] = VersionEntry(*row)
     for row in connection.execute(aliases.select().where(aliases.c.model.in_(changed))):
         entries[row.model].aliases[row.alias] = row.version
-    return {name: entries.get(name) for name, _ in rows}
+    return {row.name: entries.get(row.name) for row in rows}

@@ -13,6 +13,52 @@ class DatabaseUnavailable(Unavailable):
         )
 
 
+class DatabaseReadOnly(Unavailable):
+    code = "database_read_only"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The database is read-only, as a standby is, or a file without write permission. "
+            "Nothing was stored. Try again once it takes writes."
+        )
+
+
+class CannotConnect(Unavailable):
+    code = "database_unavailable"
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"Postgres did not take the connection: {reason}. Check ORDINATE_DATABASE_URL.")
+
+
+class MissingPrivilege(Unavailable):
+    code = "database_privilege"
+
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"The Postgres role lacks a privilege ({what}). Grant it, or give the role a schema of its own."
+        )
+
+
+class OldSqlite(OrdinateError):
+    code = "old_sqlite"
+
+    def __init__(self, found: str, needed: str) -> None:
+        super().__init__(
+            f"This Python has SQLite {found}, and Ordinate needs {needed} or later. "
+            "Use a newer Python or SQLite, or Postgres."
+        )
+
+
+class ForeignDatabase(Conflict):
+    code = "foreign_database"
+
+    def __init__(self, table: str) -> None:
+        super().__init__(
+            f"The table {table} in this database belongs to another application. "
+            "Give Ordinate a database of its own or, on Postgres, a schema of its own."
+        )
+
+
 class UnreadableDatabase(Unavailable):
     code = "database_unreadable"
 
@@ -27,7 +73,7 @@ class DiskFull(StorageFull):
     def __init__(self) -> None:
         super().__init__(
             "The database could not write: its disk is full or failing. Nothing was stored. "
-            "Free some space and try again."
+            "Free some space, or delete old versions, and try again."
         )
 
 

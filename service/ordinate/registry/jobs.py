@@ -9,12 +9,12 @@ from ordinate.names import LIVE
 from ordinate.registry import aliases, changes, models
 from ordinate.registry.paging import Row
 from ordinate.registry.tables import now, versions
-from ordinate.registry.versions import live_rows
+from ordinate.registry.versions import live_rows, prune
 from ordinate.schemas.requests import TrainRequest
 from ordinate.schemas.versions import UNFINISHED, Failure, ModelCard, Promotion, Status
 
 _UNFINISHED = versions.c.status.in_(UNFINISHED)
-_ANY_QUEUED = sa.select(versions.c.number).where(versions.c.status == "queued").limit(1)
+_QUEUED_SIZES = sa.select(versions.c.is_small).where(versions.c.status == "queued").distinct()
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Job:
     number: int
     attempt: int
     interruptions: int
+    is_small: bool
     dataset_id: str
     request: TrainRequest
 
@@ -50,12 +51,15 @@ class Outcome:
     promotion: Promotion
 
 
-def unfinished_ids(connection: sa.Connection) -> list[str]:
-    return list(connection.scalars(sa.select(versions.c.id).where(_UNFINISHED).order_by("created_at")))
+def unfinished(connection: sa.Connection) -> dict[str, bool]:
+    """Whether each job is small, by its version's id, oldest first."""
+    query = sa.select(versions.c.id, versions.c.is_small).where(_UNFINISHED).order_by(versions.c.created_at)
+    return {row.id: row.is_small for row in connection.execute(query)}
 
 
-def any_queued(connection: sa.Connection) -> bool:
-    return connection.scalar(_ANY_QUEUED) is not None
+def queued_sizes(connection: sa.Connection) -> list[bool]:
+    """True if a small job is waiting, and False if another is."""
+    return list(connection.scalars(_QUEUED_SIZES))
 
 
 def start(connection: sa.Connection, version_id: str) -> Job | None:
@@ -72,7 +76,9 @@ def start(connection: sa.Connection, version_id: str) -> Job | None:
     if row is None:
         return None
     request = TrainRequest.model_validate(row.request)
-    return Job(row.id, row.model, row.number, row.attempt, row.interruptions, row.dataset_id, request)
+    return Job(
+        row.id, row.model, row.number, row.attempt, row.interruptions, row.is_small, row.dataset_id, request
+    )
 
 
 def is_current(connection: sa.Connection, job: Job) -> bool:
@@ -106,13 +112,10 @@ def succeed(
         "blob_id": blob_id,
         "progress": 1,
     }
-    row = _finish(connection, version_id, attempt, "ready", values)
-    if row and outcome.promotion.promoted:
-        reason = outcome.promotion.reason
-        aliases.move(
-            connection, row.model, LIVE, row.number, action="promote", reason=reason, key=row.key_name
-        )
-    return row is not None
+    promotion = outcome.promotion
+    return _finish(
+        connection, version_id, attempt, "ready", values, promotion.reason if promotion.promoted else None
+    )
 
 
 def fail(connection: sa.Connection, version_id: str, attempt: int | None, failure: Failure) -> None:
@@ -120,7 +123,7 @@ def fail(connection: sa.Connection, version_id: str, attempt: int | None, failur
 
 
 def cancel(connection: sa.Connection, version_id: str) -> bool:
-    return _finish(connection, version_id, None, "cancelled", {}) is not None
+    return _finish(connection, version_id, None, "cancelled", {})
 
 
 def _update(version_id: str, attempt: int | None) -> sa.Update:
@@ -130,12 +133,24 @@ def _update(version_id: str, attempt: int | None) -> sa.Update:
 
 
 def _finish(
-    connection: sa.Connection, version_id: str, attempt: int | None, status: Status, values: dict[str, Any]
-) -> Row | None:
+    connection: sa.Connection,
+    version_id: str,
+    attempt: int | None,
+    status: Status,
+    values: dict[str, Any],
+    why_live: str | None = None,
+) -> bool:
     update = _update(version_id, attempt).values(status=status, finished_at=now(), **values)
     row = connection.execute(
         update.returning(versions.c.model, versions.c.number, versions.c.key_name)
     ).first()
-    if row:
-        changes.announce(connection, row.model)
-    return row
+    if row is None:
+        return False
+    if why_live is not None:
+        aliases.move(
+            connection, row.model, LIVE, row.number, action="promote", reason=why_live, key=row.key_name
+        )
+    # Someone may be waiting to read this version, however old its number is.
+    prune(connection, row.model, spare=row.number)
+    changes.announce(connection, row.model)
+    return True

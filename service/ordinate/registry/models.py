@@ -7,16 +7,20 @@ import sqlalchemy as sa
 from ordinate.registry import changes
 from ordinate.registry.errors import ModelNotFound
 from ordinate.registry.paging import PageRequest, Row, page
-from ordinate.registry.tables import alias_moves, aliases, models, now, versions
+from ordinate.registry.tables import alias_moves, aliases, models, now, record_batches, versions
 from ordinate.schemas.common import Page
+from ordinate.schemas.requests import ModelChanges
 from ordinate.schemas.versions import ModelInfo
 
 _LATEST = sa.select(sa.func.max(versions.c.number)).where(
     versions.c.model == models.c.name, versions.c.status == "ready"
 )
-_EXISTING = sa.select(models.c.name, models.c.created_at, _LATEST.scalar_subquery().label("latest")).where(
-    models.c.created_at.is_not(None)
-)
+_EXISTING = sa.select(
+    models.c.name,
+    models.c.created_at,
+    models.c.keep_versions,
+    _LATEST.scalar_subquery().label("latest_version"),
+).where(models.c.created_at.is_not(None))
 
 
 def take_number(connection: sa.Connection, name: str) -> int:
@@ -40,17 +44,26 @@ def get(connection: sa.Connection, name: str) -> ModelInfo:
 
 
 def list_page(
-    connection: sa.Connection, only: Collection[str] | None, window: PageRequest
+    connection: sa.Connection, only: Collection[str] | None, window: PageRequest, search: str = ""
 ) -> Page[ModelInfo]:
     query = _EXISTING if only is None else _EXISTING.where(models.c.name.in_(only))
+    query = query.where(models.c.name.icontains(search, autoescape=True))
     return page(connection, query, models.c.name, window, lambda rows: _with_aliases(connection, rows))
 
 
+def change(connection: sa.Connection, name: str, changed: ModelChanges) -> None:
+    if values := changed.model_dump(exclude_unset=True):
+        connection.execute(models.update().where(models.c.name == name).values(values))
+
+
 def forget(connection: sa.Connection, name: str) -> None:
-    """Removes the name, its aliases and their history. The caller deletes the versions."""
+    """Removes the name, its settings, aliases, history and records. The caller deletes the versions."""
     connection.execute(aliases.delete().where(aliases.c.model == name))
     connection.execute(alias_moves.delete().where(alias_moves.c.model == name))
-    connection.execute(models.update().where(models.c.name == name).values(created_at=None))
+    update = models.update().where(models.c.name == name)
+    connection.execute(update.values(created_at=None, keep_versions=None, layouts=None))
+    # After the update, which waits for any server that is storing records.
+    connection.execute(record_batches.delete().where(record_batches.c.model == name))
     changes.announce(connection, name)
 
 
@@ -65,10 +78,7 @@ def is_overruled(connection: sa.Connection, name: str, number: int) -> bool:
 
 
 def _with_aliases(connection: sa.Connection, rows: Sequence[Row]) -> list[ModelInfo]:
-    found = {
-        row.name: ModelInfo(name=row.name, aliases={}, latest_version=row.latest, created_at=row.created_at)
-        for row in rows
-    }
+    found = {row.name: ModelInfo(aliases={}, **row._mapping) for row in rows}
     for alias in connection.execute(aliases.select().where(aliases.c.model.in_(found)).order_by("alias")):
         found[alias.model].aliases[alias.alias] = alias.version
     return list(found.values())

@@ -28,12 +28,13 @@ def page(
     convert: Callable[[Sequence[Row]], list[Item]],
 ) -> Page[Item]:
     """Numbered rows come newest first, and named ones in the order of their names."""
+    total = connection.scalar(sa.select(sa.func.count()).select_from(query.subquery()))
     numbered = isinstance(key.type, sa.Integer)
     if window.cursor is not None:
         query = query.where(key < _number(window.cursor) if numbered else key > window.cursor)
     rows = connection.execute(query.order_by(key.desc() if numbered else key).limit(window.limit + 1)).all()
     cursor = str(rows[window.limit - 1]._mapping[key]) if len(rows) > window.limit else None
-    return Page(items=convert(rows[: window.limit]), next=cursor)
+    return Page(items=convert(rows[: window.limit]), next=cursor, total=total)
 
 
 def _number(cursor: str) -> int:

@@ -1,7 +1,7 @@
 """Models, their versions and their aliases."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -70,6 +70,9 @@ class Version(ModelCard, OfVersion):
     status: Status
     progress: float = Field(description="From 0 to 1.")
     dataset: str | None
+    request: dict[str, Any] | None = Field(
+        None, description="Every training field and reading option, as it was applied. Null for an import."
+    )
     aliases: list[str]
     promotion: Promotion | None
     error: Failure | None
@@ -95,19 +98,31 @@ class ModelInfo(Reply):
     name: str
     aliases: dict[str, int]
     latest_version: int | None = Field(description="The newest that is ready.")
+    keep_versions: int | None = Field(
+        None, description="How many of the newest are kept. Null keeps them all."
+    )
     created_at: datetime
 
 
 class Rollback(Request):
-    """Why an alias moves."""
+    """Why an alias moves, and from where."""
 
     reason: Text | None = Field(None, description="Kept in the history.")
+    expected: int | None = Field(
+        None,
+        ge=0,
+        le=MAX_VERSION,
+        description="The version that it names now, or 0 for none. Another one is a 409.",
+    )
 
 
 class AliasTarget(Rollback):
     """Where an alias should point."""
 
     version: int = Field(ge=1, le=MAX_VERSION)
+    reorder: bool = Field(
+        False, description="For `live`: from now on, values without names are in this version's order."
+    )
 
 
 class AliasMove(Reply):

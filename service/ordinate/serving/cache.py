@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from functools import cached_property
 
 import orjson
@@ -12,6 +14,7 @@ from ordinate.model.model import Model
 from ordinate.registry import versions
 from ordinate.registry.changes import VersionEntry
 from ordinate.registry.database import Database
+from ordinate.serving.layouts import Layouts
 from ordinate.serving.meters import Meters
 from ordinate.serving.rows import RowReader
 
@@ -19,16 +22,31 @@ from ordinate.serving.rows import RowReader
 class LoadedModel:
     """A loaded version, with all that a request would otherwise work out again."""
 
-    def __init__(self, version: VersionEntry, model: Model, wider: list[list[str]], meters: Meters) -> None:
+    def __init__(self, version: VersionEntry, model: Model, meters: Meters) -> None:
         self.version, self.model, self._meters = version, model, meters
-        # The columns of a bare matrix, by its width: the features, or those of an earlier live version.
-        self.layouts = {len(names): names for names in (*wider, [feature.name for feature in model.features])}
+        # The names of values that come without any, by their number.
+        self.layouts = Layouts([feature.name for feature in model.features])
+        self._live: LoadedModel | None = None
         self.reader = RowReader(model.features)
         self.used_at = 0.0
         self.version_header = (b"ordinate-version", b"%d" % version.number)
         identity = {"model": version.model, "version": version.number, "targets": model.targets}
         # The reply up to its first changing field.
         self.json_opening = orjson.dumps(identity)[:-1] + b',"predictions":'
+
+    def for_ref(self, earlier_layouts: list[list[str]], *, is_live: bool) -> "LoadedModel":
+        """This version as a ref serves it. Only `live` is bound by an earlier order of as many features."""
+        names = [feature.name for feature in self.model.features]
+        if not is_live:
+            self.layouts = Layouts(names, [layout for layout in earlier_layouts if len(layout) > len(names)])
+            return self
+        live = self._live = self._live or copy(self)
+        live.layouts = Layouts(names, earlier_layouts)
+        return live
+
+    @property
+    def last_used(self) -> float:
+        return max(self.used_at, self._live.used_at if self._live else 0)
 
     @cached_property
     def seconds(self) -> Histogram:
@@ -47,6 +65,8 @@ class ModelCache:
         self._loading: dict[str, asyncio.Task[LoadedModel]] = {}
         self._loaded: dict[str, LoadedModel] = {}
         self._bytes = 0
+        # Its own, so that a load never queues behind batches.
+        self._threads = ThreadPoolExecutor(4, "load")
         # What each ref resolved to; emptied whenever that may have changed.
         self.by_ref: dict[str, LoadedModel] = {}
 
@@ -72,18 +92,16 @@ class ModelCache:
 
     async def _admit(self, version: VersionEntry) -> LoadedModel:
         try:
-            served = await asyncio.to_thread(self._read, version)
+            served = await asyncio.get_running_loop().run_in_executor(self._threads, self._read, version)
         finally:
             del self._loading[version.id]
         while self._loaded and self._bytes + served.model.nbytes > self._limit_bytes:
-            self.drop(min(self._loaded.values(), key=lambda held: held.used_at).version.id)
+            self.drop(min(self._loaded.values(), key=lambda held: held.last_used).version.id)
         served.used_at = time.monotonic()
         self._loaded[version.id] = served
         self._bytes += served.model.nbytes
         return served
 
     def _read(self, version: VersionEntry) -> LoadedModel:
-        with self._database.read() as connection:
-            blob = versions.stored_model(connection, version.model, version.number)
-            wider = versions.row_of(connection, version.model, version.number).interface["wider"]
-        return LoadedModel(version, storage.load(blob, training_sample=False), wider, self._meters)
+        blob = self._database.run_read(versions.stored_model, version.model, version.number)
+        return LoadedModel(version, storage.load(blob, training_sample=False), self._meters)

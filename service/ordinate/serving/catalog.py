@@ -15,6 +15,7 @@ from time import monotonic
 
 from ordinate.errors import Conflict, NotFound, OrdinateError, Unavailable
 from ordinate.logs import log
+from ordinate.names import LIVE
 from ordinate.registry import changes, processes
 from ordinate.registry.changes import FRESH_SECONDS, Changes, ModelEntry, VersionEntry
 from ordinate.registry.database import Database, Result
@@ -23,7 +24,7 @@ from ordinate.schemas.keys import Key
 from ordinate.serving.cache import LoadedModel, ModelCache
 from ordinate.serving.refs import resolve
 
-_POLL_SECONDS = 0.1
+POLL_SECONDS = 0.1
 _PRELOAD_SECONDS = 0.1
 _TIMEOUT_SECONDS = 2.0
 
@@ -61,8 +62,9 @@ class Catalog:
 
     async def served(self, ref: str) -> LoadedModel:
         version = await self.version(ref)
-        generation = self.generation
-        served = await self._cache.load(version)
+        generation, layouts = self.generation, self.models[version.model].layouts
+        loaded = await self._cache.load(version)
+        served = loaded.for_ref(layouts, is_live=ref.partition("@")[2] in ("", LIVE))
         if generation == self.generation and self._cache.loaded(version):
             self._cache.by_ref[ref] = served
         return served
@@ -101,12 +103,6 @@ class Catalog:
             known_at = max(times, default=-inf) + FRESH_SECONDS
             if known_at > monotonic() and await self._in_thread(self._has_peers):
                 await asyncio.sleep(known_at - monotonic())
-
-    async def poll(self) -> None:
-        while True:
-            await asyncio.sleep(_POLL_SECONDS)
-            with suppress(Unavailable):
-                await self.refresh()
 
     async def _read(self) -> bool:
         started = monotonic()
@@ -154,8 +150,9 @@ class Catalog:
         for version in versions:
             try:
                 await self._cache.load(version)
-            except OrdinateError as error:
-                log("model not loaded", model=version.model, version=version.number, code=error.code)
+            except Exception as error:
+                code = error.code if isinstance(error, OrdinateError) else None
+                log("model not loaded", error=error, model=version.model, version=version.number, code=code)
             if self._cache.is_half_full:
                 return
 

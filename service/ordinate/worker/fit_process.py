@@ -1,8 +1,9 @@
 """A warm process that fits models, as its worker sees it. `fitting` is what runs inside."""
 
 import multiprocessing
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import Any
@@ -86,3 +87,41 @@ class FitProcess:
             if not isinstance(message, float | None):
                 return message
             watch(message)
+
+
+class FitPool:
+    """Keeps some processes ready, and starts more when all of those are busy."""
+
+    def __init__(self, ready_count: int) -> None:
+        self._ready_count = ready_count
+        # The last has run most recently, and so is the warmest.
+        self._idle: list[FitProcess] = []
+        self._lock = threading.Lock()
+
+    def fill(self) -> None:
+        self._idle = [FitProcess() for _ in range(self._ready_count)]
+
+    @contextmanager
+    def borrow(self) -> Iterator[FitProcess]:
+        with self._lock:
+            process = _usable(self._idle.pop()) if self._idle else FitProcess()
+        try:
+            yield process
+        finally:
+            with self._lock:
+                self._idle.append(_usable(process))
+                # One more than was asked for stays, so that a small job beside long ones starts warm.
+                if len(self._idle) > self._ready_count + 1:
+                    self._idle.pop(0).kill()
+
+    def close(self) -> None:
+        with self._lock:
+            while self._idle:
+                self._idle.pop().kill()
+
+
+def _usable(process: FitProcess) -> FitProcess:
+    if process.is_reusable:
+        return process
+    process.kill()
+    return FitProcess()

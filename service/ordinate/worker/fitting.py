@@ -14,8 +14,9 @@ import polars as pl
 from ordinate.errors import OrdinateError
 from ordinate.logs import describe_error
 from ordinate.model import storage
+from ordinate.promotion import comparison, soundness  # noqa: F401 (loaded once, in the fork server)
 from ordinate.promotion.decision import Challenger
-from ordinate.promotion.incumbent import live_interface, outcome_for
+from ordinate.promotion.incumbent import live_interface, live_reference_levels, outcome_for
 from ordinate.promotion.inheritance import inherit_live_columns
 from ordinate.registry import datasets
 from ordinate.registry.database import Database
@@ -75,7 +76,13 @@ class _Fitter:
     def fit(self, job: Job) -> bytes:
         table = self._read(datasets.table, job.dataset_id)
         table, request = inherit_live_columns(self._read(live_interface, job.model), table, job.request)
-        fit = partial(train, spec=request, limits=self._settings, threads=pl.thread_pool_size())
+        fit = partial(
+            train,
+            spec=request,
+            limits=self._settings,
+            threads=pl.thread_pool_size(),
+            kept_references=self._read(live_reference_levels, job.model),
+        )
         model = fit(table, progress=lambda share: self._send(float(share)))
         self._name = job.model
         self._challenger = Challenger(

@@ -2,22 +2,22 @@
 
 import logging
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from queue import LifoQueue
+import time
+from collections.abc import Callable
+from contextlib import suppress
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 
-from ordinate.errors import OrdinateError, StorageFull, Unavailable
+from ordinate.errors import StorageFull, Unavailable
 from ordinate.logs import log
 from ordinate.registry import jobs, processes
 from ordinate.registry.database import Database
 from ordinate.settings import Settings
 from ordinate.worker.attempt import Attempt
-from ordinate.worker.fit_process import FitProcess, FitProcessDied
+from ordinate.worker.fit_process import FitPool, FitProcessDied
 from ordinate.worker.outages import PatientDatabase, Stopping
-from ordinate.worker.queue import APPLICATION_VERSION, QUEUE, WORKFLOW, Queue
-from ordinate.worker.recovery import WorkerLease, enqueue_unfinished, recover_jobs
+from ordinate.worker.queue import APPLICATION_VERSION, QUEUE_NAMES, WORKFLOW, Queue
+from ordinate.worker.recovery import JobRecovery, WorkerLease
 
 # The queue's own poll is costly, so it is slow, and a cheap look at the registry wakes it for new jobs.
 _POLL_SECONDS = 0.5
@@ -27,39 +27,46 @@ _WAKE_SECONDS = 0.015
 class Worker:
     def __init__(self, database: Database, settings: Settings, stopping: threading.Event) -> None:
         self._database, self._settings, self._stopping = database, settings, stopping
+        self._patient = PatientDatabase(database, stopping)
         self._id = processes.new_id()
         self._lease = WorkerLease(database, self._id, settings.lease_seconds)
-        # Last in, first out: the process that ran last is the warmest.
-        self._idle: LifoQueue[FitProcess] = LifoQueue()
+        self._queue = Queue(database)
+        self._pool = FitPool(settings.concurrent_jobs)
+        # Whether each job in hand is small, by its version's id.
+        self._running: dict[str, bool] = {}
 
     def run(self) -> None:
         """Work until `stopping` is set, then requeue the running jobs. The process must exit afterwards."""
-        for _ in range(self._settings.concurrent_jobs):
-            self._idle.put(FitProcess())
-        self._lease.renew()
+        self._pool.fill()
+        self._database.even_if_full(self._lease.renew)
+        seconds = min(1, self._settings.lease_seconds / 4)
+        self._repeat("renewing the lease", seconds, self._lease.renew)
         self._join_queue()
-        threading.Thread(target=self._wake_for_jobs, daemon=True).start()
+        recovery = JobRecovery(self._database, self._queue, self._id, self._running)
+        self._repeat("recovering jobs", seconds, recovery.sweep)
+        self._repeat("looking for jobs", _WAKE_SECONDS, self._wake_queues)
         log("worker ready", worker=self._id)
-        while not self._stopping.wait(min(1, self._settings.lease_seconds / 4)):
-            self._renew_and_recover()
-        for _ in range(self._settings.concurrent_jobs):
-            self._idle.get().kill()
+        self._stopping.wait()
+        while self._running:
+            time.sleep(_WAKE_SECONDS)
+        self._pool.close()
         self._lease.release()
         log("worker stopped", worker=self._id)
 
     def _join_queue(self) -> None:
-        queue = Queue(self._database)
-        queue.configure(self._settings.concurrent_jobs, _POLL_SECONDS)
-        enqueue_unfinished(self._database, queue)
+        self._queue.configure(self._settings.concurrent_jobs, _POLL_SECONDS)
         DBOS(
             config={
                 "name": "ordinate",
                 "system_database_url": self._database.url.render_as_string(hide_password=False),
                 "system_database_engine": self._database.engine,
+                "dbos_system_schema": self._queue.schema,
                 "application_version": APPLICATION_VERSION,
                 "executor_id": self._id,
                 "serializer": DBOSPortableJSONSerializer(),
                 "run_migrations": False,
+                # A pooler cannot pass notifications on.
+                "use_listen_notify": False,
                 "log_level": "ERROR",
             }
         )
@@ -71,60 +78,58 @@ class Worker:
 
         DBOS.launch()
 
-    def _wake_for_jobs(self) -> None:
-        while not self._stopping.wait(_WAKE_SECONDS):
-            try:
-                with self._database.read() as connection:
-                    if not self._idle.empty() and jobs.any_queued(connection):
-                        DBOS.wake_queue(QUEUE)
-            except OrdinateError:
-                self._stopping.wait(_POLL_SECONDS)
+    def _repeat(self, what: str, seconds: float, step: Callable[[], None]) -> None:
+        """Run `step` in a thread until the worker stops, logging the first error of each run of them."""
 
-    def _renew_and_recover(self) -> None:
-        try:
-            self._lease.renew()
-            recover_jobs(self._database)
-        except Exception as error:
-            log("lease not renewed", level=logging.WARNING, error=error)
+        def loop() -> None:
+            failing = False
+            while not self._stopping.wait(max(seconds, _POLL_SECONDS) if failing else seconds):
+                try:
+                    step()
+                    failing = False
+                except Exception as error:
+                    if not failing:
+                        log(f"{what} failed", level=logging.WARNING, error=error)
+                    failing = True
+
+        threading.Thread(target=loop, name=what, daemon=True).start()
+
+    def _wake_queues(self) -> None:
+        running = list(self._running.values())
+        for is_small in self._database.run_read(jobs.queued_sizes):
+            if running.count(is_small) < self._settings.concurrent_jobs:
+                DBOS.wake_queue(QUEUE_NAMES[is_small])
 
     def _train(self, version_id: str) -> None:
+        self._running[version_id] = False
         try:
-            while not self._attempt(version_id):
-                log("fit process died", level=logging.WARNING)
-        except Stopping:
-            # Returning would tell the queue that the job is done.
-            threading.Event().wait()
+            with suppress(Stopping):
+                while not self._attempt(version_id):
+                    log("fit process died", level=logging.WARNING)
+                return
+        except Exception as error:
+            log("training broke off", level=logging.ERROR, error=error)
+            raise
+        finally:
+            self._running.pop(version_id, None)
+        # The worker is stopping. Returning would tell the queue that the job is done.
+        threading.Event().wait()
 
     def _attempt(self, version_id: str) -> bool:
         """Whether the job is over."""
-        with self._fit_process() as process:
-            if self._stopping.is_set():
-                raise Stopping
-            job = PatientDatabase(self._database, self._stopping).write(jobs.start, version_id)
-            if job is None:
-                return True
-            try:
-                Attempt(job, process, self._database, self._settings, self._stopping).run()
-            except FitProcessDied:
-                return False
-            except Stopping:
-                with suppress(Unavailable, StorageFull):
-                    self._database.run_write(jobs.requeue, job)
-                raise
+        if self._stopping.is_set():
+            raise Stopping
+        job = self._patient.write(jobs.start, version_id)
+        if job is None:
             return True
-
-    @contextmanager
-    def _fit_process(self) -> Iterator[FitProcess]:
-        process = self._idle.get()
+        self._running[version_id] = job.is_small
         try:
-            process = self._usable(process)
-            yield process
-            process = self._usable(process)
-        finally:
-            self._idle.put(process)
-
-    def _usable(self, process: FitProcess) -> FitProcess:
-        if process.is_reusable or self._stopping.is_set():
-            return process
-        process.kill()
-        return FitProcess()
+            with self._pool.borrow() as process:
+                Attempt(job, process, self._database, self._settings, self._stopping).run()
+        except FitProcessDied:
+            return False
+        except Stopping:
+            with suppress(Unavailable, StorageFull):
+                self._database.run_write(jobs.requeue, job)
+            raise
+        return True

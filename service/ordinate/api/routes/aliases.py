@@ -22,7 +22,9 @@ async def set_alias(name: Name, alias: Alias, call: ThisCall) -> ModelInfo:
     """Point an alias at a version."""
     call.caller.require("admin", name)
     target = await read_fields(call, AliasTarget)
-    return await aliases.put(call, name, alias, target.version, target.reason)
+    return await aliases.put(
+        call, name, alias, target.version, target.reason, expected=target.expected, reorder=target.reorder
+    )
 
 
 @router.delete("/models/{name}/aliases/{alias}", status_code=204)
@@ -33,9 +35,13 @@ async def delete_alias(name: Name, alias: Alias, call: ThisCall) -> None:
 
 @router.post("/models/{name}/rollback", responses=documented(Conflict), openapi_extra=takes(None, Rollback))
 async def rollback(name: Name, call: ThisCall) -> ModelInfo:
-    """Return `live` to the version before; again, to the one before that."""
+    """Return `live` to the version before; again, to the one before that.
+
+    Give `expected`, so that a request which is repeated does not go back twice.
+    """
     call.caller.require("admin", name)
-    return await aliases.rollback(call, name, (await read_fields(call, Rollback)).reason)
+    request = await read_fields(call, Rollback)
+    return await aliases.rollback(call, name, request.reason, expected=request.expected)
 
 
 @router.get("/models/{name}/history")

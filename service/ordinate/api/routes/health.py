@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from ordinate.errors import Unavailable
 from ordinate.http.call import ThisCall
+from ordinate.http.errors import ShuttingDown
 from ordinate.schemas.common import Health, Readiness
 
 router = APIRouter(tags=["health"])
@@ -22,5 +22,5 @@ async def ready(call: ThisCall) -> Readiness:
     It stays ready while the database is down, since loaded models go on predicting.
     """
     if call.services.stopping:
-        raise Unavailable("This server is shutting down. Use another.", code="stopping")
+        raise ShuttingDown
     return Readiness(status="ok", database=call.services.catalog.is_connected)

@@ -7,25 +7,34 @@ from fastapi import APIRouter, Query
 from ordinate.errors import Conflict, NotFound
 from ordinate.http.call import ThisCall
 from ordinate.http.errors import documented
+from ordinate.http.fields import read_fields
+from ordinate.http.openapi import takes
 from ordinate.http.parameters import Name, Number, Paging
 from ordinate.operations import models, training
 from ordinate.schemas.common import Page
-from ordinate.schemas.requests import Wait
+from ordinate.schemas.requests import Labels, ModelChanges, Search, Wait
 from ordinate.schemas.versions import ModelInfo, Version
 
 router = APIRouter(tags=["models"])
 
 
 @router.get("/models")
-async def list_models(call: ThisCall, window: Paging) -> Page[ModelInfo]:
+async def list_models(call: ThisCall, window: Paging, search: Search = "") -> Page[ModelInfo]:
     """List the models, by name."""
-    return await models.list_page(call, window)
+    return await models.list_page(call, window, search)
 
 
 @router.get("/models/{name}", responses=documented(NotFound))
 async def get_model(name: Name, call: ThisCall) -> ModelInfo:
     """Get a model's aliases and latest version."""
     return await models.get(call, name)
+
+
+@router.patch("/models/{name}", responses=documented(NotFound), openapi_extra=takes(None, ModelChanges))
+async def change_model(name: Name, call: ThisCall) -> ModelInfo:
+    """Set how many versions a model keeps. Older ones are deleted now, and after each training."""
+    call.caller.require("admin", name)
+    return await models.change(call, name, await read_fields(call, ModelChanges))
 
 
 @router.delete("/models/{name}", status_code=204, responses=documented(NotFound, Conflict))
@@ -46,6 +55,15 @@ async def list_versions(name: Name, call: ThisCall, window: Paging) -> Page[Vers
 async def get_version(name: Name, version: Number, call: ThisCall, wait: Wait = 0) -> Version:
     """Get a version, whatever its status."""
     return await training.wait(call, name, version, wait)
+
+
+@router.patch(
+    "/models/{name}/versions/{version}", responses=documented(NotFound), openapi_extra=takes(None, Labels)
+)
+async def change_version(name: Name, version: Number, call: ThisCall) -> Version:
+    """Replace a version's `description` or `tags`. One that is left out stays as it is."""
+    call.caller.require("admin", name)
+    return await models.relabel(call, name, version, await read_fields(call, Labels))
 
 
 @router.delete("/models/{name}/versions/{version}", status_code=204, responses=documented(NotFound, Conflict))

@@ -41,10 +41,11 @@ async def train(
     With a file, give the other fields in the query or the form. Hanging up never cancels.
     """
     call.caller.require("admin", name)
-    posted = await parse_body(call)
-    request = fields_of(WaitingTrainRequest, call.scope["query_string"], posted)
-    accepted = await training.submit(call, name, request, posted.table, idempotency_key)
-    del posted
+    body = await parse_body(call)
+    request = fields_of(WaitingTrainRequest, call.scope["query_string"], body)
+    accepted = await training.submit(call, name, request, body.table, idempotency_key, filename=body.filename)
+    del body
+    call.release_body()
     version = await training.follow(call, accepted, request.wait)
     version.raise_if_failed()
     response.status_code = 201 if version.status == "ready" else 202
@@ -80,10 +81,10 @@ async def export_model(ref: Ref, call: ThisCall) -> Response:
 async def import_model(name: Name, call: ThisCall) -> Version:
     """Add an exported model as the next version."""
     call.caller.require("admin", name)
-    posted = await parse_body(call, as_file=True)
-    request = fields_of(ImportRequest, call.scope["query_string"], posted)
-    if not isinstance(posted.table, bytes | Path):
+    body = await parse_body(call, as_file=True)
+    request = fields_of(ImportRequest, call.scope["query_string"], body)
+    if not isinstance(body.table, bytes | Path):
         raise InvalidInput(
             "Send a model's exported file.", code="invalid_model", advice="GET /models/{ref}/export gives it."
         )
-    return await transfer.import_model(call, name, posted.table, request)
+    return await transfer.import_model(call, name, body.table, request)

@@ -1,0 +1,66 @@
+"""Adding rows to a stored table: which of them are new, and the table that its parts make."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from ordinate.formatting import counted
+from ordinate.schemas.common import Note
+from ordinate.tables.columns import match_key
+from ordinate.tables.table import Table
+
+# In a table with more rows than this that equal another, a new row may well equal an old one by chance.
+_MAX_SHARE_OF_TWINS = 0.01
+# Fewer rows in the same order could also be chance.
+_SHORTEST_RUN = 10
+_HASH_BYTES = 8
+
+
+def concatenate(parts: Sequence[Table]) -> Table:
+    """The parts have the same columns. The notes are those on the first table and on the last append."""
+    first, *appended = parts
+    if not appended:
+        return first
+    frame = pl.concat([part.frame for part in parts], rechunk=True)
+    return replace(first, frame=frame, notes=[*first.notes, *appended[-1].notes])
+
+
+def new_rows(stored: Table, posted: Table) -> Table:
+    """The rows of `posted` that `stored` lacks, with its spelling of levels. Both have the same columns."""
+    frame = pl.DataFrame(_respelled(series, stored.frame[series.name]) for series in posted.frame)
+    # A column that was not sent says nothing of whether a row is new.
+    sent = [series.name for series in frame if series.count()] or frame.columns
+    old, new = stored.frame[sent].hash_rows(), frame[sent].hash_rows()
+    if old.is_duplicated().sum() <= _MAX_SHARE_OF_TWINS * len(old):
+        added = frame.filter(~new.is_in(old.implode()))
+    else:
+        added = frame.slice(_repeated_run(old.to_numpy().tobytes(), new.to_numpy().tobytes()))
+    message = f"Added {counted(added.height, 'row')} to the {stored.row_count:,} that were stored."
+    if repeated := frame.height - added.height:
+        message += f" Left out {counted(repeated, 'row')} that the table already had."
+    return Table(added, stored.columns, [*posted.notes, Note(code="appended", message=message)])
+
+
+def _respelled(posted: pl.Series, stored: pl.Series) -> pl.Series:
+    if posted.dtype != pl.String:
+        return posted
+    known = stored.drop_nulls().unique(maintain_order=True)
+    unknown = posted.filter(~posted.is_in(known.implode())).unique()
+    if unknown.is_empty():
+        return posted
+    spellings = {match_key(level): level for level in known}
+    return posted.replace({level: spellings.get(match_key(level), level) for level in unknown})
+
+
+def _repeated_run(old: bytes, new: bytes) -> int:
+    """How many of the first new rows repeat old ones in their order: all, or the table's last rows."""
+    head = new[: _SHORTEST_RUN * _HASH_BYTES]
+    if len(head) < _SHORTEST_RUN * _HASH_BYTES:
+        return 0
+    if new in old:
+        return len(new) // _HASH_BYTES
+    start = old.find(head, max(len(old) - len(new), 0))
+    while start >= 0 and not new.startswith(memoryview(old)[start:]):
+        start = old.find(head, start + _HASH_BYTES)
+    return (len(old) - start) // _HASH_BYTES if start >= 0 else 0
