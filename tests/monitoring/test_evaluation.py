@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import mean_absolute_error, r2_score
 
-from tests.support.calls import post_table, predict, refused, train
+from tests.support.calls import post_table, predict, refused, succeeded, train
 from tests.support.fitted import shops
 
 LINEAR = {"target": "y", "features": ["size", "region"], "algorithm": "linear"}
@@ -49,3 +49,33 @@ def test_a_table_without_true_values_is_refused(api, name):
     refused(
         post_table(api, f"/models/{name}/evaluate", shops(2) | {"y": [None] * 2}), 422, "no_labelled_rows"
     )
+
+
+@pytest.mark.parametrize("decimals", [None, 1])
+def test_rows_seen_in_training_are_counted_even_if_rounded(api, name, decimals):
+    old, new = shops(), shops(50, seed=1)
+    train(api, name, old, **LINEAR)
+    mixed = {column: np.append(old[column][:30], new[column]) for column in ("size", "region", "y")}
+    if decimals:
+        mixed |= {column: mixed[column].round(decimals) for column in ("size", "y")}
+    found = evaluate(api, name, mixed | {"y": [*mixed["y"][:-5].tolist(), *[None] * 5]})
+    assert (found["row_count"], found["seen_in_training"], found["skipped"]) == (75, 30, 5)
+    assert [note["code"] for note in found["notes"]] == ["seen_in_training", "missing_target"]
+
+
+def test_new_runs_of_a_designed_experiment_are_not_training_rows(api, name):
+    dose, noise = np.arange(60) % 3, np.random.default_rng(0).normal(size=(2, 60))
+    train(api, name, {"dose": dose, "y": dose + noise[0]}, target="y", algorithm="linear")
+    assert evaluate(api, name, {"dose": dose, "y": dose + noise[1]})["seen_in_training"] == 0
+
+
+def test_a_dataset_is_read_by_the_models_own_types(api, name):
+    table = {"zone": np.arange(60) % 3, "y": np.arange(60) % 3 * 2 + np.sin(np.arange(60))}
+    train(api, name, table, target="y", algorithm="linear", types={"zone": "category"})
+    dataset = succeeded(post_table(api, "/datasets", table), 201)["id"]
+    path = f"/models/{name}/evaluate"
+    for found in (api.post(path, params={"dataset": dataset}), api.post(path, json={"dataset": dataset})):
+        assert succeeded(found)["scores"] == evaluate(api, name, table)["scores"]
+        assert found.json()["seen_in_training"] == 60
+    refused(api.post(path, params={"dataset": "nothing"}), 404)
+    refused(post_table(api, path, table, dataset=dataset), 422, "no_table")

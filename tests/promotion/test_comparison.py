@@ -5,6 +5,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 
+from tests.support.businesses import shops
 from tests.support.calls import train
 
 LINEAR = {"target": "y", "algorithm": "linear"}
@@ -78,3 +79,26 @@ def test_an_incumbent_that_the_table_cannot_feed_stays(api, name):
     promotion = challenge(api, name, table(slice(600), width=7), **LINEAR)
     assert not promotion["promoted"]
     assert "'x7'" in promotion["reason"]
+
+
+def test_rounding_does_not_hide_the_rows_that_the_incumbent_saw(api, name):
+    metrics = train(api, name, table(slice(600)), **GROWN_TREE)["metrics"]
+    rounded = {column: np.round(values, 2) for column, values in table(slice(600)).items()}
+    promotion = challenge(api, name, rounded, **LINEAR)
+    assert promotion["comparison"]["incumbent_r2"] == pytest.approx(
+        metrics["validation"]["y"]["r2"], abs=1e-3
+    )
+    assert promotion["promoted"]
+
+
+def test_dated_rows_are_compared_after_the_incumbents_last_and_newer_wins_a_tie(api, name):
+    business = shops(130)
+    train(api, name, business.days(0, 100).write_csv().encode(), **LINEAR)
+    for end, new_rows in [(120, 240), (121, 12)]:
+        rows = business.days(0, end).sample(fraction=1, shuffle=True, seed=0)
+        promotion = challenge(api, name, rows.write_csv().encode(), **LINEAR)
+        assert (promotion["promoted"], promotion["comparison"]["row_count"]) == (True, new_rows)
+    stump = {"target": "y", "algorithm": "tree", "params": {"max_depth": 1}}
+    promotion = challenge(api, name, business.frame.write_csv().encode(), **stump)
+    assert not promotion["promoted"]
+    assert "worse beyond noise" in promotion["reason"]

@@ -76,7 +76,7 @@ class ReferenceBins:
 
 
 def _new_counts(layout: Floats) -> Counts:
-    return np.zeros(FIRST_BIN + len(layout) * BINS, np.int64)
+    return np.zeros(screening.counts_size(len(layout)), np.int64)
 
 
 def _histograms(source: Floats, predictions: Floats, layout: Floats) -> Counts:

@@ -2,7 +2,8 @@
 
 A `layout` has one row per feature and then one per target: the lowest and the highest value that need no
 warning, 1 for a category, and the edges of a number's bins. Counts are one flat array: the rows, the sum
-of their squared weights, then `BINS` for each row of the layout. Counts merge by addition.
+of their squared weights, then `BINS` for each row of the layout, then for each row of the layout the sum of
+its numbers' positions and of their squares. Counts merge by addition.
 """
 
 from math import isnan
@@ -20,6 +21,13 @@ ROWS, SQUARED_WEIGHTS, FIRST_BIN = range(3)
 _LEVEL_BINS = 16
 UNSEEN_BIN, MISSING_BIN, BINS = range(_LEVEL_BINS, _LEVEL_BINS + 3)
 LISTED_ROWS = 10
+# A position counts steps of a column's spread. It is held to a few spreads, so that sums cannot overflow.
+STEPS_PER_SPREAD = 1024
+_MAX_SPREADS = 16.0
+
+
+def counts_size(column_count: int) -> int:
+    return FIRST_BIN + column_count * (BINS + 2)
 
 
 @helper()
@@ -35,10 +43,25 @@ def _bin(value: float, layout: Floats, column: int) -> int:
 
 
 @helper()
+def _position(value: float, layout: Floats, column: int) -> int:
+    """The spread is from the first decile to the last or, if those are one value, the whole range."""
+    low, high = layout[column, FIRST_EDGE + 1], layout[column, FIRST_EDGE + EDGES - 2]
+    if not high - low > 1e-9 * abs(high):
+        low, high = layout[column, FIRST_EDGE], layout[column, FIRST_EDGE + EDGES - 1]
+    # Halved, so that no difference overflows.
+    spreads = (value / 2 - low / 2) / (high / 2 - low / 2) if high / 2 > low / 2 else 0.0
+    return round(min(max(spreads, -_MAX_SPREADS), _MAX_SPREADS) * STEPS_PER_SPREAD)
+
+
+@helper()
 def _count(values: Floats, row: int, weight: int, layout: Floats, first: int, counts: Counts) -> None:
     for index in range(values.shape[1]):
-        column = first + index
-        counts[FIRST_BIN + column * BINS + _bin(values[row, index], layout, column)] += weight
+        column, value = first + index, values[row, index]
+        counts[FIRST_BIN + column * BINS + _bin(value, layout, column)] += weight
+        if not (isnan(value) or layout[column, IS_CATEGORY]):
+            position, at = _position(value, layout, column), FIRST_BIN + len(layout) * BINS + 2 * column
+            counts[at] += weight * position
+            counts[at + 1] += weight * position * position
 
 
 @helper()
@@ -56,7 +79,7 @@ def screen_rows(source: Floats, predictions: Floats, layout: Floats, counts: Cou
     """Whether any cell deserves a warning. One row in each `stride` is counted, for all of them."""
     row_count, feature_count = source.shape
     matching = len(predictions) == row_count and feature_count + predictions.shape[1] == len(layout)
-    if not matching or len(counts) != FIRST_BIN + len(layout) * BINS:
+    if not matching or len(counts) != FIRST_BIN + len(layout) * (BINS + 2):
         raise ValueError("the rows or the counts are not this model's")
     draw = counts[ROWS]
     for start in range(0, row_count, stride):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ordinate.arrays import Counts, Floats, Mask
 from ordinate.model.model import Model
-from ordinate.model.screening import EDGES, FIRST_EDGE, MISSING_BIN, UNSEEN_BIN
+from ordinate.model.screening import EDGES, FIRST_EDGE, MISSING_BIN, STEPS_PER_SPREAD, UNSEEN_BIN
 from ordinate.monitoring.histograms import Histograms, psi, shares
 
 # The chance that a column which does not change with time is taken for one that does.
@@ -50,7 +50,7 @@ class Seasons:
         if self._date is not None:
             layout = model.reference_bins.layout
             low, high = layout[self._date, [FIRST_EDGE, FIRST_EDGE + EDGES - 1]]
-            self._year = 1024 * _YEAR_SECONDS / (high - low)
+            self._year = STEPS_PER_SPREAD * _YEAR_SECONDS / (high - low)
 
     def allowances(self, recent: Histograms, noise: Floats) -> Floats:
         """By column, the PSI that the seasons explain: none if it differs in a way that no season did."""
@@ -102,7 +102,7 @@ class Seasons:
     def _has_other_moments(self, recent: Histograms, windows: Histograms) -> Mask:
         (mean, spread), (means, spreads) = recent.moments(), windows.moments()
         least, most = np.fmin.reduce(spreads), np.fmax.reduce(spreads)
-        # One step of `moment_position` is rounding.
+        # A difference of one step is rounding.
         other_spread = (spread > _SPREAD_MARGIN * most + 1) | (spread < least / _SPREAD_MARGIN - 1)
         nearest = np.fmin.reduce(np.abs(means[self._same_season(mean, means)] - mean))
         other_mean = nearest > _MEAN_MARGIN * (np.fmax.reduce(means) - np.fmin.reduce(means)) + 1

@@ -35,6 +35,8 @@ def compare(retraining: Retraining, fit: Callable[[Table], Model]) -> Promotion:
     by_challenger = retraining.challenger.predict_unseen(retraining.challenger_source)
     by_live = retraining.live.predict_unseen(_source_as_trained(retraining))
     scored = ~(np.isnan(by_challenger).any(axis=1) | np.isnan(by_live).any(axis=1))
+    # A row that the challenger left out, as for a slipped cell, must not decide the matter.
+    scored &= retraining.challenger.required_training_sample().find(retraining.challenger_source) >= 0
     later = scored & retraining.is_later & retraining.is_added
     if later.any():
         return _compare_later_rows(retraining, later, by_challenger, by_live, fit)

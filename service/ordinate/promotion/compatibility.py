@@ -12,17 +12,23 @@ from ordinate.tables.columns import Column, Reading, match_key
 if TYPE_CHECKING:
     from ordinate.model.model import Model
 
+STILL_LEFT_OUT = "still_left_out"
+# The reasons to leave a column out that may hold for one night's table and not for the next.
+_LEFT_OUT_CODES = {"constant_column", "identifier", "free_text", STILL_LEFT_OUT}
+
 
 class Interface(BaseModel):
     """`wider` has the features of earlier live versions, which callers may still send as a bare matrix."""
 
     features: list[Column] = []
     targets: list[str] = []
+    left_out: list[str] = []
     wider: list[list[str]] = []
 
     @classmethod
     def of(cls, model: "Model") -> "Interface":
-        return cls(features=[feature.column for feature in model.features], targets=model.targets)
+        left_out = [note.column for note in model.card.notes if note.column and note.code in _LEFT_OUT_CODES]
+        return cls(features=[f.column for f in model.features], targets=model.targets, left_out=left_out)
 
     @property
     def names(self) -> list[str]:

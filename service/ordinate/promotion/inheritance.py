@@ -4,14 +4,19 @@ from dataclasses import replace
 
 import polars as pl
 
-from ordinate.promotion.compatibility import Interface, identity
+from ordinate.formatting import quote
+from ordinate.promotion.compatibility import STILL_LEFT_OUT, Interface, identity
+from ordinate.schemas.common import Note
 from ordinate.schemas.requests import TrainRequest
+from ordinate.settings import Limits
 from ordinate.tables.columns import Column, match_key
 from ordinate.tables.table import Table
+from ordinate.training.columns import choose_features
+from ordinate.training.roles import assign_roles
 
 
 def inherit_live_columns(live: Interface, table: Table, request: TrainRequest) -> tuple[Table, TrainRequest]:
-    """Order and parse columns as the live version does. Neither changes a fit."""
+    """Order and parse columns as the live version does, and keep to its features."""
     if not live.features:
         return table, request
     by_name = {column.name: column for column in table.columns}
@@ -19,10 +24,34 @@ def inherit_live_columns(live: Interface, table: Table, request: TrainRequest) -
     series = [table.frame.get_column(name) for name in names]
     columns = [_inherit_reading(by_name[values.name], values, live) for values in series]
     features = request.features and _in_order_of(live.names, request.features)
-    return (
-        replace(table, frame=pl.DataFrame(series), columns=columns),
-        request.model_copy(update={"features": features}),
-    )
+    table = replace(table, frame=pl.DataFrame(series), columns=columns)
+    if not features and request.promote in ("if_sound", "if_better"):
+        table, features = _steady_features(live, table, request)
+    return table, request.model_copy(update={"features": features})
+
+
+def _steady_features(live: Interface, table: Table, request: TrainRequest) -> tuple[Table, list[str] | None]:
+    """The features to name, if the table alone would give others only by the chance of its rows.
+
+    A column such as snowfall is constant in some nights' tables. Once it was left out, callers need not send
+    it, and every later table in which it varies would be held.
+    """
+    chosen, notes = choose_features(table, assign_roles(request, table.columns, Limits()))
+    left_out = set(map(match_key, live.left_out))
+    returning = [name for name in chosen if match_key(name) in left_out]
+    constant = [note.column for note in notes if note.column and note.code == "constant_column"]
+    staying = [name for name in constant if identity(table.column(name)) in live.by_identity]
+    wanted = {*chosen, *staying} - set(returning)
+    features = [name for name in table.frame.columns if name in wanted]
+    if not features or features == chosen:
+        return table, None
+    notes = [note for note in notes if note.column not in staying]
+    for name in returning:
+        message = (
+            f"{quote(name)} was left out, as it is in the live version. Name it in `features` to use it."
+        )
+        notes.append(Note(code=STILL_LEFT_OUT, column=name, message=message))
+    return replace(table, notes=[*table.notes, *notes]), features
 
 
 def _in_order_of(order: list[str], names: list[str]) -> list[str]:

@@ -26,8 +26,7 @@ class Retraining:
     ) -> None:
         self.challenger, self.table = challenger, table
         self.live, self.live_version = live, live_version
-        time_column = getattr(challenger, "time_column", None)
-        self.time = table.column(time_column) if time_column else None
+        self.time = table.column(challenger.time_column) if challenger.time_column else None
         self.new = LabelledRows.of(table, live, self.time)
         old = LabelledRows.trained_on(live, live_table, self.time)
         self._time_order = np.argsort(old.times, kind="stable")

@@ -5,6 +5,7 @@ its factor, whatever the distribution, and one wild cell hardly moves it.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from math import log
 
 import numpy as np
@@ -87,7 +88,7 @@ def _is_unit_change(retraining: Retraining, index: int, change: float) -> bool:
     undone[:, index] /= np.exp(change)
     (error, unexplained), (error_if_undone, _) = (_live_errors(retraining, rows) for rows in (values, undone))
     old_errors = _relative_errors(retraining, retraining.old.truth, retraining.old_predictions)
-    largest_error = retraining.by_window(_mean, old_errors).max()
+    largest_error = retraining.by_window(partial(np.median, axis=-1), old_errors).max()
     if unexplained > _ERROR_RISE * largest_error and error > _ERROR_EXPLAINED * error_if_undone:
         return len(values) >= _MIN_ROWS
     return excess > 0 and error_if_undone < (_SAME_ERROR if is_reliable else 1 / _ERROR_EXPLAINED) * error
@@ -107,13 +108,13 @@ def _usual_change(retraining: Retraining, index: int, change: float) -> float:
 
 
 def _live_errors(retraining: Retraining, values: Floats) -> tuple[float, float]:
-    """Its mean error, and what is left of that if it follows the targets as far as prices may move."""
+    """Its median error, and what is left of that if it follows the targets as far as prices may move."""
     source, truth = np.hsplit(values, [retraining.added.feature_count])
     predictions = retraining.live.predict(np.ascontiguousarray(source))
-    changes = np.nan_to_num(_log_sizes(truth.mean(axis=0)) - _log_sizes(predictions.mean(axis=0)))
+    changes = np.nan_to_num(_log_sizes(np.median(truth, axis=0)) - _log_sizes(np.median(predictions, axis=0)))
     followed = predictions * np.exp(np.clip(changes, -ALLOWED_CHANGE, ALLOWED_CHANGE))
     error, left = (
-        float(_relative_errors(retraining, truth, each).mean()) for each in (predictions, followed)
+        float(np.median(_relative_errors(retraining, truth, each))) for each in (predictions, followed)
     )
     return error, left
 
