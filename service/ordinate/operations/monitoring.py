@@ -11,6 +11,7 @@ from ordinate.errors import InvalidInput
 from ordinate.formatting import quote
 from ordinate.model import storage
 from ordinate.monitoring.drift_report import measure_drift
+from ordinate.operations.datasets import require_one_table
 from ordinate.operations.session import Session
 from ordinate.registry import datasets, evaluations, traffic, versions
 from ordinate.registry.changes import VersionEntry
@@ -18,7 +19,6 @@ from ordinate.registry.errors import Damaged
 from ordinate.registry.paging import PageRequest
 from ordinate.schemas.common import Page
 from ordinate.schemas.monitoring import Assessment, EvaluateRequest, Evaluation, TrafficDrift
-from ordinate.schemas.tables import ReadOptions
 from ordinate.tables.columns import Column, match_key
 from ordinate.tables.source import Source
 
@@ -33,11 +33,13 @@ _MAX_TRAINING_CELLS = 10_000_000
 async def evaluate(session: Session, ref: str, source: Source | None, request: EvaluateRequest) -> Evaluation:
     """On `source`, or else on the request's `dataset`."""
     session.caller.require("admin", ref)
-    _check_table_given(source, request)
+    require_one_table(source, request.dataset)
     served = await session.services.catalog.served(ref)
     version, model = served.version, served.model
     columns = [*(feature.column for feature in model.features), *model.target_columns]
     if source is None:
+        if given := request.model_fields_set - {"dataset"}:
+            raise InvalidInput(f"A dataset is already read, so give `{min(given)}` when you upload it.")
         await session.read(datasets.get, request.dataset or "", session.caller.viewer)
         source = await run_sync(_as_file, await session.read(datasets.table, request.dataset or ""), columns)
     batch = await run_sync(
@@ -54,13 +56,6 @@ async def evaluate(session: Session, ref: str, source: Source | None, request: E
         return assess(storage.load(stored), batch.table, training_table)
 
     return await session.write(evaluations.add, version, await run_sync(measure))
-
-
-def _check_table_given(source: Source | None, request: EvaluateRequest) -> None:
-    if (source is None) == (request.dataset is None):
-        raise InvalidInput("Send one table: a file, JSON `rows`, or the id of a `dataset`.", code="no_table")
-    if request.dataset and (given := request.model_fields_set & ReadOptions.model_fields.keys()):
-        raise InvalidInput(f"A dataset is already read, so give `{min(given)}` when you upload it.")
 
 
 def _as_file(dataset: "Table", columns: list[Column]) -> bytes:

@@ -18,12 +18,11 @@ _LEFT_OUT_CODES = {"constant_column", "identifier", "free_text", STILL_LEFT_OUT}
 
 
 class Interface(BaseModel):
-    """`wider` has the features of earlier live versions, which callers may still send as a bare matrix."""
+    """`left_out` has the columns that its table had, and that callers need not send."""
 
     features: list[Column] = []
     targets: list[str] = []
     left_out: list[str] = []
-    wider: list[list[str]] = []
 
     @classmethod
     def of(cls, model: "Model") -> "Interface":
@@ -37,14 +36,6 @@ class Interface(BaseModel):
     @cached_property
     def by_identity(self) -> dict[tuple[str, str], Column]:
         return {identity(feature): feature for feature in self.features}
-
-    def after(self, live: "Interface") -> "Interface":
-        """This one, also taking the matrices that `live` takes, where they hold all that it needs."""
-        needed = set(map(match_key, self.names))
-        by_width = {
-            len(names): names for names in (*live.wider, live.names) if needed < {*map(match_key, names)}
-        }
-        return self.model_copy(update={"wider": list(by_width.values())})
 
     def breakages(self, live: "Interface") -> Iterator[str]:
         """Why callers of `live` would fail with this one or, worse, get other numbers."""

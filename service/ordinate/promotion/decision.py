@@ -37,7 +37,7 @@ class Incumbent:
     load_table: Callable[[], "Table | None"]
 
 
-def decide(name: str, challenger: Challenger, incumbent: Incumbent | None, *, overruled: bool) -> Promotion:
+def decide(challenger: Challenger, incumbent: Incumbent | None, *, overruled: bool) -> Promotion:
     """`overruled` says that someone moved `live` after the challenger's training was accepted."""
     if challenger.rule == "never":
         return Promotion(promoted=False, reason="The request said `promote=never`.")

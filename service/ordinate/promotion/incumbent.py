@@ -34,7 +34,7 @@ def live_reference_levels(connection: sa.Connection, name: str) -> dict[str, str
 
 def outcome_for(name: str, challenger: Challenger, live: LiveState, read: RunQuery) -> Outcome:
     incumbent = _incumbent(name, live, read)
-    promotion = decide(name, challenger, incumbent, overruled=live.overruled)
+    promotion = decide(challenger, incumbent, overruled=live.overruled)
     interface = Interface.of(challenger.model)
     return Outcome(challenger.model.card, interface.model_dump(mode="json"), promotion)
 

@@ -23,7 +23,7 @@ from ordinate.settings import MIB, Settings
 
 # A prediction is in the database within this time of its reply.
 STORED_WITHIN_SECONDS = 1.0
-_STORE_EVERY_SECONDS = 0.25
+STORE_EVERY_SECONDS = 0.25
 # Past this backlog a request waits for the next write, unless the database is failing.
 _BACKLOG_BYTES = 16 * MIB
 _LONGEST_WAIT_SECONDS = 5.0
@@ -105,7 +105,7 @@ class Recorder:
         while True:
             started = monotonic()
             await self.store()
-            await asyncio.sleep(started + _STORE_EVERY_SECONDS - monotonic())
+            await asyncio.sleep(started + STORE_EVERY_SECONDS - monotonic())
 
     async def _keep_tidy(self) -> None:
         while True:
@@ -116,9 +116,11 @@ class Recorder:
     async def _store(self) -> None:
         async with self._storing:
             taken, self._waiting, self._waiting_bytes = self._waiting, {}, 0
-            with suppress(Unavailable, StorageFull):
-                await asyncio.to_thread(self._write, list(taken.values()))
-            self._unstored_bytes = sum(batch.byte_count for batch, _, _ in self._unstored)
+            try:
+                with suppress(Unavailable, StorageFull):
+                    await asyncio.to_thread(self._write, list(taken.values()))
+            finally:
+                self._unstored_bytes = sum(batch.byte_count for batch, _, _ in self._unstored)
 
     def _write(self, taken: list[_Requests]) -> None:
         for requests in taken:
