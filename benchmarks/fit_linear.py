@@ -1,14 +1,16 @@
-"""Linear fits against scikit-learn's, on synthetic data. Ours also find their statistics."""
+"""Linear fits against scikit-learn's and statsmodels', on synthetic data. Ours also find their statistics."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.linear_model import LinearRegression, QuantileRegressor
+from statsmodels.api import WLS, add_constant
 
 from benchmarks.harness import Row, alternate, plane
 from ordinate.algorithms import trainer
-from ordinate.algorithms.base import Problem
+from ordinate.algorithms.base import ErrorStructure, Problem
 from ordinate.schemas.params import LinearParams
 
 
@@ -17,6 +19,22 @@ def run_least_squares(quick: bool) -> Iterator[Row]:
     yield _compare("Least squares", (200_000 if quick else 1_000_000, 20), "squared", peer, target=3)
     for shape in ((200, 5), (30_000, 8), (20_000, 200)):
         yield _compare("Least squares", shape, "squared", peer, target=1)
+
+
+def run_weighted_least_squares(quick: bool) -> Iterator[Row]:
+    X, y = plane(200_000 if quick else 1_000_000, 20)
+    weights, design = np.random.default_rng(1).uniform(0.5, 2, len(y)), add_constant(X)
+    problem = replace(Problem.of_numbers(X, y, weights), errors=ErrorStructure("hc3"))
+    linear, [params] = trainer("linear"), LinearParams().candidates()
+
+    def our_errors() -> list[float]:
+        summary = linear.fit(problem, params).predictor.summary(problem.terms, problem.targets, [])
+        return [coefficient.std_error for coefficient in summary.targets[0].coefficients]
+
+    ours, theirs = alternate(our_errors, lambda: WLS(y, design, weights).fit(cov_type="HC3").bse, budget=8)
+    np.testing.assert_allclose(ours.result, theirs.result, rtol=1e-6)
+    title = f"Weighted least squares with HC3, {len(y):,} x 20"
+    yield Row(title, ours.seconds, theirs.seconds, against="statsmodels", target=3)
 
 
 def run_absolute_loss(quick: bool) -> Iterator[Row]:

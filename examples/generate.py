@@ -1,4 +1,4 @@
-"""Write the example tables. Both are synthetic: `python examples/generate.py` gives the same bytes again."""
+"""Write the example tables. All are synthetic: `python examples/generate.py` gives the same bytes again."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 REGION_EFFECTS = {"north": -120.0, "east": 0.0, "west": 60.0, "south": 240.0}
+PLANS = ["basic", "standard", "premium"]
 
 
 def sunglasses(towns: int = 200) -> pl.DataFrame:
@@ -31,6 +32,26 @@ def curve(points: int = 120) -> pl.DataFrame:
     return pl.DataFrame({"x": x, "y": y.round(3)})
 
 
+def claims(people: int = 400) -> pl.DataFrame:
+    """A year's medical charges. Each cause multiplies them, and body mass matters only to smokers."""
+    random = np.random.default_rng(7)
+    age, bmi = random.integers(18, 65, people), random.normal(29, 5, people).round(1)
+    smokes, grade = random.random(people) < 0.25, random.integers(0, len(PLANS), people)
+    logs = 7 + 0.03 * age + 0.15 * grade + smokes * (0.05 * bmi - 0.4)
+    return pl.DataFrame(
+        {
+            "age": age,
+            "bmi": bmi,
+            "smoker": np.where(smokes, "yes", "no"),
+            "region": random.choice(list(REGION_EFFECTS), people),
+            "plan": np.array(PLANS)[grade],
+            "charges": random.lognormal(logs, 0.25).round().astype(int),
+        }
+    )
+
+
+TABLES = [sunglasses, curve, claims]
+
 if __name__ == "__main__":
-    sunglasses().write_csv(Path(__file__).with_name("sunglasses.csv"))
-    curve().write_csv(Path(__file__).with_name("curve.csv"))
+    for make in TABLES:
+        make().write_csv(Path(__file__).with_name(f"{make.__name__}.csv"))

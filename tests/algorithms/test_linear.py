@@ -61,7 +61,7 @@ def assert_as_statsmodels(equation, reference):
     assert_allclose(equation.max_residual, np.abs(reference.resid).max())
 
 
-@pytest.mark.parametrize("shape", [(6, 4), (80, 4), (5000, 9), (2500, 70)])
+@pytest.mark.parametrize("shape", [(6, 4), (80, 4), (9000, 9), (2500, 70)])
 @pytest.mark.parametrize("fit_intercept", [True, False])
 def test_least_squares_has_the_statistics_of_statsmodels(shape, fit_intercept):
     X, y = sample(*shape)
@@ -111,6 +111,12 @@ def test_the_shares_of_a_product_are_its_shapley_values():
         expected[list(order)] += np.diff([worth(order[:count]) for count in range(4)]) / 6
     base, parts = predictor.contributions(X[:1], Problem.of_numbers(X, y).terms, 3)
     assert_allclose([*base, *parts[0, 0]], [y.mean(), *expected])
+
+
+def test_many_rows_of_nearly_collinear_columns_keep_their_digits():
+    X, _ = sample(9000, 3)
+    X[:, 2] = X[:, 0] + 1e-6 * X[:, 2]
+    assert_allclose(figures(equations(X, 5 + X @ [1, 2, 3])[0]), [5, 1, 2, 3], rtol=1e-8)
 
 
 def test_a_column_gets_no_more_terms_than_its_values_can_tell_apart():

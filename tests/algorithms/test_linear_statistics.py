@@ -139,7 +139,7 @@ def test_a_quantile_fit_reaches_the_optimum(quantile, weights):
 def test_a_quantile_fit_has_standard_errors(quantile):
     # statsmodels smooths the loss within 1e-6 of zero, which large units make harmless.
     rows, y = X[:201], 1e4 * EVEN[:201]
-    theirs = sm.QuantReg(y, sm.add_constant(rows)).fit(quantile, max_iter=20_000, p_tol=1e-9)
+    theirs = sm.QuantReg(y, sm.add_constant(rows)).fit(quantile)
     ours = Fitted(rows, y, loss="quantile", quantile=quantile)
     assert_allclose(
         [ours["estimate"], ours["std_error"], ours["p"]], [theirs.params, theirs.bse, theirs.pvalues], 1e-6

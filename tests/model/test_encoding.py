@@ -3,10 +3,18 @@
 from datetime import datetime, timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
+from sklearn.preprocessing import TargetEncoder
+from statsmodels.api import MixedLM
 
+from ordinate.model.encoding.encoder import Encoder
+from ordinate.model.encoding.learning import Scheme, TermChoices, learn_encoder
+from ordinate.model.encoding.target_means import target_means
+from ordinate.model.features import Feature
+from ordinate.tables.columns import Column
 from tests.support.calls import predict, succeeded, train
 from tests.support.fitted import EVERY_ALGORITHM, algorithm_of, days, shops
 
@@ -67,14 +75,84 @@ def test_levels_match_whatever_their_case_spaces_or_form(api, name):
     assert (reply["predictions"], reply["warnings"]) == (pytest.approx([1, 2]), [])
 
 
-def test_rare_levels_are_pooled(api, name):
-    shop = np.concatenate([np.repeat(np.arange(99), 10), np.repeat(np.arange(99, 300), 2)])
-    table = {"shop": [f"s{number}" for number in shop], "y": np.where(shop < 99, shop, 500)}
-    version = train(api, name, table, features=["shop"], **LINEAR)
-    assert len(terms(api, name)) == 100
-    assert note(version, "levels_pooled")["column"] == "shop"
-    reply = predict(api, name, {"shop": ["s7", "s250"]})
-    assert (reply["predictions"], reply["warnings"]) == (pytest.approx([7, 500]), [])
+@pytest.mark.parametrize("algorithm", ["linear", "svr"])
+def test_every_one_of_many_levels_keeps_its_effect(api, name, algorithm):
+    random = np.random.default_rng(0)
+    shop, x, effects = np.repeat(np.arange(150), 5), random.normal(size=750), random.normal(0, 10, 150)
+    table = {"shop": [f"s{number}" for number in shop], "x": x, "y": 100 + effects[shop] + 9 * x}
+    version = train(api, name, table, target="y", features=["shop", "x"], algorithm=algorithm)
+    assert version["metrics"]["validation"]["y"]["r2"] > 0.95
+    rows = {"shop": ["s7", "s149", "new"], "x": [0, 0, 0]}
+    assert predictions(api, name, rows) == pytest.approx(
+        [*(100 + effects[[7, 149]]), table["y"].mean()], abs=1.5
+    )
+
+
+def encoded(columns, y, scheme, weights=None):
+    features = [Feature(Column(name, "datetime" if name == "t" else "number")) for name in columns]
+    source = np.column_stack(list(columns.values())).astype(float)
+    return learn_encoder(features, source, y[:, None], weights, TermChoices(), scheme)
+
+
+def by_term(encoder, *columns):
+    X = encoder.encode(np.column_stack(columns).astype(float))
+    return {term.name: values for term, values in zip(encoder.terms, X.T, strict=True)}
+
+
+def test_a_target_mean_is_shrunk_as_a_random_effect_is():
+    random = np.random.default_rng(0)
+    levels = np.repeat(np.arange(80), 4)
+    y = random.normal(size=80)[levels] + random.normal(size=320)
+    means = target_means([levels], np.empty((320, 0)), y, None, seed=0)
+    mixed = MixedLM(y, np.ones(320), levels).fit(reml=False)
+    smoothing = mixed.scale / np.asarray(mixed.cov_re).item()
+    expected = TargetEncoder(smooth=smoothing).fit(levels[:, None], y).encodings_[0]
+    assert means.by_level[0] == pytest.approx(expected, abs=0.02)
+
+
+def test_the_mean_of_a_rare_level_does_not_give_away_its_own_row():
+    noise = np.random.default_rng(0).normal(size=2000)
+    encoder, X = encoded({"code": np.arange(2000) // 2 * 7919 % 1000}, noise, Scheme(codes=True))
+    assert encoder.terms[1].name == "code (target mean)"
+    assert abs(np.corrcoef(X[:, 1], noise)[0, 1]) < 0.1
+
+
+def test_a_skewed_number_is_logged_or_ranked_for_any_input():
+    x = np.random.default_rng(0).lognormal(size=500)
+    logged, ranked = (encoded({"x": x}, x, Scheme(skewed=kind))[0] for kind in ("log", "rank"))
+    assert by_term(logged, x)["log(x)"] == pytest.approx(np.log(x))
+    assert by_term(ranked, x)["rank(x)"] == pytest.approx(x.argsort().argsort() / 500, abs=0.02)
+    union, columns = Encoder.union([logged, ranked, encoded({"x": x}, x, Scheme(clip=True))[0], logged])
+    assert [places.tolist() for places in columns] == [[0], [1], [2], [0]]
+    X = union.encode(np.array([[-1e308], [0], [np.nan], [1e308]]))
+    assert np.isfinite(X).all()
+    assert X[-1, 2] == pytest.approx(x.max() + np.ptp(x) / 4)
+
+
+def test_calendar_positions_are_the_calendars():
+    times = pd.date_range("1890-01-01", "2110-01-01", freq="173h", unit="s")
+    seconds = times.astype(np.int64).to_numpy()
+    found = by_term(encoded({"t": seconds}, seconds * 1.0, Scheme(calendar=True))[0], seconds)
+    day_of_year = times.dayofyear - (times.is_leap_year & (times.month > 2))
+    expected = {
+        "hour": times.hour,
+        "weekday": times.weekday + 1,
+        "month": times.month,
+        "day of year": day_of_year,
+    }
+    for label, values in expected.items():
+        assert found[f"t ({label})"].tolist() == values.tolist()
+
+
+def test_a_whole_weight_fills_blanks_and_picks_the_reference_as_copies_do(api, name):
+    table = pd.DataFrame(shops(60)).drop(columns=["z", "opened"])
+    table["n"] = np.where(table["region"] == "south", 3, 1)
+    train(api, name, table.to_csv(index=False).encode(), weight="n", **LINEAR)
+    copies = table.loc[table.index.repeat(table["n"])].to_csv(index=False).encode()
+    train(api, f"{name}-copies", copies, exclude="n", **LINEAR)
+    rows = [{"size": None, "staff": None, "region": "new"}]
+    assert predictions(api, name, rows) == pytest.approx(predictions(api, f"{name}-copies", rows))
+    assert terms(api, name) == terms(api, f"{name}-copies")
 
 
 def test_a_date_teaches_its_trend_and_seasons(api, name):

@@ -9,7 +9,7 @@ from tests.support.calls import ROOT, predict, train
 CURVE = (ROOT / "examples" / "curve.csv").read_bytes()
 
 
-@pytest.mark.parametrize("make", [generate.sunglasses, generate.curve])
+@pytest.mark.parametrize("make", generate.TABLES)
 def test_the_script_makes_the_files(make):
     assert make().write_csv() == (ROOT / "examples" / f"{make.__name__}.csv").read_text()
 

@@ -1,11 +1,15 @@
 """What a model learned."""
 
 from ordinate.model.model import Model
-from ordinate.schemas.summaries import Importance, Summary
+from ordinate.schemas.summaries import Importance, LinearSummary, Summary
 
 
 def summarise(model: Model) -> Summary:
-    return model.predictor.summary(model.encoder.terms, model.targets, rank_importances(model))
+    summary = model.predictor.summary(model.encoder.terms, model.targets, rank_importances(model))
+    if isinstance(summary, LinearSummary):
+        for equation, transform in zip(summary.targets, model.output.transforms, strict=True):
+            equation.transform = transform
+    return summary
 
 
 def rank_importances(model: Model) -> list[Importance]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ordinate.algorithms.base import InvalidModel, Term
 from ordinate.algorithms.stored import stored_array
-from ordinate.arrays import Arrays, Floats
+from ordinate.arrays import Arrays, Floats, Indices
 from ordinate.compiled import READ_INDICES, READ_MATRIX, READ_VECTOR, helper, kernel
 
 HINGE = 0
@@ -78,11 +78,22 @@ class Basis:
     def straight_count(self) -> int:
         return int(np.count_nonzero(self.power == 1))
 
+    @property
+    def powered_terms(self) -> list[int]:
+        """Those that have a square, and perhaps higher powers."""
+        return list(self.term[self.power == 2].tolist())
+
+    def power_columns(self, term: int) -> Indices:
+        return np.flatnonzero((self.term == term) & (self.power != HINGE))
+
+    @property
+    def product_terms(self) -> list[list[int]]:
+        return [[term for term in row if term < len(self.origin)] for row in self.products.tolist()]
+
     @cached_property
     def column_terms(self) -> list[list[int]]:
         """For each column, the terms that it comes from."""
-        products = [[term for term in row if term < len(self.origin)] for row in self.products.tolist()]
-        return [[term] for term in self.term.tolist()] + products
+        return [[term] for term in self.term.tolist()] + self.product_terms
 
     @cached_property
     def kernel_arguments(self) -> tuple[Any, Any, Any, Any, Any, Any]:
@@ -112,9 +123,8 @@ class Basis:
 
     def names(self, terms: Sequence[Term]) -> list[str]:
         singles = zip(self.term.tolist(), self.power.tolist(), self.anchor.tolist(), strict=True)
-        products = self.column_terms[len(self.term) :]
         return [_name(terms[term].name, power, anchor) for term, power, anchor in singles] + [
-            ":".join(terms[term].name for term in product) for product in products
+            ":".join(terms[term].name for term in product) for product in self.product_terms
         ]
 
     def user_order(self, terms: Sequence[Term]) -> list[int]:
@@ -124,20 +134,21 @@ class Basis:
 
     def unscaled(self, offset: Floats, coefficients: Floats) -> Floats:
         """The same sums `(sums, 1 + columns)`: an intercept, and coefficients of the user's raw values."""
-        singles, products = np.hsplit(coefficients, [len(self.term)])
+        singles, products = coefficients[:, : len(self.term)], coefficients[:, len(self.term) :].copy()
         raw = singles * self.factor[self.term]
-        for term in np.unique(self.term[self.power > 1]):
-            columns = np.flatnonzero((self.term == term) & (self.power != HINGE))
+        for term in self.powered_terms:
+            columns = self.power_columns(term)
             powers = self._raw_powers(term, self.anchor[columns[-1]], len(columns))
             raw[:, columns] = singles[:, columns] @ powers[:, 1:]
             # One factor at a time: its power may overflow where the coefficient does not.
             for power in range(len(columns)):
                 raw[:, columns[power:]] *= self.factor[term]
-        for factors in np.append(self.factor, 1)[self.products.T]:
-            products = products * factors
+        for index, terms in enumerate(self.product_terms):
+            for factor in self.factor[terms]:
+                products[:, index] *= factor
         at_zero = self.expand(np.zeros((1, len(self.origin))))[0, : len(self.term)]
         intercepts = offset + singles @ np.where(self.power == HINGE, 0, at_zero)
-        return np.column_stack([intercepts, raw, products])
+        return np.concatenate([intercepts[:, None], raw, products], axis=1)
 
     def _raw_powers(self, term: int, anchor: float, degree: int) -> Floats:
         """Row `p - 1` is the column of power `p`, as coefficients of the powers of `x * factor`, from 0."""
@@ -193,8 +204,12 @@ def _expand(
         for column in range(len(term)):
             j = term[column]
             shape = origin[j], factor[j], power[column], anchor[column]
-            for row in range(first, end):
-                out[column, row] = single_value(X[row, j], *shape)
+            if power[column] == 1:
+                for row in range(first, end):
+                    out[column, row] = (X[row, j] - shape[0]) * shape[1]
+            else:
+                for row in range(first, end):
+                    out[column, row] = single_value(X[row, j], *shape)
         for index in range(len(products)):
             for row in range(first, end):
                 out[len(term) + index, row] = product_value(X, row, factor, products, index)

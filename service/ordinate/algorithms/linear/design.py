@@ -15,6 +15,7 @@ from ordinate.compiled import READ_MATRIX, kernel
 CONTINUOUS = ("number", "elapsed")
 _MAX_COLUMNS = 5_000
 _ROUNDING = 1e-15
+_SAMPLE_ROWS = 8192
 
 
 def choose_basis(problem: Problem, *, fit_intercept: bool, degree: int, knots: int) -> Basis:
@@ -44,10 +45,12 @@ def choose_basis(problem: Problem, *, fit_intercept: bool, degree: int, knots: i
 
 
 def centres_and_units(X: Floats) -> tuple[Floats, Floats]:
-    """Each column's mean, and a power of two near its range, in one pass. QR finds the exact moments."""
-    shift, spread = np.zeros((2, X.shape[1]))
-    _differences(X, shift, spread)
+    """Roughly each column's mean, and a power of two near its range. QR finds the exact moments."""
+    shift, spread = _differences(np.ascontiguousarray(X[:: 1 + len(X) // _SAMPLE_ROWS]))
     centre = X[0] + shift
+    if len(X) >= _SAMPLE_ROWS and not (spread > _ROUNDING * np.abs(centre)).all():
+        shift, spread = _differences(X)
+        centre = X[0] + shift
     # What varies by rounding alone is measured by its size, and so comes out as constant.
     unit = np.where(spread > _ROUNDING * np.abs(centre), spread, np.abs(centre))
     return centre, power_of_two(np.where(unit > 0, unit, 1))
@@ -126,12 +129,13 @@ def _knots(distinct: Floats, rows_up_to: Floats, count: int) -> list[float]:
     return list(inside[first])
 
 
-@kernel(f"void({READ_MATRIX}, f8[::1], f8[::1])")
-def _differences(X: Floats, mean: Floats, largest: Floats) -> None:
+@kernel(f"UniTuple(f8[::1], 2)({READ_MATRIX})")
+def _differences(X: Floats) -> tuple[Floats, Floats]:
     """The mean and the largest size of the rows' differences from the first."""
-    share = 1 / len(X)
+    mean, largest, share = np.zeros(X.shape[1]), np.zeros(X.shape[1]), 1 / len(X)
     for row in range(len(X)):
         for j in range(X.shape[1]):
             difference = X[row, j] - X[0, j]
             mean[j] += difference * share
             largest[j] = max(largest[j], abs(difference))
+    return mean, largest

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import chdtrc
 
 from ordinate.algorithms.base import Problem
-from ordinate.algorithms.linear.basis import HINGE
 from ordinate.algorithms.linear.covariance import (
     FULL_LEVERAGE,
     Covariance,
@@ -19,7 +18,8 @@ from ordinate.algorithms.linear.covariance import (
 from ordinate.algorithms.linear.inference import Diagnostics, Inference, orthonormaliser
 from ordinate.algorithms.linear.qr import Factorisation, relative_weights
 from ordinate.algorithms.linear.summary import defined, least_squares_statistics, wald_test
-from ordinate.arrays import Floats
+from ordinate.arrays import Counts, Floats
+from ordinate.compiled import READ_VECTOR, kernel
 from ordinate.schemas.summaries import FitStatistics, InfluentialRow
 
 INFLUENTIAL_ROWS = 10
@@ -107,7 +107,7 @@ def _of_least_squares(
     errors: Floats,
     leverage: Floats,
 ) -> tuple[Inference, list[FitStatistics]]:
-    deviations = np.sqrt(errors**2 @ design.weights / design.residual_df)
+    deviations = np.sqrt(np.einsum("ij,ij,j->i", errors, errors, design.weights) / design.residual_df)
     residual_std = deviations * qr.target_norm
     inference = replace(inference, residual_std=residual_std, total_norm=qr.target_norm * qr.B.any(axis=0))
     if any(method.name != "classical" for method in methods):
@@ -126,7 +126,7 @@ def _of_least_squares(
                 design, residual_std[target], problem.weights is None
             )
             entry.influential_rows = _influential(
-                problem, design, errors[target] / deviations[target], leverage
+                problem, design, errors[target], deviations[target], leverage
             )
         statistics.append(entry)
     return inference, statistics
@@ -141,26 +141,41 @@ def _information_criteria(design: Design, residual_std: float, unweighted: bool)
     return deviance + 2 * design.parameter_count, deviance + log(count) * design.parameter_count
 
 
-def _influential(problem: Problem, design: Design, errors: Floats, leverage: Floats) -> list[InfluentialRow]:
-    """The rows of the largest Cook's distance. `errors` are in residual standard deviations."""
-    # A row that fixes a coefficient by itself has no residual, and no distance.
-    unexplained = np.where(leverage > FULL_LEVERAGE, np.inf, 1 - leverage)
-    standardised = errors * np.sqrt(design.weights / unexplained)
-    distances = standardised**2 * leverage / unexplained / max(design.parameter_count, 1)
-    count = min(INFLUENTIAL_ROWS, len(distances))
-    largest = np.sort(np.argpartition(distances, -count)[-count:])
-    rows, lines = problem.errors.rows, problem.errors.lines
-    return [
-        InfluentialRow(
-            row=row if rows is None else int(rows[row]),
-            line=None if lines is None else int(lines[row]),
-            cooks_distance=distances[row],
-            leverage=leverage[row],
-            standardised_residual=standardised[row],
+def _influential(
+    problem: Problem, design: Design, errors: Floats, deviation: float, leverage: Floats
+) -> list[InfluentialRow]:
+    """The rows of the largest Cook's distance. `deviation` is the standard one of the `errors`."""
+    rows, lines, found = problem.errors.rows, problem.errors.lines, []
+    for row in _most_influential(errors, design.weights, leverage).tolist():
+        share = leverage.item(row)
+        standardised = errors.item(row) / deviation * sqrt(design.weights[row] / (1 - share))
+        found.append(
+            InfluentialRow(
+                row=row if rows is None else rows.item(row),
+                line=None if lines is None else lines.item(row),
+                cooks_distance=standardised**2 * share / (1 - share) / design.parameter_count,
+                leverage=share,
+                standardised_residual=standardised,
+            )
         )
-        for row in largest[np.argsort(-distances[largest], kind="stable")].tolist()
-        if distances[row] > 0
-    ]
+    return found
+
+
+@kernel(f"i8[::1]({READ_VECTOR}, {READ_VECTOR}, {READ_VECTOR})")
+def _most_influential(errors: Floats, weights: Floats, leverage: Floats) -> Counts:
+    """The largest first. A row that fixes a coefficient by itself has no residual, and no distance."""
+    rows, distances = np.zeros(INFLUENTIAL_ROWS + 1, np.int64), np.zeros(INFLUENTIAL_ROWS + 1)
+    count = 0
+    for row in range(len(errors)):
+        distance = weights[row] * errors[row] ** 2 * leverage[row] / (1 - leverage[row]) ** 2
+        if leverage[row] < FULL_LEVERAGE and distance > distances[INFLUENTIAL_ROWS - 1]:
+            place = count
+            while place and distances[place - 1] < distance:
+                rows[place], distances[place] = rows[place - 1], distances[place - 1]
+                place -= 1
+            rows[place], distances[place] = row, distance
+            count = min(count + 1, INFLUENTIAL_ROWS)
+    return rows[:count]
 
 
 def _vifs(problem: Problem, qr: Factorisation) -> list[float | None]:
@@ -168,8 +183,8 @@ def _vifs(problem: Problem, qr: Factorisation) -> list[float | None]:
     basis = qr.basis
     vifs = np.sum(qr.whitener**2, axis=0)
     # The summary gives coefficients of raw powers, and the basis has centred ones.
-    powers = np.flatnonzero(np.isin(basis.term, basis.term[basis.power > 1]) & (basis.power != HINGE))
-    if len(powers):
+    powers = [column for term in basis.powered_terms for column in basis.power_columns(term)]
+    if powers:
         spreads = np.hypot.reduce(basis.unscaled(np.zeros(qr.rank), qr.whitener / qr.norm), axis=0)[1:]
         for column in powers:
             raw = problem.X[:, basis.term[column]] ** basis.power[column]

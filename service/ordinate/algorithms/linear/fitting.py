@@ -143,11 +143,16 @@ def _rank_notes(problem: Problem, qr: Factorisation) -> list[Note]:
 
 def _vif_notes(problem: Problem, qr: Factorisation, diagnostics: Diagnostics) -> list[Note]:
     """Only of numbers that have one column: powers, products and levels are related by their making."""
-    uses = Counter(term for terms in qr.basis.column_terms for term in terms)
+    high = [
+        (term, vif)
+        for term, vif in zip(qr.basis.term.tolist(), diagnostics.vif, strict=False)
+        if vif and vif > _HIGH_VIF
+    ]
+    uses = Counter(term for terms in qr.basis.column_terms for term in terms) if high else {}
     vifs = {
         problem.terms[term].name: vif
-        for term, vif in zip(qr.basis.term.tolist(), diagnostics.vif, strict=False)
-        if vif and vif > _HIGH_VIF and uses[term] == 1 and problem.terms[term].kind in CONTINUOUS
+        for term, vif in high
+        if uses[term] == 1 and problem.terms[term].kind in CONTINUOUS
     }
     if not vifs:
         return []

@@ -37,7 +37,7 @@ def strongest_pairs(problem: Problem, basis: Basis, count: int) -> list[tuple[in
     membership = np.repeat(np.eye(len(sources)), [len(each) for each in by_source.values()], axis=0)
     sizes = np.outer(membership.sum(axis=0), membership.sum(axis=0))
     is_open = np.triu(sizes <= _MOST_PRODUCTS, 1)
-    for product in basis.column_terms[len(basis.term) :]:
+    for product in basis.product_terms:
         if len(product) == 2:
             is_open[tuple(sorted(sources.index(problem.terms[term].source) for term in product))] = False
     penalties = sizes * log(len(X)) + 2 * log(max(is_open.sum(), 1))

@@ -1,5 +1,6 @@
 """Reduces any number of rows to one triangle, by QR, from which every squared-loss fit follows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -18,6 +19,9 @@ _ROUNDING = 1e-14
 # A block of this many rows stays in the cache while LAPACK reflects it, a panel of columns at a time.
 _BLOCK_ROWS = 2048
 _PANEL_COLUMNS = 12
+_FEWEST_CHOLESKY_BLOCKS = 4
+# This ratio of eigenvalues leaves the coefficients ten digits.
+_WELL_CONDITIONED = 1e-5
 
 
 @dataclass(frozen=True)
@@ -121,18 +125,36 @@ def _triangle(basis: Basis, X: Floats, y: Floats, weights: Floats | None, fit_in
     width = ones + len(basis) + y.shape[1]
     step = max(_BLOCK_ROWS, width)
 
-    def block(start: int) -> Floats:
-        rows = slice(start, start + step)
-        columns = np.empty((width, len(y[rows])))
-        columns[:ones] = 1
-        basis.expand_into(X[rows], columns[ones:])
-        columns[ones + len(basis) :] = y[rows].T
-        if weights is not None:
-            columns *= np.sqrt(weights[rows])
-        return columns.T
+    def blocks() -> Iterator[Floats]:
+        for start in range(0, len(X), step):
+            rows = slice(start, start + step)
+            columns = np.empty((width, len(y[rows])))
+            columns[:ones] = 1
+            basis.expand_into(X[rows], columns[ones:])
+            columns[ones + len(basis) :] = y[rows].T
+            if weights is not None:
+                columns *= np.sqrt(weights[rows])
+            yield columns.T
 
-    panel = min(_PANEL_COLUMNS, width, len(X))
-    R: Floats = np.triu(dgeqrt(panel, block(0), overwrite_a=True)[0][:width])
-    for start in range(step, len(X), step):
-        R = dtpqrt(0, panel, R, block(start), overwrite_a=True, overwrite_b=True)[0]
+    if len(X) > _FEWEST_CHOLESKY_BLOCKS * step and (R := _by_cholesky(blocks())) is not None:
+        return R
+    return _by_householder(blocks())
+
+
+def _by_cholesky(blocks: Iterator[Floats]) -> Floats | None:
+    """Several times faster, but it squares the condition number: `None` where that would cost digits."""
+    gram = np.asarray(sum(block.T @ block for block in blocks))
+    lengths = np.sqrt(np.diag(gram))
+    if not (np.isfinite(gram).all() and lengths.all()):
+        return None
+    eigenvalues = np.linalg.eigvalsh(gram / lengths / lengths[:, None])
+    return np.linalg.cholesky(gram).T if eigenvalues[0] > _WELL_CONDITIONED * eigenvalues[-1] else None
+
+
+def _by_householder(blocks: Iterator[Floats]) -> Floats:
+    first = next(blocks)
+    panel = min(_PANEL_COLUMNS, *first.shape)
+    R: Floats = np.triu(dgeqrt(panel, first, overwrite_a=True)[0][: first.shape[1]])
+    for block in blocks:
+        R = dtpqrt(0, panel, R, block, overwrite_a=True, overwrite_b=True)[0]
     return R

@@ -29,7 +29,7 @@ def factor_means(problem: Problem, basis: Basis, mean: Floats, fit_intercept: bo
         return float(np.average(values.prod(axis=1), weights=problem.weights))
 
     means = np.zeros((len(basis.products), SUBSETS))
-    for index, terms in enumerate(basis.column_terms[len(basis.term) :]):
+    for index, terms in enumerate(basis.product_terms):
         everything = 2 ** len(terms) - 1
         for subset in range(everything):
             means[index, subset] = mean_product(*(terms[place] for place in _members(subset)))

@@ -39,13 +39,6 @@ class Encoder:
         self._steps = CompiledSteps([step for part in steps for step in part])
 
     @classmethod
-    def learn(cls, features: Sequence[Feature], source: Floats) -> "Encoder":
-        from ordinate.model.encoding.learning import Scheme, TermChoices, learn_encoder
-
-        scheme = Scheme(target_means_above=len(source))
-        return learn_encoder(features, source, source, None, TermChoices(), scheme)[0]
-
-    @classmethod
     def union(cls, encoders: Sequence[Self]) -> tuple[Self, list[Indices]]:
         """One encoder with the terms of all these, and where each one's terms are among them."""
         first = encoders[0]

@@ -153,9 +153,6 @@ class CategoryEncoding(_Encoding):
         known = all(POOLED <= group < len(feature.levels) for group in self.groups)
         return feature.type == "category" and distinct and known
 
-    def check(self, feature: Feature) -> None:
-        """`Encoder` checks."""
-
     def steps(self, feature: Feature, source: int) -> Iterator[Step]:
         # A level that these rows did not have is NaN, and so counts as unseen.
         group_by_code = np.full(len(feature.levels), POOLED if POOLED in self.groups else np.nan, np.float64)
