@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
-from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,14 +11,18 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 
 from ordinate import formatting
+from ordinate.algorithms.base import Term
 from ordinate.algorithms.tree.predictor import TreePredictor
 from ordinate.model.model import Model
-from ordinate.plots.canvas import GREY, WIDTH, NoPlot, chart, label
+from ordinate.plots.canvas import GREY, Canvas, NoPlot
+from ordinate.plots.text import shorten, text_width
 from ordinate.schemas.summaries import TreeNode
 
 # In inches.
-_BOX_WIDTH, _BOX_HEIGHT, _COLUMN, _ROW = 1.95, 0.58, 2.45, 0.68
-_LINE_CHARACTERS = 26
+_BOX_WIDTH, _BOX_HEIGHT, _COLUMN, _ROW = 2.05, 0.62, 2.55, 0.72
+_BOX_TEXT_WIDTH = 1.9
+_FONT_SIZE = 8.5
+_EXACT_DIGITS = 13
 _SHADES = LinearSegmentedColormap.from_list("value", ["#f5f8fc", "#9cc0ec"])
 
 
@@ -28,6 +31,7 @@ class _Box:
     """A node at `x`, `y`; it has no `children` if it is a leaf or if they are too deep to be drawn."""
 
     node: TreeNode
+    test: str | None
     value: float
     x: float
     y: float
@@ -39,11 +43,11 @@ class _Box:
             yield from child.walk()
 
 
-def tree(model: Model, target: int, depth: int) -> Figure:
+def tree(canvas: Canvas, model: Model, target: int, depth: int) -> Figure:
     predictor = model.predictor
     if not isinstance(predictor, TreePredictor):
         raise NoPlot(
-            f"Only a tree can be drawn as one, and this model is {model.card.algorithm}. Try `effect`."
+            f"Only a tree can be drawn as one, and this model is {model.card.algorithm}. Try effect."
         )
     slots = count()
 
@@ -52,20 +56,28 @@ def tree(model: Model, target: int, depth: int) -> Figure:
         below = [child for child in (node.left, node.right) if child is not None and level < depth]
         children = tuple(place(child, level + 1) for child in below)
         y = (children[0].y + children[1].y) / 2 if children else next(slots) * _ROW
-        return _Box(node, float(np.atleast_1d(node.value)[target]), level * _COLUMN, y, children)
+        test = _test(node, model.encoder.terms[predictor.term[number]]) if node.test else None
+        return _Box(
+            node,
+            test,
+            model.output.apply(np.atleast_2d(node.value)).item(target),
+            level * _COLUMN,
+            y,
+            children,
+        )
 
-    return _draw(list(place(0, 0).walk()), model.targets[target], depth, int(predictor.depths.max()))
+    return _draw(canvas, list(place(0, 0).walk()), model.targets[target], depth, int(predictor.depths.max()))
 
 
-def _draw(boxes: list[_Box], target: str, depth: int, full_depth: int) -> Figure:
-    width = max(max(box.x for box in boxes) + _BOX_WIDTH + 0.05, WIDTH)
+def _draw(canvas: Canvas, boxes: list[_Box], target: str, depth: int, full_depth: int) -> Figure:
+    width = max(max(box.x for box in boxes) + _BOX_WIDTH + 0.05, canvas.width - 0.3)
     bottom = max(box.y for box in boxes) + _ROW / 2
     subtitle = "Each box has a test, the prediction so far and its rows; bluer is higher"
     if depth < full_depth:
         subtitle += f". The first {depth} of {full_depth} levels"
-    figure, axes = chart(
-        f"Decision tree for {label(target)}", subtitle, (width + 0.3, bottom + _ROW / 2 + 0.8)
-    )
+    # The boxes keep their size, so a deep tree is wider than was asked.
+    title = f"Decision tree for {canvas.in_title(target)}"
+    figure, axes = Canvas(width + 0.3).chart(title, subtitle, bottom + _ROW / 2 + 0.16)
     axes.set(xlim=(-0.05, width), ylim=(bottom, -_ROW / 2))
     axes.set_axis_off()
     scale = Normalize(min(box.value for box in boxes) / 2, max(box.value for box in boxes) / 2)
@@ -94,17 +106,31 @@ def _draw_box(axes: Axes, box: _Box, shade: float) -> None:
     )
     middle, rows = box.x + _BOX_WIDTH / 2, formatting.counted(node.row_count, "row")
     value = formatting.figure(box.value)
-    head, foot = (_test(node), f"{value}  ·  {rows}") if node.test else (value, rows)
-    axes.text(middle, box.y - 0.09, head, ha="center", va="center", size=8, weight="bold", in_layout=False)
-    axes.text(middle, box.y + 0.17, foot, ha="center", va="center", size=8, in_layout=False)
+    head, foot = (box.test, f"{value}  ·  {rows}") if box.test else (value, rows)
+    axes.text(
+        middle, box.y - 0.09, head, ha="center", va="center", size=_FONT_SIZE, weight="bold", in_layout=False
+    )
+    axes.text(middle, box.y + 0.19, foot, ha="center", va="center", size=_FONT_SIZE, in_layout=False)
 
 
-def _test(node: TreeNode) -> str:
-    test = node.test or ""
-    if node.threshold is not None and test.endswith(exact := f" <= {node.threshold:.15g}"):
-        short = formatting.figure(node.threshold, digits=6)
-        test = f"{test.removesuffix(exact)} ≤ {short}"
-    return fill(label(test, 2 * _LINE_CHARACTERS - 8), _LINE_CHARACTERS, max_lines=2, placeholder="…")
+def _test(node: TreeNode, term: Term) -> str:
+    """The test on one line or two. Only the user's own words are shortened: a name, or a level."""
+    test, room = node.test or "", _BOX_TEXT_WIDTH * 72 / _FONT_SIZE
+    name = term.name if test.startswith(f"{term.name} <= ") else term.source_name
+    condition = test.removeprefix(f"{name} ")
+    if node.level is not None:
+        verb = condition.removesuffix(node.level)
+        condition = verb + shorten(node.level, room - text_width(verb, bold=True), bold=True)
+    elif node.threshold is not None and condition.startswith("<= "):
+        exact = condition.removeprefix("<= ")
+        condition = (
+            f"≤ {exact if len(exact) <= _EXACT_DIGITS else formatting.figure(node.threshold, digits=7)}"
+        )
+    else:
+        condition = condition.replace("is at or before", "≤")
+    name = shorten(name, room, bold=True)
+    line = f"{name} {condition}"
+    return line if text_width(line, bold=True) <= room else f"{name}\n{condition}"
 
 
 def _draw_branch(axes: Axes, parent: _Box, child: _Box, answer: str) -> None:
@@ -112,5 +138,11 @@ def _draw_branch(axes: Axes, parent: _Box, child: _Box, answer: str) -> None:
     bend = start + 0.14
     axes.plot([start, bend, bend, child.x], [parent.y, parent.y, child.y, child.y], color=GREY, linewidth=0.9)
     axes.text(
-        (bend + child.x) / 2, child.y - 0.04, answer, ha="center", size=7.5, color=GREY, in_layout=False
+        (bend + child.x) / 2,
+        child.y - 0.04,
+        answer,
+        ha="center",
+        size=_FONT_SIZE,
+        color=GREY,
+        in_layout=False,
     )

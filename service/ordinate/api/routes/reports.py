@@ -6,14 +6,23 @@ from anyio.to_thread import run_sync
 from fastapi import APIRouter, Path, Query, Response
 
 from ordinate.errors import Conflict, NotFound
+from ordinate.http.accept import preferred
 from ordinate.http.call import ThisCall
 from ordinate.http.errors import documented
 from ordinate.http.openapi import BINARY
 from ordinate.http.parameters import REF_HELP, Ref
-from ordinate.http.rendering import preferred
 from ordinate.operations import prometheus as exposition
 from ordinate.operations import reports
-from ordinate.plots import DEFAULT_DEPTH, MAX_DEPTH, ImageFormat, PlotKind, draw
+from ordinate.plots import (
+    DEFAULT_DEPTH,
+    DEFAULT_WIDTH,
+    MAX_DEPTH,
+    MAX_WIDTH,
+    MIN_WIDTH,
+    ImageFormat,
+    PlotKind,
+    draw,
+)
 from ordinate.schemas.common import Page
 from ordinate.schemas.metrics import VersionMetrics
 from ordinate.schemas.predictions import ModelSchema
@@ -77,10 +86,15 @@ async def get_plot(
     feature: Annotated[str | None, Query(description="For `effect`; by default the most important.")] = None,
     target: Annotated[str | None, Query(description="Of several targets; by default the first.")] = None,
     depth: Annotated[int, Query(ge=1, le=MAX_DEPTH, description="Levels of a `tree`.")] = DEFAULT_DEPTH,
+    width: Annotated[
+        int, Query(ge=MIN_WIDTH, le=MAX_WIDTH, description="In CSS pixels. Text keeps its size.")
+    ] = DEFAULT_WIDTH,
 ) -> Response:
     """Draw a plot of a version."""
     image = await reports.with_training_sample(
-        call, ref, lambda model: draw(model, kind, format, feature=feature, target=target, depth=depth)
+        call,
+        ref,
+        lambda model: draw(model, kind, format, feature=feature, target=target, depth=depth, width=width),
     )
     policy = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"}
     return Response(image, media_type=_IMAGE_TYPES[format], headers=policy)
