@@ -47,6 +47,17 @@ def test_a_target_that_has_been_negative_may_be_so_again(api, name):
     assert warnings(api, name, [{"x": 0}]) == {}
 
 
+def test_a_negative_value_is_out_of_range_only_in_a_column_that_never_had_one(api, name):
+    train(api, name, {"area": 500 + 40 * X, "change": X % 7 - 1, "y": X % 3}, target="y", algorithm="linear")
+    assert warnings(api, name, [{"area": -1200, "change": -2}]) == {("out_of_range", "area"): (1, [0])}
+
+
+def test_a_blank_is_no_warning_where_training_often_had_one(api, name):
+    often, once = ([None if row % step == 1 else row % 11 for row in range(100)] for step in (5, 100))
+    train(api, name, {"often": often, "once": once, "y": X}, target="y", algorithm="linear")
+    assert warnings(api, name, [{"often": None, "once": None}]) == {("missing_value", "once"): (1, [0])}
+
+
 def test_a_level_only_in_rows_without_a_target_is_unseen(api, name):
     train(api, name, {"region": ["a", "b", "c"] * 10, "y": [1, 2, None] * 10}, target="y", algorithm="linear")
     assert warnings(api, name, [{"region": "c"}]) == {("unseen_category", "region"): (1, [0])}

@@ -11,7 +11,7 @@ from ordinate.settings import Limits
 from ordinate.tables.read import read_batch, read_table
 from ordinate.tables.source import ParsedJson
 from ordinate.training.train import train
-from tests.support.calls import as_json
+from tests.support.calls import as_json, predict
 
 EVERY_ALGORITHM = [
     {"algorithm": "linear"},
@@ -53,3 +53,13 @@ def shops(rows=150, seed=0):
         "y": 3 * size + 20 * region + size * random.normal(0, 0.2, rows),
         "z": 5 * staff + random.normal(size=rows),
     }
+
+
+def note_codes(version):
+    return {note["code"] for note in version["notes"]}
+
+
+def coverage(api, ref, table, level=0.9):
+    """By row, whether the interval holds `y`."""
+    reply = predict(api, ref, table, interval=level)
+    return (reply["lower"] <= np.array(table["y"])) & (np.array(table["y"]) <= reply["upper"])
