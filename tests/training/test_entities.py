@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 from tests.support.calls import train
 from tests.support.fitted import coverage, days, fit, note_codes
@@ -16,12 +17,13 @@ def visits(people, seed, each=8, digits=1):
     """Each person has a level of their own, which their age and height do not explain."""
     random = np.random.default_rng(seed)
     person, visit = np.divmod(random.permutation(people * each), each)
+    levels = random.permutation(norm.ppf((np.arange(people) + 0.5) / people, 100, 10))
     return {
         "patient": np.char.add(f"P{seed}-", person.astype(str)),
         "age": random.uniform(20, 80, people).round(digits)[person],
         "height": random.normal(170, 10, people).round(digits)[person],
         "visit": visit,
-        "y": random.normal(100, 10, people)[person] + 0.3 * visit + random.normal(size=len(visit)),
+        "y": levels[person] + 0.3 * visit + random.normal(size=len(visit)),
     }
 
 

@@ -85,6 +85,18 @@ def test_features_that_give_the_target_away_alone_are_flagged(api, name):
     assert {note["column"] for note in noted(version, "target_leak")} == {"taxed", "exp"}
 
 
+@pytest.mark.parametrize(
+    "formula",
+    [lambda a, b: a * b, lambda a, b: 100 * a / b, lambda a, b: a / b**2],
+    ids=["product", "ratio", "index"],
+)
+def test_a_product_or_a_ratio_that_gives_the_target_away_is_flagged(api, name, formula):
+    a, b, other = np.random.default_rng(0).uniform([[50], [1], [1]], [[120], [2], [9]], (3, 80))
+    table = {"a": a.round(1), "b": b.round(3), "other": other, "y": formula(a, b).round(2)}
+    [note] = noted(linear(api, name, table), "target_leak")
+    assert "'a', 'b' give" in note["message"]
+
+
 def test_a_clean_table_needs_no_notes(api, name):
     assert linear(api, name, BASE)["notes"] == []
 

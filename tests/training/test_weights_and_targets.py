@@ -15,7 +15,7 @@ X = RANDOM.uniform(0, 10, 40)
 TABLE = {"x": X, "y": np.exp(0.3 * X + RANDOM.normal(0, 0.3, 40))}
 WEIGHTS = RANDOM.integers(1, 6, 40)
 LINEAR = {"target": "y", "algorithm": "linear"}
-FAR = [{"x": -20}, {"x": 0.5}, {"x": 5}, {"x": 30}]
+FAR = [{"x": -20}, {"x": 0.1}, {"x": 5}, {"x": 30}]
 
 
 def test_scores_are_weighted(api, name):

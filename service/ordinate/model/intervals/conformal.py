@@ -14,7 +14,7 @@ import numpy as np
 
 from ordinate.algorithms.base import InvalidModel
 from ordinate.algorithms.stored import stored_array
-from ordinate.arrays import Arrays, Counts, Floats
+from ordinate.arrays import Arrays, Counts, Floats, Indices
 from ordinate.compiled import READ_MATRIX, helper, kernel
 from ordinate.model.intervals.error_scale import CURVES, KNOTS, factor, learn_curves
 from ordinate.model.sampling import spread_rows
@@ -28,8 +28,8 @@ _SAMPLE_CELLS = 200_000
 _LEAST_SAMPLE_ROWS = 1000
 _ROWS_PER_RANGE = 150
 _MOST_RANGES = 10
-# A range's quantiles are pulled towards those of all the rows, as if by this many rows.
-_PRIOR_ROWS = 50
+# The parts of the errors' distribution on which the ranges are compared.
+_PARTS = (0.05, 0.25, 0.75, 0.95)
 # On few rows the two tails differ by chance alone. Between these counts, symmetry is given up by degrees.
 _SKEW_ROWS = (10, 100)
 
@@ -121,14 +121,24 @@ def _distances_by_range(predictions: Floats, errors: Floats, design_effect: floa
     edges = np.quantile(predictions, np.arange(1, count) / count, method="lower")
     ranges = edges.searchsorted(predictions)
     pooled = _distances(errors, design_effect)
+    trust = _real_difference(ranges, errors, design_effect)
     centres, distances = [], []
     for members in (ranges == one for one in np.unique(ranges)):
-        rows = members.sum() / design_effect
-        own = pooled if count == 1 else _distances(errors[members], design_effect)
+        own = _distances(errors[members], design_effect) if trust else pooled
         centres.append(np.quantile(predictions[members], 0.5, method="lower"))
-        distances.append(pooled + (own - pooled) * rows / (rows + _PRIOR_ROWS))
+        distances.append(pooled + (own - pooled) * trust)
     padded = np.minimum(np.arange(_MOST_RANGES), len(centres) - 1)
     return np.array(centres)[padded], np.stack(distances, axis=1)[:, padded]
+
+
+def _real_difference(ranges: Indices, errors: Floats, design_effect: float) -> float:
+    """The share of the differences between the ranges' errors that chance does not explain (James-Stein)."""
+    found = np.zeros((ranges.max() + 1, len(_PARTS) + 1))
+    np.add.at(found, (ranges, np.quantile(errors, _PARTS).searchsorted(errors)), 1 / design_effect)
+    expected = np.outer(found.sum(axis=1), found.sum(axis=0)) / found.sum()
+    chi_square, freedom = np.nansum((found - expected) ** 2 / expected), (len(found) - 1) * len(_PARTS)
+    is_significant = freedom and chi_square > freedom + 2 * np.sqrt(2 * freedom)
+    return float(1 - freedom / chi_square) if is_significant else 0.0
 
 
 def _distances(errors: Floats, design_effect: float) -> Floats:
