@@ -1,4 +1,4 @@
-"""How often `auto`'s 90% interval holds held-out rows, by tail and by fifth, and how far a seed moves its R²."""
+"""How often a 90% interval holds held-out rows, by tail and by fifth, and how far a seed moves R²."""
 
 from collections.abc import Iterator
 from pathlib import Path

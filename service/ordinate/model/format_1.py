@@ -1,5 +1,7 @@
 """Reads model format 1 as the current one, with the same answers."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ordinate.algorithms.base import Predictor
@@ -9,6 +11,9 @@ from ordinate.arrays import Arrays
 from ordinate.model.encoding.encoder import Encoder
 from ordinate.model.intervals.conformal import EVERY_ROW
 from ordinate.model.intervals.limits import Intervals
+from ordinate.model.model import Model
+from ordinate.model.periods import Periods
+from ordinate.model.training_sample import TrainingSample
 
 
 def upgrade(arrays: Arrays, encoder: Encoder, predictor: Predictor, target_count: int) -> Arrays:
@@ -33,3 +38,15 @@ def upgrade(arrays: Arrays, encoder: Encoder, predictor: Predictor, target_count
             "known": np.empty((0, 2)),
         }
     return {**arrays, **grouped_arrays(added)}
+
+
+def with_periods(model: Model, sample: Arrays) -> Model:
+    """It kept no counts by period, so they are taken from its sample of rows, along its first date."""
+    dates = [index for index, feature in enumerate(model.features) if feature.type == "datetime"]
+    if not dates:
+        return model
+    source = TrainingSample.from_arrays(sample, len(model.features), len(model.targets)).sample_source
+    periods = Periods.learn(
+        source, model.predict_unchecked(source), source[:, dates[0]], model.reference_bins
+    )
+    return replace(model, time_column=model.features[dates[0]].name, periods=periods)

@@ -18,6 +18,7 @@ from ordinate.errors import ErrorEntry, InvalidInput
 from ordinate.model.encoding.encoder import Encoder
 from ordinate.model.features import Feature
 from ordinate.model.intervals.limits import Intervals
+from ordinate.model.periods import Periods
 from ordinate.model.reference_bins import ReferenceBins
 from ordinate.model.screening import HIGH, LOW, list_warnings, screen_rows
 from ordinate.model.training_sample import TrainingSample
@@ -94,6 +95,7 @@ class Model:
     importances: Floats
     training_sample: TrainingSample | None
     time_column: str | None = None
+    periods: Periods | None = None
 
     @property
     def features(self) -> list[Feature]:
@@ -131,6 +133,7 @@ class Model:
             "output": self.output,
             "baseline": self.reference_bins,
             "intervals": self.intervals,
+            "periods": self.periods,
             "evidence": self.training_sample,
         }
         groups = grouped_arrays({name: part.arrays() for name, part in parts.items() if part})

@@ -21,9 +21,10 @@ from ordinate.errors import InvalidInput
 from ordinate.model.encoding.encoder import Encoder
 from ordinate.model.encoding.encodings import Encoding
 from ordinate.model.features import Feature
-from ordinate.model.format_1 import upgrade
+from ordinate.model.format_1 import upgrade, with_periods
 from ordinate.model.intervals.limits import Intervals
 from ordinate.model.model import Model
+from ordinate.model.periods import Periods
 from ordinate.model.reference_bins import ReferenceBins
 from ordinate.model.training_sample import TrainingSample
 from ordinate.schemas.params import ALGORITHMS
@@ -137,8 +138,8 @@ def load(blob: bytes, *, training_sample: bool = True) -> Model:
     )
     if manifest.format == 1:
         arrays = upgrade(arrays, encoder, predictor, target_count)
-    sample = array_group(arrays, "evidence")
-    return Model(
+    sample, periods = array_group(arrays, "evidence"), array_group(arrays, "periods")
+    model = Model(
         card=manifest.card,
         target_columns=manifest.targets,
         encoder=encoder,
@@ -149,7 +150,9 @@ def load(blob: bytes, *, training_sample: bool = True) -> Model:
         importances=importances,
         training_sample=TrainingSample.from_arrays(sample, *sizes) if training_sample else None,
         time_column=manifest.time_column,
+        periods=Periods.from_arrays(periods, feature_count + target_count) if periods else None,
     )
+    return with_periods(model, sample) if manifest.format == 1 else model
 
 
 def _unpack(blob: bytes) -> Arrays:

@@ -16,6 +16,7 @@ from ordinate.model.features import Feature, describe_features, source_matrix
 from ordinate.model.importances import measure_importances
 from ordinate.model.intervals.limits import Intervals
 from ordinate.model.model import Model
+from ordinate.model.periods import Periods
 from ordinate.model.reference_bins import ReferenceBins
 from ordinate.model.training_sample import TrainingSample
 from ordinate.schemas.common import Note
@@ -151,6 +152,11 @@ def _assemble(
     bins = ReferenceBins.learn(
         rows.features, rows.source[sound], rows.y[sound], fitted[sound], out_of_fold[sound]
     )
+    periods = None
+    if validated.time_column and table.column(validated.time_column).type != "category":
+        periods = Periods.learn(
+            rows.source[sound], fitted[sound], table.values(validated.time_column)[sound], bins
+        )
     notes = [*notes, *encoder.notes, *validated.notes, *outcome.notes, *outcome.fit.notes]
     card = ModelCard(
         algorithm=outcome.algorithm,
@@ -173,5 +179,6 @@ def _assemble(
         importances=measure_importances(encoder, predictor, rows.source, rows.seed),
         training_sample=TrainingSample.gather(rows.source, rows.y, out_of_fold, rows.seed, rows.weights),
         time_column=validated.time_column,
+        periods=periods,
     )
     return replace(model, intervals=calibrate(model, rows, validated, fitted))
