@@ -24,6 +24,7 @@ OPTIONS, LIMITS = ReadOptions(), Limits()
 FRENCH = {"separator": ";", "decimal_comma": True, "datetime_format": "%d/%m/%Y %H:%M"}
 
 # VmHWM starts afresh in a new program, where ru_maxrss would carry over the parent's.
+# The work is done as a reader process does it, but in place, so that one peak covers all of it.
 MEMORY = """
 import re, sys
 from pathlib import Path
@@ -31,7 +32,7 @@ from ordinate.tables.read import Limits, ReadOptions, read_table
 peak = lambda: 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
 read_table(b"a,b\\n1,x\\n", ReadOptions(), Limits())
 before = peak()
-read_table(Path(sys.argv[1]), ReadOptions(), Limits()).dump()
+read_table.__wrapped__(Path(sys.argv[1]), ReadOptions(), Limits()).dump()
 print(peak() - before)
 """
 
@@ -128,3 +129,13 @@ def run_shapes(quick: bool) -> Iterator[Row]:
         repeats=30,
     )
     yield Row("Read 100,000 x 10 as Arrow and reply", ours.seconds, peer.seconds, "polars, reading alone")
+
+
+def run_small_workbook(quick: bool) -> Iterator[Row]:
+    frame, out = mixed(200), io.BytesIO()
+    frame.write_excel(out)
+    workbook, text = out.getvalue(), frame.write_csv().encode()
+    read(workbook)
+    ours, plain = alternate(lambda: read(workbook), lambda: read(text), repeats=15)
+    assert ours.result.frame.shape == plain.result.frame.shape
+    yield Row("Read a 200-row workbook", ours.seconds, plain.seconds + 0.05, "its CSV, and 50 ms", 1)

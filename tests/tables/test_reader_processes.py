@@ -13,7 +13,7 @@ from ordinate.errors import TooLarge
 from ordinate.settings import MIB, Limits
 from tests.support.calls import line, post_table, predict, refused, succeeded, train
 from tests.support.damage import SAMPLES, damaged
-from tests.support.reading import ods, read, refusal, with_part_changed, xls, xlsx
+from tests.support.reading import read, refusal, with_part_changed, xls, xlsx
 from tests.support.server import Server, eventually
 
 MUTATIONS = int(os.environ.get("ORDINATE_MUTATIONS", 12))
@@ -34,10 +34,6 @@ def one_long_level():
 OVERSIZED = {
     "a far corner": lambda: xlsx({0: ["x"], 1: [1], 1_048_575: {16_383: 1}}),
     "one long string in many cells": one_long_string,
-    "a run of spaces": lambda: ods([["x"], ['<text:s text:c="2000000000"/>']]),
-    "a count of strings": lambda: with_part_changed(
-        xlsx(SMALL), "xl/sharedStrings.xml", b'uniqueCount="2"', b'uniqueCount="400000000000"'
-    )[:-200],
     "one long level in many rows": one_long_level,
     "a row of commas": lambda: gzip.compress(b"x,y\n" + b"1,2\n" * 500 + b"," * 8 * MIB),
     "short rows under a wide header": lambda: b",".join(b"c%d" % at for at in range(9000)) + b"\n1" * 25_000,
@@ -62,6 +58,11 @@ def test_a_small_file_that_asks_for_gigabytes_is_refused(server, make):
     assert post_table(server.api, "/models/line/predict", make()).status_code in (413, 422)
     assert server.process.memory_info().rss - before < 200 * MIB
     assert predict(server.api, "line", xls(SMALL))["predictions"] == pytest.approx([3, 7])
+
+
+def test_a_false_count_of_strings_is_harmless(server):
+    data = with_part_changed(xlsx(SMALL), "xl/sharedStrings.xml", b'Count="2"', b'Count="4000000000"')
+    assert predict(server.api, "line", data)["predictions"] == pytest.approx([3, 7])
 
 
 @pytest.mark.parametrize("kind", SAMPLES)

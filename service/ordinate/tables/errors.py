@@ -22,6 +22,9 @@ def library_errors(kind: str) -> Iterator[None]:
     except (OrdinateError, MemoryError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:
+        if "limit exceeded" in str(error):
+            detail = f"The {kind} spans too many cells. Delete any stray cell far from the table."
+            raise TooLarge(detail) from error
         cause = quote(str(error).partition("\n")[0] or type(error).__name__)
         raise Unreadable(f"The {kind} is damaged or cut short ({cause}). Export it again.") from error
 

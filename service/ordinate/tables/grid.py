@@ -40,6 +40,7 @@ class Wanted:
     """Only `names` are needed, and every row sent needs an answer."""
     trained_on_commas: bool = False
     trained_encoding: str | None = None
+    trained_with_labels: bool = False
 
     def needs(self, name: str) -> bool:
         return (
@@ -132,6 +133,8 @@ class Grid:
     headerless_width: int | None = None
     lines: Indices | None = None
     """Each row's line, from 1, in a text file or a sheet."""
+    has_labels: bool = False
+    """Whether lines of text stood between the header and the rows."""
     has_given_end: bool = False
     """Whether the user said where the rows end."""
 

@@ -232,6 +232,8 @@ def _become_reader(server: int, shared: Connection) -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")  # Linux ends this process before the server.
     threading.Thread(target=_end_with, args=(server,), daemon=True).start()
     import_module("ordinate.tables.read")
+    # A library's last words would break the log's one line per event, and may quote a user's cells.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
 def _end_with(server: int) -> None:

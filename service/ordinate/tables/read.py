@@ -83,6 +83,7 @@ def read_batch(
         keeps_all=EVERY_COLUMN in keep,
         predicting=True,
         trained_on_commas=any(column.reading.decimal == "," for column in columns),
+        trained_with_labels=True,
         trained_encoding=next((each.reading.encoding for each in columns if each.reading.encoding), None),
     )
     grid = open_grid(source, wanted)

@@ -146,9 +146,14 @@ def _nearest_paragraph(block: Block, top: int) -> list[int]:
         if is_wordy and not _is_label(block, at) and not (_is_remark(block, at) and len(record.filled) < 3):
             is_lone = len(record.filled) == 1 and record.cells[0].strip() and block.width > 1
             (lone if is_lone else lines).append(at)
-        if (lines or (lone and block.width == 1)) and block.opens_paragraph(at):
+        if block.opens_paragraph(at) and (_leaves_one_at_most(block, lines) or (lone and block.width == 1)):
             break
     return lines or lone[:1]
+
+
+def _leaves_one_at_most(block: Block, lines: list[int]) -> bool:
+    """Whether one of the lines has a cell for all of the columns, or all but one."""
+    return any(len(block.records[at].filled) >= block.fill - 1 for at in lines)
 
 
 def _without_header(block: Block, top: int, wanted: Wanted) -> Layout:
@@ -195,20 +200,27 @@ def _with_header(block: Block, at: int, top: int, wanted: Wanted, spaced: bool) 
 
 def _first_row(block: Block, header: int, top: int, wanted: Wanted) -> int:
     """Lines under the header are left out only on good evidence. If they stay, their cells are refused."""
-    between = block.records[header + 1 : top]
-    words = [block.fit(record).words for record in between]
-    is_text = (
-        0 < len(between) <= min(_MOST_LABEL_LINES, 3 * len(block.run))
-        and max(map(len, words)) > 1
-        and len(set().union(*words)) > 2
-        and sum(map(block.is_row, between)) < 2
-    )
-    start = top if is_text else header + 1
+    start = top if _are_labels(block, header + 1, top, wanted) else header + 1
     if start == header + 1 < len(block.records) and _names_first_column(block, header, wanted):
         start += 1
     while start < len(block.records) and _describes_columns(block, start, wanted):
         start += 1
     return start
+
+
+def _are_labels(block: Block, start: int, top: int, wanted: Wanted) -> bool:
+    """Whether some lines have words over several columns of values, and words that no row has.
+
+    A lost row would misalign the predictions, so at predict training's file must have had such lines too.
+    """
+    lines = block.records[start:top]
+    if not 0 < len(lines) <= min(_MOST_LABEL_LINES, 3 * len(block.run)) or sum(map(block.is_row, lines)) > 1:
+        return False
+    by_line = [block.fit(record).words for record in lines]
+    words = [word for each in by_line for word in each]
+    in_rows = {word for row in _rows_after(block, top - 1) for word in block.fit(row).words}
+    is_text = max(map(len, by_line)) > 1 and len(words) > 2 and len(set(words) - in_rows) > 1
+    return is_text and (wanted.trained_with_labels or not wanted.predicting)
 
 
 def _names_first_column(block: Block, header: int, wanted: Wanted) -> bool:

@@ -54,11 +54,12 @@ def _header_lines(block: Block, header: int, start: int) -> list[Record]:
         record = block.records[at]
         is_title = at < header and not any(map(str.strip, record.cells[1:]))
         is_prose = any(map(str.strip, record.cells[block.width :])) or len(record.cells) < block.width - 1
-        return not (is_title or is_prose or is_rule(record) or is_units(block, record))
+        is_detail = all(block.fit(record))
+        return not (is_title or is_prose or is_detail or is_rule(record) or is_units(block, record))
 
     first = last = header
     while last - first + 1 < _MOST_LINES:
-        if last + 1 < start and not block.opens_paragraph(last + 1) and has_names(last + 1):
+        if last + 1 < start and has_names(last + 1):
             last += 1
         elif not block.opens_paragraph(first) and has_names(first - 1):
             first -= 1

@@ -9,7 +9,7 @@ import polars as pl
 from ordinate.arrays import Indices, Mask
 from ordinate.errors import ErrorEntry, InvalidInput
 from ordinate.formatting import counted, quote
-from ordinate.tables.grid import Grid, Wanted
+from ordinate.tables.grid import Cells, Grid, Wanted
 from ordinate.tables.layout.beside import without_side_columns
 from ordinate.tables.layout.block import JUDGED_COLUMNS, WORD, Block, Record, is_value, kind_of
 from ordinate.tables.layout.extra_tables import LINE_OPTIONS, left_out, one_under_another, shown, starts_table
@@ -19,6 +19,7 @@ from ordinate.tables.layout.totals import TOTAL
 
 _MOST_FOOTNOTES = 500
 _MOST_GAPS = 200
+_REMARKS = re.compile(r"(?i)(comment|remark|note|flag)s?")
 _CREDIT = re.compile(r"[^\W\d][\w ]*: |©")
 
 
@@ -91,7 +92,7 @@ def table_rows(body: Body, layout: Layout, wanted: Wanted) -> Grid:
     kept[filled[end - 1] + 1 if end else 0 :] = False
     comments = _comments(body, kept)
     kept[comments] = False
-    _refuse_ragged_rows(body, layout, kept)
+    _refuse_ragged_rows(body, layout, kept, wanted)
     notes = [
         *layout.notes,
         *left_out("comments", [body.record(row) for row in comments[:1] + comments[-1:]], "among the rows"),
@@ -103,7 +104,8 @@ def table_rows(body: Body, layout: Layout, wanted: Wanted) -> Grid:
         *body.grid.notes,
     ]
     grid = replace(body.grid.take(kept), notes=notes, headerless_width=None if layout.header else width)
-    grid = replace(grid, has_given_end=bool(wanted.options.last_line))
+    has_labels = layout.header is not None and layout.first_line > layout.header.next_line
+    grid = replace(grid, has_labels=has_labels, has_given_end=bool(wanted.options.last_line))
     if remarks := [body.record(row) for row in sorted(body.surplus) if kept[row]][:1]:
         message = f"Left out remarks past the last column, such as {quote(remarks[0].filled[-1])} at line"
         grid = grid.noting("side_notes", f"{message} {remarks[0].line}.")
@@ -126,14 +128,10 @@ def _refuse_table_below(body: Body, layout: Layout, filled: Indices) -> None:
 
 
 def _header_again(body: Body, layout: Layout) -> list[int]:
-    columns = body.grid.columns
-    if layout.header is None or len(layout.header.cells) != len(columns):
-        return []
-    words = layout.block.fit(layout.header).words
-    for at in layout.block.typed:
-        text, name = columns[at].text if at < len(columns) else None, layout.header.cells[at].strip()
-        if name in words:
-            rows = [] if text is None else (text.str.strip_chars() == name).arg_true()[:_MOST_GAPS].to_list()
+    words = layout.block.fit(layout.header).words if layout.header else []
+    for cells in body.grid.columns[:JUDGED_COLUMNS]:
+        if cells.name in words and cells.text is not None:
+            rows = (cells.text.str.strip_chars() == cells.name).arg_true()[:_MOST_GAPS]
             return [row for row in rows if layout.block.fit(body.record(row)).words == words]
     return []
 
@@ -189,7 +187,7 @@ def _comments(body: Body, kept: Mask) -> list[int]:
     return list(np.flatnonzero(odd & marked).tolist())
 
 
-def _refuse_ragged_rows(body: Body, layout: Layout, kept: Mask) -> None:
+def _refuse_ragged_rows(body: Body, layout: Layout, kept: Mask, wanted: Wanted) -> None:
     """A row may stop before columns that are usually blank, or go on with a remark after a last value.
 
     Elsewhere, a field too few or too many would shift the rest.
@@ -204,7 +202,7 @@ def _refuse_ragged_rows(body: Body, layout: Layout, kept: Mask) -> None:
     short = kept & ~body.empty & (body.field_counts < width)
     if short.any():
         grid, needed = body.grid.take(kept), width
-        while needed and _is_optional(grid.columns[needed - 1].blank(), layout.named[needed - 1]):
+        while needed and _is_optional(grid.columns[needed - 1], layout.named[needed - 1], wanted):
             needed -= 1
         ragged |= short & (body.field_counts < needed)
         final = int(np.flatnonzero(kept)[-1])
@@ -218,6 +216,9 @@ def _holds_word(cell: str | None) -> bool:
     return cell is not None and cell[0].isalpha() and kind_of(cell[:64]) == WORD
 
 
-def _is_optional(blank: Mask, named: bool) -> bool:
-    blanks = int(blank.sum())
-    return 2 * blanks >= len(blank) and (not named or 1 < blanks < len(blank))
+def _is_optional(cells: Cells, named: bool, wanted: Wanted) -> bool:
+    """If no row reaches a named column, any one of the fields may be the absent one."""
+    blanks, rows = int(cells.blank().sum()), len(cells.as_sent)
+    if blanks == rows and (wanted.options.header_line or _REMARKS.fullmatch(cells.name)):
+        return True
+    return 2 * blanks >= rows and (not named or 1 < blanks < rows)

@@ -7,7 +7,7 @@ from ordinate.tables.layout.block import Block, Record, is_value
 from ordinate.tables.readers.records import WORDS, Span, Splitter, split_at_spans
 
 _SENTENCE = re.compile(r"(?:\S+ ){3,}\S+[.:]")
-_COMMENT_MARK = re.compile(r"^\s*#+(?=\s)")
+_COMMENT_MARK = re.compile(r"^\s*[#%]+(?=\s)")
 
 
 def align(
@@ -65,7 +65,7 @@ def _keeps_values_apart(rows: list[Record], texts: dict[int, str], spans: tuple[
 def _as_names(record: Record, text: str, width: int, spans: tuple[Span, ...]) -> Record:
     """A line above the rows, split so that it has a name for each column. Prose stays in one piece."""
     plain = _COMMENT_MARK.sub(lambda mark: " " * len(mark[0]), text).rstrip()
-    words = list(record.cells[record.cells[0].strip("#") == "" :])
+    words = [word.rstrip(",") for word in record.cells[record.cells[0].strip("#%") == "" :]]
     phrases = re.split(r"\s{2,}|\t", plain.strip())
     if _SENTENCE.fullmatch(plain.strip()):
         return replace(record, cells=[text.strip()])
