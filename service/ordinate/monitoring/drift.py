@@ -39,7 +39,7 @@ class DriftReference:
 
     def __init__(self, model: Model) -> None:
         self.features, self.targets, self.bins = model.features, model.targets, model.reference_bins
-        self._seasons = Seasons(model) if getattr(model, "periods", None) else None
+        self._seasons = Seasons(model) if model.periods else None
         self._significance = FALSE_ALARM_RATE / len(self.bins.training)
 
     def measure(self, counts: Counts) -> Measures:

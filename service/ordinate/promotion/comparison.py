@@ -1,7 +1,6 @@
 """`promote=if_better`: whether a new model has earned the place of the live one."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from scipy.stats import ttest_1samp
@@ -89,7 +88,7 @@ def _predict_from_earlier_rows(retraining: Retraining, fit: Callable[[Table], Mo
     assert retraining.time is not None
     table = retraining.table
     later = table.values(retraining.time.name) > np.nanmax(retraining.old.times)
-    model = fit(replace(table, frame=table.frame.filter(~later)))
+    model = fit(table.take(~later))
     return model.predict(LabelledRows.of(table, model).source)
 
 

@@ -24,7 +24,7 @@ _STANDARD_ERRORS = 4
 _MIN_ROWS = 5
 # How many times its largest earlier error the live version must make, and how much of it the factor explains.
 _ERROR_RISE = 1.5
-_ERROR_EXPLAINED = 2
+_ERROR_EXPLAINED = 3
 _SAME_ERROR = 1.05
 
 
@@ -78,12 +78,18 @@ def _are_distinct(rows: Floats) -> bool:
 
 def _is_unit_change(retraining: Retraining, index: int, change: float) -> bool:
     """By how the live version predicts with the change undone or, if that says nothing, by its size."""
-    excess = abs(change) - _usual_change(retraining, index, change) - ALLOWED_CHANGE
     values = retraining.added.values
+    old_sizes, sizes = _log_sizes(retraining.old.values[:, index]), _log_sizes(values[:, index])
+    excess = _excess(retraining, old_sizes, sizes)
     # One reading that happens to be near zero has a tiny size, in any unit.
     is_reliable = change > 0 or len(np.unique(values[:, index])) >= _MIN_ROWS
     if is_reliable and excess > SURE_UNIT_CHANGE - ALLOWED_CHANGE:
         return True
+    if (target := index - retraining.added.feature_count) >= 0:
+        # A target may be as large as its features make it.
+        old_sizes = old_sizes - _log_sizes(retraining.old_predictions[:, target])
+        sizes = sizes - _log_sizes(retraining.live.predict(retraining.added.source)[:, target])
+        excess = min(excess, _excess(retraining, old_sizes, sizes))
     undone = values.copy()
     undone[:, index] /= np.exp(change)
     (error, unexplained), (error_if_undone, _) = (_live_errors(retraining, rows) for rows in (values, undone))
@@ -94,17 +100,17 @@ def _is_unit_change(retraining: Retraining, index: int, change: float) -> bool:
     return excess > 0 and error_if_undone < (_SAME_ERROR if is_reliable else 1 / _ERROR_EXPLAINED) * error
 
 
-def _usual_change(retraining: Retraining, index: int, change: float) -> float:
-    """How far a column's size may move in this direction by chance, or with the seasons."""
-    old, added = _log_sizes(retraining.old.values[:, index]), _log_sizes(retraining.added.values[:, index])
+def _excess(retraining: Retraining, old: Floats, added: Floats) -> float:
+    """How much further these log sizes have moved than chance, the seasons and prices explain."""
     old_count, added_count = np.count_nonzero(~np.isnan(old)), np.count_nonzero(~np.isnan(added))
-    if old_count < _MIN_ROWS:
-        return np.inf
+    if old_count < _MIN_ROWS or not added_count:
+        return -np.inf
+    change = _mean(added) - _mean(old)
     by_chance = _STANDARD_ERRORS * np.nanstd(old) * np.sqrt(1 / old_count + 1 / added_count)
     windows = retraining.by_window(_mean, old) - _mean(old)
     # The fewer the windows, the further the next one may lie beyond them all.
     by_season = np.nanmax(np.sign(change) * windows, initial=0) * (1 + 4 / len(windows))
-    return float(max(by_chance, by_season))
+    return float(abs(change) - max(by_chance, by_season) - ALLOWED_CHANGE)
 
 
 def _live_errors(retraining: Retraining, values: Floats) -> tuple[float, float]:
