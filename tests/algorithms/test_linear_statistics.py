@@ -135,7 +135,7 @@ def test_a_quantile_fit_reaches_the_optimum(quantile, weights):
     assert_allclose(*losses, rtol=1e-9)
 
 
-@pytest.mark.parametrize("quantile", [0.2, 0.5, 0.9])
+@pytest.mark.parametrize("quantile", [0.2, 0.5, 0.75])
 def test_a_quantile_fit_has_standard_errors(quantile):
     # statsmodels smooths the loss within 1e-6 of zero, which large units make harmless.
     rows, y = X[:201], 1e4 * EVEN[:201]

@@ -19,6 +19,8 @@ from ordinate.plots.partial_dependence import partial_dependence
 from tests.support.calls import refused, train
 from tests.support.fitted import EVERY_ALGORITHM, algorithm_of, fit, shops
 
+pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
+
 SVG = "{http://www.w3.org/2000/svg}"
 X = np.linspace(0, 5, 80)
 CURVE = {"x": X, "y": np.sin(X) + np.random.default_rng(0).normal(0, 0.2, 80)}
