@@ -1,17 +1,18 @@
 """Ordinate: post a table, get a live regression model."""
 
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+__all__ = ["AsyncClient", "Client"]
 
 if TYPE_CHECKING:
-    from ordinate.client.client import Client
+    from ordinate.client.clients import AsyncClient, Client
+else:
+    _HOMES = {"AsyncClient": "client.clients", "Client": "client.clients"}
 
-__all__ = ["Client"]
-
-
-def __getattr__(name: str) -> "type[Client]":
-    """The client loads on first use, since every server process and command imports this package."""
-    if name != "Client":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from ordinate.client.client import Client
-
-    return Client
+    def __getattr__(name: str) -> Any:
+        """Each name loads on first use, since every server process and command imports this package."""
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

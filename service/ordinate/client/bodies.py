@@ -12,7 +12,7 @@ from typing import IO, Any, Protocol
 import orjson
 
 from ordinate.client.cells import JSON_TYPES, plain_cell
-from ordinate.client.connection import Content
+from ordinate.client.exchanges import Content
 from ordinate.errors import ErrorEntry, InvalidInput
 
 
@@ -42,6 +42,8 @@ def file_body(file: File) -> Content:
 
 
 def table_body(table: Any) -> Content:
+    if table is None:
+        return b""
     if isinstance(table, Mapping):
         is_one_row = not (table and all(map(_is_column, table.values())))
         return _rows_body([table]) if is_one_row else _arrow(table)

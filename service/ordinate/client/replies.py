@@ -13,6 +13,8 @@ from pydantic import TypeAdapter, ValidationError
 from ordinate.client.errors import unexpected
 
 Parsed = TypeVar("Parsed")
+# `warn`, the exchange, the client's `_run`, its method, and then the caller.
+_CALLER_DEPTH = 5
 
 
 class OrdinateWarning(UserWarning):
@@ -48,7 +50,7 @@ def warn(ref: str, causes: Iterable[str]) -> None:
     """Points at the line that called the client. With no counts in the text, each line warns once."""
     if listed := ", ".join(causes):
         message = f"{ref} predicted rows with: {listed}. The reply's `warnings` has more."
-        warnings.warn(message, OrdinateWarning, stacklevel=3)
+        warnings.warn(message, OrdinateWarning, stacklevel=_CALLER_DEPTH)
 
 
 @cache

@@ -1,92 +1,91 @@
-"""Requests to one server: its key, its errors, and retries of what is safe to repeat."""
+"""Requests to one server, with no input or output: its key, its errors, and retries of what is safe to repeat.
+
+An `Exchange` is a generator that yields what must be done and is sent the result, so that `Client` and
+`AsyncClient` run the same ones.
+"""
 
 import random
-import time
-from collections.abc import Mapping
-from contextlib import nullcontext
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from ssl import SSLContext
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import httpx
 import orjson
 
+from ordinate import __version__
 from ordinate.client.errors import error_in
 from ordinate.errors import InvalidInput, Unavailable
 
 Content = bytes | Path
-QueryFields = Mapping[str, Any]
 
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
 _CUT_OFF = (httpx.NetworkError, httpx.RemoteProtocolError)
 _TRANSIENT_STATUSES = (429, 502, 503, 504)
-_CONNECT_SECONDS = 5
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 30
-# Below uvicorn's five seconds, so that a connection is not reused just as the server closes it.
-_IDLE_SECONDS = 4
 # For these an empty list says no more than leaving the field out.
 _OPTIONAL_LISTS = ("exclude", "keep")
 
 
-class Connection:
-    def __init__(
-        self, url: str, api_key: str | None, timeout: float, retries: int, verify: SSLContext | bool
-    ) -> None:
-        self._base = _parse_url(url)
-        self.url = str(self._base).rstrip("/")
-        self._retries = retries
-        self._headers = _authorization(api_key)
-        self._timeout = {"timeout": httpx.Timeout(timeout, connect=_CONNECT_SECONDS).as_dict()}
-        self._address = lru_cache(maxsize=256)(httpx.URL)
-        self._http = httpx.Client(
-            # Loading the certificates takes longer than a prediction, and plain HTTP has no use for them.
-            verify=verify if self._base.scheme == "https" else False,
-            trust_env=self._base.host not in _LOOPBACK,
-            limits=httpx.Limits(keepalive_expiry=_IDLE_SECONDS),
-        )
+@dataclass(frozen=True, slots=True)
+class Send:
+    """Its result is the response. A transport error is thrown into the exchange."""
 
-    def close(self) -> None:
-        self._http.close()
+    method: str
+    url: httpx.URL
+    content: Content
+    headers: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Pause:
+    seconds: float
+
+
+T = TypeVar("T")
+Exchange: TypeAlias = Generator[Send | Pause, Any, T]
+
+
+class Server:
+    def __init__(self, url: str, api_key: str | None, retries: int) -> None:
+        self.base = _parse_url(url)
+        self.url = str(self.base).rstrip("/")
+        self._retries = retries
+        self._headers = {"User-Agent": f"ordinate-python/{__version__}", **_authorization(api_key)}
+        self._address = lru_cache(maxsize=256)(httpx.URL)
 
     def send(
         self,
         method: str,
         path: str,
-        query: QueryFields | None = None,
+        query: Mapping[str, Any] | None = None,
         body: Content = b"",
         headers: Mapping[str, str] | None = None,
         *,
         repeatable: bool = False,
-    ) -> httpx.Response:
+    ) -> Exchange[httpx.Response]:
         """A successful reply. Unless `repeatable`, a request is tried again only if it never left."""
         text = _query_text(query) if query else ""
         address = self._address(f"{self.url}{path}?{text}" if text else self.url + path)
+        request = Send(method, address, body, {**self._headers, **(headers or {})})
+        retried_errors = _NEVER_SENT + _CUT_OFF if repeatable else _NEVER_SENT
         for attempt in range(self._retries + 1):
-            is_last, asked = attempt == self._retries, ""
+            is_last = attempt == self._retries
             try:
-                response = self._once(method, address, body, {**self._headers, **(headers or {})})
+                response: httpx.Response = yield request
             except httpx.TransportError as error:
-                if is_last or not isinstance(error, _NEVER_SENT + _CUT_OFF if repeatable else _NEVER_SENT):
+                if is_last or not isinstance(error, retried_errors):
                     raise self._unreachable(error) from error
+                retry_after = ""
             else:
                 if response.is_success:
                     return response
                 if is_last or not (repeatable and response.status_code in _TRANSIENT_STATUSES):
                     break
-                asked = response.headers.get("retry-after", "")
-            _pause(attempt, asked)
+                retry_after = response.headers.get("retry-after", "")
+            yield _pause(attempt, retry_after)
         raise error_in(response)
-
-    def _once(
-        self, method: str, address: httpx.URL, body: Content, headers: dict[str, str]
-    ) -> httpx.Response:
-        with body.open("rb") if isinstance(body, Path) else nullcontext(body) as content:
-            request = httpx.Request(
-                method, address, content=content, headers=headers, extensions=self._timeout
-            )
-            return self._http.send(request)
 
     def _unreachable(self, error: httpx.TransportError) -> Unavailable:
         if isinstance(error, _NEVER_SENT):
@@ -116,7 +115,7 @@ def _authorization(api_key: str | None) -> dict[str, str]:
     return {"Authorization": f"Bearer {key}"} if key else {}
 
 
-def _query_text(query: QueryFields) -> str:
+def _query_text(query: Mapping[str, Any]) -> str:
     """Lists repeat, objects go as JSON, and None is left out."""
     fields: dict[str, Any] = {}
     for name, value in query.items():
@@ -130,6 +129,6 @@ def _query_text(query: QueryFields) -> str:
     return str(httpx.QueryParams(fields))
 
 
-def _pause(attempt: int, retry_after: str) -> None:
+def _pause(attempt: int, retry_after: str) -> Pause:
     seconds = int(retry_after) if retry_after.isdecimal() else _FIRST_PAUSE * 2**attempt
-    time.sleep(min(seconds * random.uniform(1, 1.25), _LONGEST_PAUSE))
+    return Pause(min(seconds * random.uniform(1, 1.25), _LONGEST_PAUSE))
