@@ -1,9 +1,12 @@
 """Numbers and users' text as they are shown in messages, pages, plots and the terminal."""
 
+import re
 from collections.abc import Sequence
 
 LONGEST_QUOTE = 60
 LISTED_NAMES = 10
+# In a message, backticks mark the name of a request's field. Each interface shows it in its own way.
+FIELD_NAME = re.compile(r"`([a-z_]+)((?:[.=][^`]*)?)`")
 _SIGNIFICANT_DIGITS = 4
 # Past this, a number written out in full is harder to read than one with an exponent.
 _LARGEST_IN_FULL = 1e12

@@ -6,22 +6,14 @@ from typing import Annotated
 import typer
 
 from ordinate.cli import views
-from ordinate.cli.remote import (
-    STANDARD_STREAM,
-    AsJson,
-    NameArgument,
-    Reason,
-    RefArgument,
-    Url,
-    connected,
-    contents,
-    given,
-    numbered,
-    write,
-)
+from ordinate.cli.options import AsJson, NameArgument, RefArgument, Url, given, option
+from ordinate.cli.remote import STANDARD_STREAM, connected, contents, numbered, write
+from ordinate.cli.summaries import show_summary
 from ordinate.cli.terminal import print_json, say
 
 Numbered = Annotated[str, typer.Argument(help="A version, such as sales@3 or sales@latest.")]
+Reason = Annotated[str | None, option("Kept in the model's history.")]
+Expected = Annotated[int | None, option("Fail unless the alias names this version now.")]
 
 
 def models(as_json: AsJson = False, url: Url = None) -> None:
@@ -45,26 +37,33 @@ def metrics(ref: RefArgument, as_json: AsJson = False, url: Url = None) -> None:
 def summary(ref: RefArgument, as_json: AsJson = False, url: Url = None) -> None:
     """Show what a version learned."""
     with connected(url) as client:
-        (print_json if as_json else views.show_summary)(client.summary(ref))
+        (print_json if as_json else show_summary)(client.summary(ref))
 
 
 def promote(
     ref: Numbered,
     alias: Annotated[str, typer.Option(help="The alias to move.")] = "live",
     reason: Reason = None,
+    expected: Expected = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Make a version live, or point another alias at it."""
     with connected(url) as client:
-        model = client.promote(*numbered(client, ref), alias, reason)
+        model = client.promote(*numbered(client, ref), alias, reason, expected=expected)
         (print_json if as_json else views.show_aliases)(model)
 
 
-def rollback(name: NameArgument, reason: Reason = None, as_json: AsJson = False, url: Url = None) -> None:
+def rollback(
+    name: NameArgument,
+    reason: Reason = None,
+    expected: Expected = None,
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
     """Return a model to the version that was live before."""
     with connected(url) as client:
-        (print_json if as_json else views.show_aliases)(client.rollback(name, reason))
+        (print_json if as_json else views.show_aliases)(client.rollback(name, reason, expected=expected))
 
 
 def cancel(ref: Numbered, as_json: AsJson = False, url: Url = None) -> None:

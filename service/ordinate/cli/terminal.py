@@ -1,14 +1,15 @@
 """Printing. Results go to standard output; progress, warnings and errors to standard error."""
 
+import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import typer
 
-from ordinate.formatting import figure
+from ordinate.formatting import FIELD_NAME, figure
 
 if TYPE_CHECKING:
     from ordinate.schemas.versions import Version
@@ -16,6 +17,15 @@ if TYPE_CHECKING:
 # Names come from users' files, and must not steer the terminal.
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0))}
 _UNLIMITED_WIDTH = 100_000
+# The options that repeat are named in the singular.
+_FLAGS = {
+    "features": "feature",
+    "interactions": "interaction",
+    "params": "param",
+    "tags": "tag",
+    "transforms": "transform",
+    "types": "type",
+}
 
 
 def say(*lines: str) -> None:
@@ -26,6 +36,22 @@ def say(*lines: str) -> None:
 def tell(*lines: str) -> None:
     for line in lines:
         typer.echo(line.translate(_CONTROLS), err=True)
+
+
+def with_flags(message: str) -> str:
+    """A message of the server's, with an option in place of each field that it names."""
+    from ordinate.schemas.predictions import PredictRequest
+    from ordinate.schemas.requests import TrainRequest
+
+    def flag(field: re.Match[str]) -> str:
+        if field[1] not in {*TrainRequest.model_fields, *PredictRequest.model_fields, "expected"} - {
+            "dataset"
+        }:
+            return field[0]
+        name, value = _FLAGS.get(field[1], field[1]), field[2][1:]
+        return f"--{name.replace('_', '-')} {value}".strip()
+
+    return FIELD_NAME.sub(flag, message)
 
 
 def print_json(reply: Any) -> None:
@@ -55,6 +81,10 @@ def cell_text(value: Any) -> str:
     if isinstance(value, datetime):
         return f"{value.astimezone():%Y-%m-%d %H:%M}"
     return "-" if value in (None, "") else str(value).translate(_CONTROLS)
+
+
+def params_text(params: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={cell_text(value)}" for name, value in params.items())
 
 
 @contextmanager

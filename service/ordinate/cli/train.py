@@ -1,12 +1,14 @@
 """`ordinate train`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ordinate.cli import remote
-from ordinate.cli.remote import READING, USAGE, connected, contents, fail, given, pairs
+from ordinate.cli import options
+from ordinate.cli.exits import CHECK_FAILED, INTERRUPTED, USAGE, fail
+from ordinate.cli.options import Fields, given, option, pairs, repeated, with_fields
+from ordinate.cli.remote import connected, contents
 from ordinate.cli.terminal import print_json, progress_bar, tell
 from ordinate.cli.views import show_version
 from ordinate.names import model_name_for
@@ -15,68 +17,107 @@ if TYPE_CHECKING:
     from ordinate import Client
     from ordinate.schemas.versions import Version
 
-_VALIDATION = "Validation"
-_INTERRUPTED = 130
+Texts = list[str] | None
+
+_MODEL, _TERMS, _VALIDATION, _VERSION = "The model", "Terms", "Validation", "The version"
 
 
-def _many(flag: str, help: str, panel: str | None = None) -> Any:
-    return typer.Option(flag, help=f"{help}; may repeat.", rich_help_panel=panel)
+def _model(
+    target: Annotated[
+        Texts, typer.Option("--target", "-t", help="The column to predict; may repeat.")
+    ] = None,
+    features: Annotated[Texts, repeated("--feature", "A column to use", _MODEL)] = None,
+    exclude: Annotated[Texts, repeated("--exclude", "A column to leave out", _MODEL)] = None,
+    algorithm: Annotated[
+        Texts, repeated("--algorithm", "auto (the default), linear, svr, tree or boosted", _MODEL)
+    ] = None,
+    param: Annotated[Texts, repeated("--param", "NAME=VALUE, or NAME=A,B,C to search", _MODEL)] = None,
+    weight: Annotated[str | None, option("A column of row weights.", _MODEL)] = None,
+    minimum: Annotated[Texts, repeated("--minimum", "TARGET=VALUE, or TARGET=null for none", _MODEL)] = None,
+    maximum: Annotated[Texts, repeated("--maximum", "TARGET=VALUE", _MODEL)] = None,
+) -> Fields:
+    fields = given(target=target, features=features, exclude=exclude, algorithm=algorithm, weight=weight)
+    for name, values in pairs("--param", param):
+        fields.setdefault(f"params.{name}", []).extend(values.split(","))
+    return fields | _dotted("minimum", "--minimum", minimum) | _dotted("maximum", "--maximum", maximum)
 
 
+def _terms(
+    interactions: Annotated[Texts, repeated("--interaction", "COLUMN:COLUMN", _TERMS)] = None,
+    transforms: Annotated[Texts, repeated("--transform", "COLUMN=log, sqrt or none", _TERMS)] = None,
+    reference: Annotated[Texts, repeated("--reference", "COLUMN=LEVEL, the baseline", _TERMS)] = None,
+    order: Annotated[Texts, repeated("--order", "COLUMN=LEVEL, from the lowest level up", _TERMS)] = None,
+    covariance: Annotated[str | None, option("auto, classical, hc3, cluster or hac.", _TERMS)] = None,
+) -> Fields:
+    return (
+        given(interactions=interactions, covariance=covariance)
+        | _dotted("transforms", "--transform", transforms)
+        | _dotted("reference", "--reference", reference)
+        | _dotted("order", "--order", order)
+    )
+
+
+def _validation(
+    folds: Annotated[int | None, option("0 skips validation.", _VALIDATION)] = None,
+    split: Annotated[str | None, option("auto, shuffle or forward.", _VALIDATION)] = None,
+    order_by: Annotated[Texts, repeated("--order-by", "The order in time", _VALIDATION)] = None,
+    group_by: Annotated[Texts, repeated("--group-by", "Groups share a fold", _VALIDATION)] = None,
+    seed: Annotated[int | None, option("Seeds the folds.", _VALIDATION)] = None,
+) -> Fields:
+    return given(folds=folds, split=split, order_by=order_by, group_by=group_by, seed=seed)
+
+
+def _version(
+    like: Annotated[str | None, option("The version whose request has the other fields.", _VERSION)] = None,
+    append: Annotated[
+        bool | None, typer.Option("--append", help="Add the rows to its table.", rich_help_panel=_VERSION)
+    ] = None,
+    promote: Annotated[
+        str | None, option("if_sound (the default), if_better, if_compatible, always or never.", _VERSION)
+    ] = None,
+    description: Annotated[str | None, option("Kept with the version.", _VERSION)] = None,
+    tag: Annotated[Texts, repeated("--tag", "NAME=VALUE", _VERSION)] = None,
+    time_limit: Annotated[float | None, option("Seconds after which the training fails.", _VERSION)] = None,
+) -> Fields:
+    labels = given(description=description, tags=dict(pairs("--tag", tag)))
+    return labels | given(like=like, append=append, promote=promote, time_limit=time_limit)
+
+
+@with_fields(_model, _terms, _validation, _version, options.types, options.reading)
 def train(
-    file: remote.TableFile,
-    target: Annotated[list[str], typer.Option("--target", "-t", help="The column to predict; may repeat.")],
+    fields: Fields,
+    file: options.TableFile,
     name: Annotated[
         str | None, typer.Option("--name", "-n", help="The model; by default the file's name.")
     ] = None,
-    algorithm: Annotated[
-        str | None, typer.Option(help="auto, linear, svr or tree.", show_default="auto")
-    ] = None,
-    param: Annotated[list[str] | None, _many("--param", "NAME=VALUE, or NAME=A,B,C to search")] = None,
-    features: Annotated[list[str] | None, _many("--feature", "A column to use")] = None,
-    exclude: Annotated[list[str] | None, _many("--exclude", "A column to leave out")] = None,
-    promote: Annotated[str | None, typer.Option(help="if_compatible, if_better, always or never.")] = None,
-    description: Annotated[str | None, typer.Option(help="Kept with the version.")] = None,
-    tag: Annotated[list[str] | None, _many("--tag", "NAME=VALUE")] = None,
-    time_limit: Annotated[float | None, typer.Option(help="Seconds after which the training fails.")] = None,
-    wait: Annotated[bool, typer.Option(help="Wait for the training to end.")] = True,
-    folds: Annotated[
-        int | None, typer.Option(help="0 skips validation.", rich_help_panel=_VALIDATION)
-    ] = None,
-    split: Annotated[
-        str | None, typer.Option(help="auto, shuffle or forward.", rich_help_panel=_VALIDATION)
-    ] = None,
-    order_by: Annotated[list[str] | None, _many("--order-by", "The order in time", _VALIDATION)] = None,
-    group_by: Annotated[list[str] | None, _many("--group-by", "Groups share a fold", _VALIDATION)] = None,
-    seed: Annotated[int | None, typer.Option(help="Seeds the folds.", rich_help_panel=_VALIDATION)] = None,
-    types: Annotated[
-        list[str] | None, _many("--type", "COLUMN=number, category or datetime", READING)
-    ] = None,
-    missing: remote.Missing = None,
-    decimal: remote.DecimalMark = None,
-    date_format: remote.DateFormat = None,
-    header: remote.HeaderOption = None,
-    sheet: remote.SheetOption = None,
-    as_json: remote.AsJson = False,
-    url: remote.Url = None,
+    wait: Annotated[bool, option("Wait for the training to end.")] = True,
+    require_promotion: Annotated[
+        bool, typer.Option("--require-promotion", help="Exit with 8 unless the new version goes live.")
+    ] = False,
+    as_json: options.AsJson = False,
+    url: options.Url = None,
 ) -> None:
-    """Train the next version of a model from a file."""
-    fields = given(target=target, algorithm=algorithm, features=features, exclude=exclude, promote=promote)
-    fields |= given(folds=folds, split=split, order_by=order_by, group_by=group_by, seed=seed)
-    fields |= given(description=description, tags=dict(pairs("--tag", tag)), time_limit=time_limit)
-    fields |= given(types=dict(pairs("--type", types)), missing=missing, decimal=decimal)
-    fields |= given(date_format=date_format, header=header, sheet=sheet, wait=None if wait else 0)
-    for key, values in pairs("--param", param):
-        fields.setdefault(f"params.{key}", []).extend(values.split(","))
+    """Train the next version of a model from a file. With no --target, it is trained like the live one."""
     name = name or model_name_for(file.name)
     if name is None:
         fail(f"{file.name!r} does not make a model's name. Give one with --name.", USAGE)
+    if require_promotion and not wait:
+        fail("--require-promotion must wait for the training; leave out --no-wait.", USAGE)
     with connected(url) as client:
-        version = _watch(client, name, contents(file), fields)
+        version = _watch(client, name, contents(file), fields if wait else fields | {"wait": 0})
     (print_json if as_json else show_version)(version)
+    if require_promotion and not (version.promotion and version.promotion.promoted):
+        fail(f"{name}@{version.version} did not go live.", CHECK_FAILED)
 
 
-def _watch(client: "Client", name: str, table: Path | bytes, fields: dict[str, Any]) -> "Version":
+def _dotted(field: str, flag: str, texts: Texts) -> Fields:
+    fields: Fields = {}
+    for column, value in pairs(flag, texts):
+        fields.setdefault(f"{field}.{column}", []).append(value)
+    return fields
+
+
+def _watch(client: "Client", name: str, table: Path | bytes, fields: Fields) -> "Version":
     numbers: set[int] = set()
     try:
         with progress_bar() as draw:
@@ -88,4 +129,4 @@ def _watch(client: "Client", name: str, table: Path | bytes, fields: dict[str, A
             return client.train(name, table, on_progress=report, **fields)
     except KeyboardInterrupt:
         tell(*(f"The training goes on. `ordinate cancel {name}@{number}` stops it." for number in numbers))
-        raise typer.Exit(_INTERRUPTED) from None
+        raise typer.Exit(INTERRUPTED) from None

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
-from ordinate.cli.terminal import cell_text, print_table, say, tell
+from ordinate.cli.terminal import cell_text, params_text, print_table, say, tell, with_flags
+from ordinate.formatting import counted, quote_all
 
 if TYPE_CHECKING:
+    from ordinate.schemas.common import Note
     from ordinate.schemas.metrics import Metrics, Scores
-    from ordinate.schemas.monitoring import Evaluation
+    from ordinate.schemas.monitoring import Accuracy, AccuracyFigures, ActualsMatch, Drift, Evaluation
     from ordinate.schemas.predictions import PredictionWarning
-    from ordinate.schemas.summaries import Summary, TreeNode
     from ordinate.schemas.versions import ModelInfo, Version
-
-_TREE_LEVELS = 3
 
 
 def show_version(version: Version) -> None:
@@ -22,25 +21,62 @@ def show_version(version: Version) -> None:
     if version.status != "ready":
         say(f"{ref} is {version.status}.")
         return
-    params = ", ".join(f"{name}={cell_text(value)}" for name, value in (version.params or {}).items())
-    say(f"{ref} is ready: {version.algorithm} ({params}) on {version.row_count:,} rows.", "")
+    params = f" ({params_text(version.params)})" if version.params else ""
+    say(f"{ref} is ready: {version.algorithm}{params} on {version.row_count:,} rows.", "")
     if version.metrics:
         show_metrics(version.metrics)
-    say("", *(f"Note: {note.message}" for note in version.notes))
+    say("")
+    _show_notes(version.notes)
     if promotion := version.promotion:
-        say(f"{'Live' if promotion.promoted else 'Not live'}: {promotion.reason}")
+        say(f"{'Live' if promotion.promoted else 'Not live'}: {with_flags(promotion.reason)}")
 
 
 def show_metrics(metrics: Metrics) -> None:
-    _show_scores({f"validation ({metrics.method})": metrics.validation, "training": metrics.training})
+    validated = {
+        f"validation ({split.method})": split.validation for split in (metrics, *metrics.other_splits)
+    }
+    _show_scores({**validated, "training": metrics.training})
+    for target, scores in (metrics.validation or {}).items():
+        if scores.r2_lower is not None:
+            say(
+                f"The 90% range of r2 for {target} is {cell_text(scores.r2_lower)} to {cell_text(scores.r2_upper)}."
+            )
 
 
 def show_evaluation(evaluation: Evaluation) -> None:
     say(f"{evaluation.model}@{evaluation.version} on {evaluation.row_count:,} rows.", "")
     _show_scores({"this table": evaluation.scores, "validation": evaluation.validation})
-    drifted = [column.name for column in evaluation.drift.features if column.verdict == "drifted"]
-    where = f" in {', '.join(drifted)}" if drifted else ""
-    say("", f"Drift: {evaluation.drift.verdict}{where}")
+    say("")
+    _show_notes(evaluation.notes)
+    show_drift(evaluation.drift)
+
+
+def show_drift(drift: Drift) -> None:
+    drifted = [column for column in (*drift.features, *drift.predictions) if column.verdict == "drifted"]
+    say(f"Drift: {drift.verdict}, on {counted(drift.row_count, 'row')}.")
+    say(*(f"  {column.description}" for column in drifted))
+
+
+def show_match(match: ActualsMatch) -> None:
+    say(f"{match.matched:,} matched, {match.unmatched:,} unmatched, {match.skipped:,} skipped.")
+    if match.unmatched:
+        tell(f"Warning: no prediction was recorded for {quote_all(match.unmatched_ids)}.")
+
+
+def show_accuracy(accuracy: Accuracy) -> None:
+    say(
+        f"{accuracy.row_count:,} of {counted(accuracy.recorded, 'recorded prediction')} have a true value.",
+        "",
+    )
+    parts: dict[str, AccuracyFigures] = {"all": accuracy}
+    parts |= {f"version {part.version}": part for part in accuracy.versions}
+    parts |= {f"{accuracy.every} of {part.start}": part for part in accuracy.periods}
+    rows = (
+        (target, label, part.row_count, scores.r2, scores.rmse, scores.mae, part.coverage.get(target))
+        for label, part in parts.items()
+        for target, scores in part.scores.items()
+    )
+    print_table(("target", "predictions", "rows", "r2", "rmse", "mae", "coverage"), rows)
 
 
 def show_warnings(warnings: Iterable[PredictionWarning]) -> None:
@@ -68,48 +104,19 @@ def show_versions(versions: list[Version]) -> None:
     print_table(("version", "status", "algorithm", "rows", "r2", "aliases", "created"), rows)
 
 
-def show_summary(summary: Summary) -> None:
-    match summary.algorithm:
-        case "linear":
-            for target in summary.targets:
-                say(
-                    f"{target.name}: linear, residual standard deviation {cell_text(target.residual_std)}", ""
-                )
-                print_table(list(dict(target.coefficients[0])), map(_values, target.coefficients))
-                say("")
-        case "svr":
-            print_table(("target", "support vectors", "epsilon"), map(_values, summary.targets))
-            say("")
-        case "tree":
-            nodes = {node.id: node for node in summary.nodes}
-            say(f"A tree of depth {summary.depth} with {summary.leaves:,} leaves.", "")
-            say(*_branches(nodes, summary.nodes[0], "all rows", 0), "")
-    print_table(("feature", "importance"), map(_values, summary.importances))
+def _show_notes(notes: Iterable[Note]) -> None:
+    say(*(f"Note: {with_flags(note.message)}" for note in notes))
 
 
 def _show_scores(by_source: Mapping[str, Mapping[str, Scores] | None]) -> None:
     from ordinate.schemas.metrics import Scores
 
     rows = (
-        (target, source, *_values(scores))
+        (target, source, *(getattr(scores, name) for name in Scores.model_fields))
         for source, by_target in by_source.items()
         for target, scores in (by_target or {}).items()
     )
     print_table(("target", "scored on", *Scores.model_fields), rows)
-
-
-def _branches(nodes: Mapping[int, TreeNode], node: TreeNode, label: str, level: int) -> Iterator[str]:
-    value = ", ".join(map(cell_text, node.value if isinstance(node.value, list) else [node.value]))
-    is_cut = node.left is not None and level == _TREE_LEVELS
-    line = f"{'  ' * level}{label}: {value} ({node.row_count:,} rows)"
-    yield f"{line} ..." if is_cut else line
-    if node.left is not None and node.right is not None and not is_cut:
-        yield from _branches(nodes, nodes[node.left], str(node.test), level + 1)
-        yield from _branches(nodes, nodes[node.right], "otherwise", level + 1)
-
-
-def _values(reply: Iterable[tuple[str, Any]]) -> list[Any]:
-    return [value for _, value in reply]
 
 
 def _aliases(model: ModelInfo) -> str:

@@ -28,8 +28,10 @@ def error_in(response: httpx.Response) -> OrdinateError:
         problem = Problem.model_validate_json(response.content)
     except ValidationError:
         return unexpected(response, kind)
-    entries = (ErrorEntry(item.message, item.row, item.column) for item in problem.errors)
-    return kind(problem.detail, entries, code=problem.code)
+    entries = (ErrorEntry(**dict(item)) for item in problem.errors)
+    cause = problem.cause or problem.detail
+    advice = problem.detail.removeprefix(cause).strip()
+    return kind(cause, entries, code=problem.code, advice=advice, options=problem.options)
 
 
 def unexpected(response: httpx.Response, kind: type[OrdinateError] = OrdinateError) -> OrdinateError:

@@ -1,4 +1,4 @@
-"""Requests to one server, with no input or output: its key, its errors, and retries of what is safe to repeat.
+"""Requests to one server: its key, its errors, and retries of what is safe to repeat.
 
 An `Exchange` is a generator that yields what must be done and is sent the result, so that `Client` and
 `AsyncClient` run the same ones.

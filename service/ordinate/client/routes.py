@@ -21,7 +21,7 @@ from ordinate.errors import InvalidInput
 from ordinate.names import LIVE
 from ordinate.schemas.common import Page
 from ordinate.schemas.metrics import VersionMetrics
-from ordinate.schemas.monitoring import Evaluation, TrafficDrift
+from ordinate.schemas.monitoring import Accuracy, ActualsMatch, Evaluation, TrafficDrift
 from ordinate.schemas.predictions import ModelSchema, Prediction
 from ordinate.schemas.summaries import Summary
 from ordinate.schemas.tables import Dataset
@@ -161,6 +161,22 @@ class Routes(ABC):
         return self._get(TrafficDrift, "models", ref, "drift", hours=hours)
 
     @client_method
+    def actuals(self, name: str, table: TableLike, *, id: str, **fields: Any) -> Exchange[ActualsMatch]:
+        """Send the true values of predictions that were made with `record_by`. `id` names their column."""
+        path, query = _path("models", name, "actuals"), {"id": id, **fields}
+        return self._call(ActualsMatch, "POST", path, query, table_body(table), repeatable=True)
+
+    @client_method
+    def accuracy(self, name: str, *, days: int | None = None, every: str | None = None) -> Exchange[Accuracy]:
+        return self._get(Accuracy, "models", name, "accuracy", days=days, every=every)
+
+    @client_method
+    def actuals_dataset(self, name: str, **fields: Any) -> Exchange[Dataset]:
+        """Store the recorded rows that have true values, to train or evaluate on."""
+        path = _path("models", name, "actuals", "dataset")
+        return self._call(Dataset, "POST", path, fields, repeatable=True)
+
+    @client_method
     def models(self) -> Exchange[list[ModelInfo]]:
         return self._every(Page[ModelInfo], "models")
 
@@ -178,6 +194,17 @@ class Routes(ABC):
         return self._get(Version, "models", name, "versions", version)
 
     @client_method
+    def update_model(self, name: str, **fields: Any) -> Exchange[ModelInfo]:
+        """Set `keep_versions`; None keeps them all."""
+        return self._call(ModelInfo, "PATCH", _path("models", name), body=_json(fields), repeatable=True)
+
+    @client_method
+    def update_version(self, name: str, version: int, **fields: Any) -> Exchange[Version]:
+        """Set `description` or `tags`."""
+        path = _path("models", name, "versions", version)
+        return self._call(Version, "PATCH", path, body=_json(fields), repeatable=True)
+
+    @client_method
     def delete_model(self, name: str, *, force: bool = False) -> Exchange[None]:
         yield from self._send("DELETE", _path("models", name), {"force": force})
 
@@ -192,11 +219,10 @@ class Routes(ABC):
         version: int,
         alias: str = LIVE,
         reason: str | None = None,
-        *,
-        expected: int | None = None,
+        **fields: Any,
     ) -> Exchange[ModelInfo]:
         """Point an alias at a version. It is a `Conflict` if the alias names another than `expected`."""
-        body = _json({"version": version, "reason": reason, "expected": expected})
+        body = _json({"version": version, "reason": reason, **fields})
         return self._call(ModelInfo, "PUT", _path("models", name, "aliases", alias), body=body)
 
     @client_method
@@ -239,6 +265,10 @@ class Routes(ABC):
     @client_method
     def dataset(self, id: str) -> Exchange[Dataset]:
         return self._get(Dataset, "datasets", id)
+
+    @client_method
+    def dataset_rows(self, id: str, format: TableFormat = "csv") -> Exchange[bytes]:
+        return self._download(_path("datasets", id, "rows"), Accept=_MEDIA_TYPES[format])
 
     @client_method
     def delete_dataset(self, id: str) -> Exchange[None]:
