@@ -2,22 +2,32 @@
 
 import re
 from collections.abc import Sequence
+from math import ceil, log10
 
 LONGEST_QUOTE = 60
 LISTED_NAMES = 10
 # In a message, backticks mark the name of a request's field. Each interface shows it in its own way.
 FIELD_NAME = re.compile(r"`([a-z_]+)((?:[.=][^`]*)?)`")
-_SIGNIFICANT_DIGITS = 4
+SIGNIFICANT_DIGITS = 4
+_MOST_DIGITS = 12
 # Past this, a number written out in full is harder to read than one with an exponent.
 _LARGEST_IN_FULL = 1e12
 
 
-def figure(value: float, digits: int = _SIGNIFICANT_DIGITS) -> str:
+def figure(value: float, digits: int = SIGNIFICANT_DIGITS) -> str:
     """That many significant digits, or to the unit if it has more digits than that."""
     if 10 ** (digits - 1) <= abs(value) < _LARGEST_IN_FULL:
         return f"{value:,.0f}"
     # Adding zero turns -0.0 into 0.0.
     return f"{value + 0.0:,.{digits}g}"
+
+
+def digits_to_tell_apart(lower: float, upper: float) -> int:
+    """The significant digits with which the distance between two figures still shows two of its own."""
+    if not 0 < upper - lower < float("inf"):
+        return SIGNIFICANT_DIGITS
+    shared = ceil(log10(max(abs(lower), abs(upper)) / (upper - lower)))
+    return min(max(SIGNIFICANT_DIGITS, shared + 2), _MOST_DIGITS)
 
 
 def percent(share: float) -> str:

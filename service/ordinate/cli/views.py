@@ -38,9 +38,8 @@ def show_metrics(metrics: Metrics) -> None:
     _show_scores({**validated, "training": metrics.training})
     for target, scores in (metrics.validation or {}).items():
         if scores.r2_lower is not None:
-            say(
-                f"The 90% range of r2 for {target} is {cell_text(scores.r2_lower)} to {cell_text(scores.r2_upper)}."
-            )
+            limits = f"{cell_text(scores.r2_lower)} to {cell_text(scores.r2_upper)}"
+            say(f"The 90% range of r2 for {target} is {limits}.")
 
 
 def show_evaluation(evaluation: Evaluation) -> None:

@@ -22,7 +22,7 @@ Content = bytes | Path
 
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
 _CUT_OFF = (httpx.NetworkError, httpx.RemoteProtocolError)
-_TRANSIENT_STATUSES = (429, 502, 503, 504)
+_TRANSIENT_STATUSES = (408, 429, 502, 503, 504)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 30
 # For these an empty list says no more than leaving the field out.
 _OPTIONAL_LISTS = ("exclude", "keep")

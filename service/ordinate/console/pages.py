@@ -3,23 +3,27 @@
 Every reply is a whole page, so forms work without the script, which only lifts out the part it needs.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from http import HTTPStatus
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import urlencode
 
 from anyio.to_thread import run_sync
-from fastapi import Response
+from fastapi import Query, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from ordinate.console import wording
-from ordinate.console.remedies import remedies_for
+from ordinate.console.errors import advice_for, remedies_for
 from ordinate.errors import OrdinateError, Unauthenticated
 from ordinate.http.call import Call, RawResponse
 from ordinate.http.errors import error_answer, status_of
+from ordinate.schemas.common import Text
 
 if TYPE_CHECKING:
     from jinja2 import Environment
+
+Search = Annotated[Text, Query()]
 
 _HEADERS = {
     "content-security-policy": (
@@ -35,8 +39,24 @@ async def page(call: Call, template: str, **context: Any) -> Response:
     return HTMLResponse(await run_sync(_render, call, template, context), headers=_HEADERS)
 
 
-def go_to(call: Call, path: str) -> Response:
-    return RedirectResponse(call.url(path), HTTPStatus.SEE_OTHER)
+async def confirmation(
+    call: Call,
+    question: str,
+    label: str,
+    *,
+    back: str,
+    effects: Sequence[str] = (),
+    dangers: Sequence[str] = (),
+    expected: int | None = None,
+) -> Response:
+    """A page whose form posts to its own address. With `expected`, it is a move of `live`."""
+    call.caller.require("admin")
+    words = {"question": question, "label": label, "effects": effects, "dangers": dangers}
+    return await page(call, "confirm", path=call.path, back=back, expected=expected, **words)
+
+
+def go_to(call: Call, path: str, **query: str) -> Response:
+    return RedirectResponse(_with_query(call.url(path), urlencode(query)), HTTPStatus.SEE_OTHER)
 
 
 def error_page(call: Call, error: OrdinateError) -> RawResponse:
@@ -45,7 +65,9 @@ def error_page(call: Call, error: OrdinateError) -> RawResponse:
         back = asked_for if call.scope["method"] == "GET" else "/"
         return sign_in_page(call, back, error if error.code != Unauthenticated.code else None)
     status = HTTPStatus(status_of(error))
-    return _refusal(call, status, "error", error=error, remedies=remedies_for(error))
+    return _refusal(
+        call, status, "error", error=error, advice=advice_for(error), remedies=remedies_for(error)
+    )
 
 
 def sign_in_page(call: Call, back: str, error: OrdinateError | None) -> RawResponse:
@@ -72,7 +94,7 @@ def _with_query(path: str, query: str) -> str:
 
 def _render(call: Call, template: str, context: dict[str, Any]) -> str:
     def url(path: str, **query: object) -> str:
-        return _with_query(call.url(path), urlencode(query))
+        return _with_query(call.url(path), urlencode({name: value for name, value in query.items() if value}))
 
     viewer = {"url": url, "is_admin": call.caller.may("admin"), "key_name": call.caller.key_name}
     return _templates().get_template(f"{template}.html").render(viewer | context)

@@ -1,12 +1,22 @@
 """Adding the console to the API's site."""
 
 from ordinate.console.pages import error_page
-from ordinate.console.routes import access, assets, datasets, models, monitoring, predictions, versions
+from ordinate.console.routes import (
+    access,
+    accuracy,
+    aliases,
+    assets,
+    datasets,
+    models,
+    monitoring,
+    predictions,
+    versions,
+)
 from ordinate.http.gateway import Site
 
 
 def install(site: Site) -> Site:
-    for routes in (access, assets, datasets, models, versions, predictions, monitoring):
+    for routes in (access, assets, datasets, models, aliases, accuracy, versions, predictions, monitoring):
         site.app.include_router(routes.router, include_in_schema=False)
     site.public += [access.SIGN_IN, *assets.PATHS]
     site.error_renderers["/|/console(/.*)?"] = error_page

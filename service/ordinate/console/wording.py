@@ -1,21 +1,23 @@
 """Figures and codes in plain words. All of it is text, which the templates escape."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from math import floor
+from typing import Any
 
 from ordinate import formatting
-from ordinate.formatting import counted
+from ordinate.formatting import FIELD_NAME, counted, digits_to_tell_apart
 from ordinate.schemas.metrics import Scores
 from ordinate.schemas.params import PARAMS, Params
 
 _NO_FIGURE = "\N{EN DASH}"
-_FIELD_NAME = re.compile(r"`([A-Za-z][\w=.-]*)`")
 _ALGORITHMS = {
     "auto": "Automatic",
     "linear": "Linear regression",
     "svr": "Support vector regression",
     "tree": "Decision tree",
+    "boosted": "Boosted trees",
+    "blend": "Blend",
 }
 _WARNINGS = {
     "missing_value": "a blank, which was filled in",
@@ -23,12 +25,42 @@ _WARNINGS = {
     "out_of_range": "a value far outside the training range",
     "negative_prediction": "a negative prediction, though training had none",
 }
+# What the forms call the fields of a request, where that is not the field's own name.
+_LABELS = {
+    "target": "Column to predict",
+    "features": "Columns to use",
+    "exclude": "Leave out",
+    "params": "Parameters",
+    "weight": "Row weights",
+    "covariance": "Standard errors",
+    "reference": "Reference levels",
+    "order": "Order of levels",
+    "types": "Type",
+    "decimal": "Decimal mark",
+    "header": "First row",
+    "date_format": "Date pattern",
+    "timezone": "Time zone",
+    "missing": "Cells that mean no value",
+    "header_line": "Line of the names",
+    "first_line": "First line of values",
+    "last_line": "Last line of values",
+    "id": "Column of ids",
+}
+# Words in backticks that are no field.
+_VALUES = ("auto", "live", "latest", "admin", "read", "predict", "linear", "svr", "tree", "boosted", "blend")
 
 
-def figure(value: float | None) -> str:
+def figure(value: float | None, digits: int = formatting.SIGNIFICANT_DIGITS) -> str:
     if value is None:
         return _NO_FIGURE
-    return re.sub("^-", "\N{MINUS SIGN}", formatting.figure(value))
+    return re.sub("^-", "\N{MINUS SIGN}", formatting.figure(value, digits))
+
+
+def span(lower: float | None, upper: float | None) -> str:
+    if lower is None or upper is None:
+        return _NO_FIGURE
+    digits = digits_to_tell_apart(lower, upper)
+    return f"{figure(lower, digits)} to {figure(upper, digits)}"
 
 
 def signed(value: float | None) -> str:
@@ -36,13 +68,15 @@ def signed(value: float | None) -> str:
 
 
 def percent(share: float | None) -> str:
-    if share is None:
-        return _NO_FIGURE
-    return formatting.percent(share)
+    return _NO_FIGURE if share is None else formatting.percent(share)
 
 
 def score(r2: float | None) -> str:
     return figure(r2) if r2 is None or r2 < -10 else f"{r2:.3f}".replace("-", "\N{MINUS SIGN}")
+
+
+def p_value(p: float | None) -> str:
+    return "< 0.001" if p is not None and p < 0.001 else score(p)
 
 
 def verdict(scores: Scores, target: str) -> str:
@@ -65,8 +99,9 @@ def errors(scores: Scores) -> str:
     )
 
 
-def algorithm(name: str) -> str:
-    return _ALGORITHMS.get(name, name)
+def algorithm(names: str) -> str:
+    """Of one algorithm, or of several with spaces between."""
+    return " or ".join(_ALGORITHMS.get(name, name) for name in names.split())
 
 
 def settings(params: Params | None, algorithm_name: str) -> str:
@@ -81,23 +116,45 @@ def warning(code: str) -> str:
     return _WARNINGS.get(code, code)
 
 
-def by_size(parts: Mapping[str, float]) -> list[tuple[str, float]]:
-    return sorted(parts.items(), key=lambda part: -abs(part[1]))
+def label(field: str) -> str:
+    return _LABELS.get(field) or field.replace("_", " ").capitalize()
+
+
+def with_labels(message: str) -> str:
+    """A message of the service's, with a control's label in place of each field that it names."""
+
+    def labelled(field: re.Match[str]) -> str:
+        name, value = field[1], field[2][1:]
+        if name in _VALUES:
+            return f"{name}{field[2]}"
+        return f"“{label(name)}: {value}”" if value else f"“{label(name)}”"
+
+    return FIELD_NAME.sub(labelled, message).replace("`", "")
+
+
+def field_value(value: Any) -> str:
+    """A request's field, on one line."""
+    if isinstance(value, Mapping):
+        return "; ".join(f"{name}: {field_value(each)}" for name, each in value.items()) or "the defaults"
+    if isinstance(value, list):
+        return ", ".join(":".join(each) if isinstance(each, list) else field_value(each) for each in value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "none" if value in (None, "") else str(value)
+
+
+def by_size(parts: Mapping[str, float]) -> Iterator[tuple[str, float]]:
+    yield from sorted(parts.items(), key=lambda part: -abs(part[1]))
 
 
 def measured(by_target: Mapping[str, Scores] | None, target: str, measure: str) -> float | None:
     return getattr((by_target or {}).get(target), measure, None)
 
 
-def split_code(message: str) -> list[str]:
-    """A message's prose and the field names in it, by turns."""
-    return _FIELD_NAME.split(message)
-
-
 FILTERS: Mapping[str, Callable[..., object]] = {
     function.__name__: function
     for function in (
-        *(figure, signed, percent, score, counted, by_size, measured),
-        *(verdict, errors, algorithm, settings, warning, split_code),
+        *(figure, span, signed, percent, score, p_value, counted, digits_to_tell_apart, by_size, measured),
+        *(verdict, errors, algorithm, settings, warning, label, with_labels, field_value),
     )
 }

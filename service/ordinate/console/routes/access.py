@@ -6,16 +6,23 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from ordinate.console.pages import go_to, origin, sign_in_page
-from ordinate.errors import TooLarge, Unauthenticated
+from ordinate.errors import Unauthenticated
 from ordinate.http.access import KEY_COOKIE, Guard
-from ordinate.http.body import query_pairs, read_bytes
+from ordinate.http.body import query_pairs
 from ordinate.http.call import Call, ThisCall
+from ordinate.http.upload import read_bytes
 
 router = APIRouter()
 
 SIGN_IN = "/console/sign-in"
 _OWN_PAGE = re.compile(r"/console(/[\w-]+)+(\?[\w%&=+.~-]*)?", re.ASCII)
 _LONGEST_FORM = 16_384
+
+
+@router.get(SIGN_IN)
+async def lead_to_sign_in(call: ThisCall) -> Response:
+    """The first page asks for the key, if it is needed."""
+    return go_to(call, "/")
 
 
 @router.post(SIGN_IN)
@@ -43,8 +50,6 @@ async def sign_out(call: ThisCall) -> Response:
 
 async def _read_short_form(call: Call) -> dict[str, str]:
     """Anyone may post here, so a long body is refused before it is read."""
-    if b"transfer-encoding" in call.headers or int(call.headers.get(b"content-length", 0)) > _LONGEST_FORM:
-        raise TooLarge(f"The sign-in form states its length, of at most {_LONGEST_FORM:,} bytes.")
     return dict(query_pairs(await read_bytes(call, _LONGEST_FORM)))
 
 
@@ -52,9 +57,10 @@ def _check(guard: Guard, key: str) -> None:
     if not key.isascii():
         raise Unauthenticated("The console takes only keys of ASCII characters.")
     if not guard.keyring.identify(key.encode()).may("read"):
-        raise Unauthenticated("This key can only predict. The console needs the scope `read` or `admin`.")
+        raise Unauthenticated("This key can only predict. The console needs one that may read.")
 
 
 def _cookie_terms(call: Call) -> dict[str, Any]:
     secure = origin(call).startswith("https:")
-    return {"path": call.url("") or "/", "secure": secure, "httponly": True, "samesite": "strict"}
+    # Lax lets a link from another site open a page. The gateway refuses all else that such a site sends.
+    return {"path": call.url("") or "/", "secure": secure, "httponly": True, "samesite": "lax"}

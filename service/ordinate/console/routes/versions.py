@@ -5,11 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Response
 
 from ordinate.console import curl
-from ordinate.console.pages import go_to, page
+from ordinate.console.pages import confirmation, go_to, page
+from ordinate.console.training_form import changed_fields
 from ordinate.http.call import ThisCall
 from ordinate.http.parameters import Name, Number
 from ordinate.names import LIVE
-from ordinate.operations import aliases, models, reports, training
+from ordinate.operations import models, reports, training
 from ordinate.plots import DEFAULT_DEPTH, MAX_DEPTH
 from ordinate.schemas.versions import Version
 
@@ -30,8 +31,9 @@ def ref_of(version: Version) -> str:
 
 @router.get("")
 async def show_version(version: ThisVersion, call: ThisCall) -> Response:
+    request = changed_fields(version.request or {})
     if version.status != "ready":
-        return await page(call, "training", version=version)
+        return await page(call, "training", version=version, request=request)
     ref = ref_of(version)
     example = (await reports.schema(call, ref)).example
     served_as = version.model if LIVE in version.aliases else ref
@@ -41,19 +43,21 @@ async def show_version(version: ThisVersion, call: ThisCall) -> Response:
     }
     summary = await reports.summary(call, ref)
     depths = {"default_depth": DEFAULT_DEPTH, "max_depth": MAX_DEPTH}
-    return await page(call, "overview", version=version, summary=summary, commands=commands, **depths)
-
-
-@router.post("/promote")
-async def promote_version(name: Name, number: Number, call: ThisCall) -> Response:
-    await aliases.put(call, name, LIVE, number, None)
-    return go_to(call, f"/console/models/{name}")
+    return await page(
+        call, "overview", version=version, request=request, summary=summary, commands=commands, **depths
+    )
 
 
 @router.post("/cancel")
 async def cancel_version(name: Name, number: Number, call: ThisCall) -> Response:
     await training.cancel(call, name, number)
     return go_to(call, PREFIX.format(name=name, number=number))
+
+
+@router.get("/delete")
+async def confirm_version_deletion(version: ThisVersion, call: ThisCall) -> Response:
+    question = f"Delete version {version.version} of {version.model} for good?"
+    return await confirmation(call, question, "Delete the version", back=f"/console/models/{version.model}")
 
 
 @router.post("/delete")

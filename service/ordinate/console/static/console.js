@@ -4,6 +4,7 @@
 const find = (selector, root = document) => root.querySelector(selector);
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 const pageAddress = () => location.pathname + location.search;
+const lastPressed = new WeakMap();
 let shownPage;
 
 function callout(text, tone) {
@@ -13,9 +14,15 @@ function callout(text, tone) {
 // Forms
 
 async function send(form, button) {
-  const output = document.getElementById(form.dataset.replyTo);
+  const output = document.getElementById(button.closest("[data-reply-to]").dataset.replyTo);
+  // The server holds the table already, unless it is to be read in another way.
+  const needsFile = !("sameFile" in form.dataset) || "stale" in form.dataset || "needsFile" in button.dataset;
   const body = new FormData();
-  for (const [name, value] of new FormData(form)) if (value !== "") body.append(name, value);
+  for (const [name, value] of new FormData(form)) {
+    if (value instanceof File ? needsFile && value.name : value !== "") body.append(name, value);
+  }
+  // A remedy repeats the step that was refused, which a look at the file's lines is not.
+  if (!("needsFile" in button.dataset)) lastPressed.set(form, button);
   form.ariaBusy = "true";
   button.classList.add("busy");
   try {
@@ -34,7 +41,15 @@ async function show(response, form, output) {
   if (response.status === 401) return location.reload();
   if (response.headers.has("Content-Disposition")) return save(response, output);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (response.redirected) return visit(page, response.url, find("[type=file]", form)?.files);
+  const sameStep = response.headers.get("Content-Location");
+  if (sameStep) {
+    history.replaceState(null, "", sameStep + location.search);
+    return visit(page, form, { sameStep: true });
+  }
+  if (response.redirected) {
+    history[response.url === location.href ? "replaceState" : "pushState"](null, "", response.url);
+    return visit(page, form, { sameStep: false });
+  }
   output.replaceChildren(find("[data-reply]", page) ?? callout(`The server said ${response.status}.`, "bad"));
   find("[data-field]", output)?.focus();
 }
@@ -49,30 +64,32 @@ async function save(response, output) {
 }
 
 // A real navigation would lose the file, which the next page may have to send again.
-function visit(page, address, files) {
-  if (address !== location.href) history.pushState(null, "", address);
+function visit(page, form, { sameStep }) {
+  const files = find("[type=file]", form)?.files;
+  const opened = [...document.querySelectorAll("details")].map((part) => part.open);
   document.title = page.title;
   find("main").replaceWith(find("main", page));
   const again = find("[data-same-file] [type=file]");
-  if (again && files) takeFiles(again, files);
-  scrollTo(0, 0);
+  if (again && files) again.files = files;
+  if (again && sameStep) {
+    document.querySelectorAll("details").forEach((part, place) => (part.open = opened[place]));
+    remember(again.form);
+  } else {
+    scrollTo(0, 0);
+  }
   find("main").focus({ preventScroll: true });
   start();
 }
 
-function takeFiles(input, files) {
-  input.files = files;
-  input.form.elements.file_name.value = files[0]?.name ?? "";
-}
-
 function chooseFile(input, files) {
-  takeFiles(input, files);
+  input.files = files;
   forgetRemedies(input.form);
-  if (files.length && "eager" in input.form.dataset) submit(input.form);
+  if (files.length && ("eager" in input.form.dataset || "sameFile" in input.form.dataset)) readAgain(input.form);
 }
 
-function submit(form) {
-  form.requestSubmit(find("button:not([type=button])", form));
+function readAgain(form) {
+  form.dataset.stale = "";
+  form.requestSubmit(find("[data-read]", form) ?? find("button.primary", form));
 }
 
 function applyRemedy({ form, value, dataset: { field } }) {
@@ -80,7 +97,8 @@ function applyRemedy({ form, value, dataset: { field } }) {
   if (control.type === "checkbox") control.checked = true;
   else control.value = field === "missing" ? `${control.value}\n${value}`.trim() : value;
   control.dataset.remedy = "";
-  submit(form);
+  if (field === "existing") form.requestSubmit(lastPressed.get(form));
+  else readAgain(form);
 }
 
 // An answer about one file must not decide how the next is read.
@@ -97,6 +115,26 @@ function typeControl(form, value) {
   const hidden = Object.assign(document.createElement("input"), { type: "hidden", name: "types" });
   return option?.parentElement ?? form.appendChild(hidden);
 }
+
+// Answers are kept in the history's entry, so that Back and Reload bring them back.
+function remember(form) {
+  const answers = {};
+  for (const control of answerControls(form)) {
+    (answers[answerKey(control)] ??= []).push(control.type === "checkbox" ? control.checked : control.value);
+  }
+  history.replaceState(answers, "");
+}
+
+function restore(form) {
+  const answers = structuredClone(history.state) ?? {};
+  for (const control of answerControls(form)) {
+    const answer = answers[answerKey(control)]?.shift();
+    if (answer !== undefined) control[control.type === "checkbox" ? "checked" : "value"] = answer;
+  }
+}
+
+const answerControls = (form) => [...form.elements].filter((control) => control.name && control.type !== "file");
+const answerKey = (control) => (control.type === "checkbox" ? `${control.name}=${control.value}` : control.name);
 
 function reveal(menu) {
   for (const part of menu.form.querySelectorAll("[data-for]")) part.hidden = part.dataset.for !== menu.value;
@@ -118,6 +156,8 @@ async function watch(bar) {
     find("#doing").textContent =
       status === "queued" ? "Waiting for a worker" : `Training: ${Math.floor(progress * 100)}%`;
     if (status === "running") bar.value = progress;
+    const since = find("[data-since]");
+    since.textContent = `Started ${Math.max(0, Math.round((Date.now() - new Date(since.dataset.since)) / 1000))} s ago.`;
     await pause(100);
   }
 }
@@ -125,6 +165,8 @@ async function watch(bar) {
 function changePlot(menu) {
   const figure = menu.closest("figure");
   figure.classList.remove("drawn");
+  const phone = find("source", figure);
+  phone.srcset = `${menu.value}&${phone.srcset.split(/[?&]/).pop()}`;
   find("a", figure).href = find("img", figure).src = menu.value;
 }
 
@@ -134,7 +176,7 @@ async function settlePlot(image) {
   figure.classList.add("drawn");
   figure.classList.toggle("failed", !image.naturalWidth);
   if (image.naturalWidth) return;
-  const problem = await fetch(image.src).then((response) => response.json()).catch(() => ({}));
+  const problem = await fetch(image.currentSrc || image.src).then((response) => response.json()).catch(() => ({}));
   figure.prepend(callout(problem.detail ?? "This plot could not be drawn.", "caution"));
 }
 
@@ -152,6 +194,7 @@ async function copy(button) {
 
 function start() {
   shownPage = pageAddress();
+  document.querySelectorAll("[data-remember]").forEach(restore);
   document.querySelectorAll("[data-reveals]").forEach(reveal);
   document.querySelectorAll("[data-watch]").forEach(watch);
   for (const image of document.querySelectorAll(".plot img")) if (image.complete) settlePlot(image);
@@ -168,11 +211,16 @@ function on(type, selector, handle) {
   document.addEventListener(type, listener, true);
 }
 
-on("submit", "[data-reply-to]", (form, event) => {
+on("submit", "form[data-reply-to]", (form, event) => {
   event.preventDefault();
-  if (!form.ariaBusy && (!form.dataset.confirm || confirm(form.dataset.confirm))) send(form, event.submitter);
+  if (!form.ariaBusy) send(form, event.submitter);
 });
 on("change", "[type=file]", (input) => chooseFile(input, input.files));
+// A browser reports no change when the same file is chosen again, though it may have been corrected.
+on("click", "[type=file]", (input) => (input.value = ""));
+on("input", "[data-remember]", remember);
+on("input", "[data-same-file] [data-reading]", (part) => (part.closest("form").dataset.stale = ""));
+on("change", "[data-same-file] select[name=types]", (menu) => readAgain(menu.form));
 on("change", "[data-reveals]", reveal);
 on("change", "[data-plots]", changePlot);
 on("click", "[data-field]", applyRemedy);

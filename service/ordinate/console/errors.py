@@ -1,28 +1,50 @@
-"""The ways out of a refused file, as buttons that set a reading option and send the file again."""
+"""An error in the console's words: its own advice, and buttons that settle it and send the form again."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ordinate.errors import ErrorEntry, OrdinateError
+from ordinate.errors import Conflict, OrdinateError
+from ordinate.formatting import LONGEST_QUOTE
 
-# A fault's message opens with its cell. One that had to be escaped or cut short is left to the form.
-_CELL = re.compile(r"'([^'\\]{1,60})' ")
 _DATE = re.compile(r"\d{1,2}([-/.])\d{1,2}\1(\d{2,4})(?:([ T])\d{1,2}:\d\d(:\d\d)?( ?[AaPp][Mm])?)?")
 _MOST_CELLS = 3
+
+# In place of the advice for callers of the HTTP API.
+_ADVICE = {
+    "alias_moved": "Go back to the versions to see what is live now.",
+    "model_not_found": "The first page lists the models.",
+    "no_table": "Choose a file that holds a table.",
+    "nothing_to_roll_back": "“Make live” on the page of versions takes any version.",
+}
 
 
 @dataclass(frozen=True)
 class Remedy:
+    """A button that gives the form's `field` this `value`."""
+
     label: str
     field: str
     value: str
 
 
+class NameInUse(Conflict):
+    code = "name_in_use"
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"There is already a model named {name}, and its callers may get this one instead.")
+        self.name = name
+
+
+def advice_for(error: OrdinateError) -> str:
+    return _ADVICE.get(error.code, "")
+
+
 def remedies_for(error: OrdinateError) -> list[Remedy]:
-    """One for each answer to the options that the error names."""
+    if isinstance(error, NameInUse):
+        return [Remedy(f"Train a new version of {error.name}", "existing", error.name)]
     offers = {"decimal": _marks, "date_format": _orders, "missing": _blanks, "types": _categories}
-    named = [offer for option, offer in offers.items() if f"`{option}`" in error.detail]
+    named = [offer for option, offer in offers.items() if option in error.options]
     return [remedy for offer in named for remedy in offer(error)] if error.errors else []
 
 
@@ -32,7 +54,7 @@ def _marks(_: OrdinateError) -> Iterator[Remedy]:
 
 
 def _orders(error: OrdinateError) -> Iterator[Remedy]:
-    if date := _DATE.match(_cell(error.errors[0])):
+    if date := _DATE.match(error.errors[0].cell or ""):
         mark, year = date[1], "%Y" if len(date[2]) == 4 else "%y"
         orders = {"Day first": ("%d", "%m", year), "Month first": ("%m", "%d", year)}
         if year == "%y":
@@ -49,18 +71,15 @@ def _time_pattern(joint: str | None, seconds: str | None, half_day: str | None) 
 
 
 def _blanks(error: OrdinateError) -> Iterator[Remedy]:
-    cells = list(dict.fromkeys(filter(None, map(_cell, error.errors))))
-    for cell in cells[:_MOST_CELLS]:
+    cells = dict.fromkeys(entry.cell for entry in error.errors if entry.cell)
+    # The form takes one to a line.
+    offered = [cell for cell in cells if len(cell) <= LONGEST_QUOTE and cell.isprintable()]
+    for cell in offered[:_MOST_CELLS]:
         yield Remedy(f"“{cell}” means no value", "missing", cell)
-    if "empty `missing`" in error.detail:
+    if error.code == PLACEHOLDER:
         yield Remedy("It is a real value", "no_placeholders", "on")
 
 
 def _categories(error: OrdinateError) -> Iterator[Remedy]:
     if (column := error.errors[0].column) is not None:
         yield Remedy(f"Read “{column}” as categories", "types", f"category:{column}")
-
-
-def _cell(fault: ErrorEntry) -> str:
-    found = _CELL.match(fault.message)
-    return found[1] if found else ""
