@@ -4,8 +4,10 @@ import os
 import pty
 import signal
 import subprocess
+from importlib import metadata
 
 import numpy as np
+import polars as pl
 import pytest
 from typer.testing import CliRunner
 
@@ -64,7 +66,13 @@ def test_predictions_go_to_the_output_and_warnings_beside_it(run, api, name, tmp
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "shown"), [("linear", "intercept"), ("svr", "support vectors"), ("tree", "otherwise")]
+    ("algorithm", "shown"),
+    [
+        ("linear", "intercept"),
+        ("svr", "support vectors"),
+        ("tree", "otherwise"),
+        ("boosted", "trees of depth"),
+    ],
 )
 def test_reports_are_readable_or_json(run, api, name, algorithm, shown):
     run("train", SUNGLASSES, "-t", "sales", "-n", name, "--algorithm", algorithm)
@@ -88,6 +96,52 @@ def test_versions_move_and_travel(run, api, name):
     run("delete", name, code=5)
     run("delete", name, "--force")
     run("versions", name, code=4)
+
+
+def test_a_study_has_options_for_its_terms(run, name):
+    options = "--transform sales=log --interaction region:age --reference region=south --covariance hc3"
+    run("train", SUNGLASSES, *LINEAR, "-n", name, "--weight", "population", *options.split())
+    printed = run("summary", name).stdout
+    for part in ("log(sales)", "region=north:age", "reference level of region is south", "hc3", "vif"):
+        assert part in printed
+    row = ["-s", "age=40", "-s", "sunshine=2000", "-s", "region=north", "--interval", 0.9, "--json"]
+    one, mean = (
+        json.loads(run("predict", name, *row, *more).stdout) for more in ([], ["--interval-of=mean"])
+    )
+    assert one["lower"] < mean["lower"] < mean["upper"] < one["upper"]
+
+
+def test_a_nightly_job_fails_when_its_checks_do(run, name, tmp_path):
+    table = pl.read_csv(SUNGLASSES)
+    table.with_columns(pl.col("sales").shuffle(0)).write_csv("shuffled.csv")
+    run("train", SUNGLASSES, *LINEAR, "-n", name, "--require-promotion")
+    held = run("train", "shuffled.csv", "-n", name, "--require-promotion", code=8)
+    assert "Not live: " in held.stdout
+    assert f"{name}@2 did not go live" in held.stderr
+    run("evaluate", name, SUNGLASSES, "--min-r2", 0.5)
+    assert "--min-r2 is 0.5" in run("evaluate", name, "shuffled.csv", "--min-r2", 0.5, code=8).stderr
+
+
+def test_true_values_give_the_accuracy_of_recorded_predictions(run, api, name):
+    train(api, name, **line())
+    run("predict", name, "-", "--record-by", "id", stdin="id,x\na,1\nb,2\n")
+    matched = run("actuals", name, "-", "--id", "id", stdin="id,y\na,4\nb,8\nc,0\n")
+    assert (matched.stdout, "'c'" in matched.stderr) == ("2 matched, 1 unmatched, 0 skipped.\n", True)
+    assert json.loads(run("accuracy", name, "--json").stdout)["scores"]["y"]["mae"] == pytest.approx(2)
+    assert "version 1" in run("accuracy", name, "--every", "day").stdout
+    assert run("drift", name).stdout == "Drift: too_few_rows, on 2 rows.\n"
+
+
+def test_messages_name_options_and_no_routes(run, api, name):
+    refusal = run("train", "-", "-t", "y", "-n", name, stdin="d,y\n03/04/2024,1\n05/04/2024,2\n", code=3)
+    assert "--date-format" in refusal.stderr
+    train(api, name, **line())
+    assert run("delete", name, code=5).stderr.endswith("Add --force to delete it all the same.\n")
+    assert "PUT" not in run("rollback", name, code=5).stderr
+
+
+def test_the_version_is_the_packages(run):
+    assert run("--version").stdout == f"ordinate {metadata.version('ordinate')}\n"
 
 
 def test_names_from_a_file_cannot_steer_the_terminal(run, api, name):

@@ -147,3 +147,18 @@ def test_the_client_imports_nothing_heavy(client, server_url, name):
     )
     assert not loaded & {"numpy", "polars", "pandas", "numba", "sklearn", "fastapi", "sqlalchemy"}
     assert not modules_after("import ordinate.cli.main") & {"httpx", "ordinate.schemas", "numpy"}
+
+
+def test_a_night_of_true_values_and_retraining(client, name):
+    first = client.train(name, SUNGLASSES, target="sales", algorithm="linear")
+    assert client.dataset(first.dataset).name == SUNGLASSES.name
+    assert len(client.dataset_rows(first.dataset).splitlines()) == 201
+    row = {"id": "a", "age": 41, "population": 30000, "sunshine": 2400, "region": "south"}
+    predicted = client.predict(name, row, record_by="id").predictions[0]
+    assert client.actuals(name, {"id": "a", "sales": predicted + 3}, id="id").matched == 1
+    assert client.accuracy(name, every="day").scores["sales"].mae == pytest.approx(3)
+    recorded = client.actuals_dataset(name)
+    assert client.evaluate(name, dataset=recorded.id).row_count == 1
+    assert client.train(name, dataset=recorded.id, append=True).row_count == 201
+    assert client.update_version(name, 2, description="nightly").description == "nightly"
+    assert client.update_model(name, keep_versions=5).keep_versions == 5

@@ -1,12 +1,14 @@
 """The client behind a proxy that fails."""
 
+import asyncio
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from importlib.metadata import version
 from threading import Thread
 
 import pytest
 
-from ordinate import Client
-from ordinate.errors import Busy, InvalidInput, OrdinateError, StorageFull, TooLarge, Unavailable
+from ordinate import AsyncClient, Client
+from ordinate.errors import Busy, Conflict, InvalidInput, OrdinateError, StorageFull, TooLarge, Unavailable
 from ordinate.http.errors import status_of
 from tests.support.calls import SUNGLASSES, line
 from tests.support.server import free_port
@@ -19,6 +21,7 @@ class Relay(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        Relay.user_agent = self.headers["User-Agent"]
         fault = self.server.faults.pop(0) if self.server.faults else None
         if isinstance(fault, int):
             return self.answer(fault, b"<html>The proxy's own page</html>")
@@ -40,9 +43,9 @@ def behind(api):
         proxy.api = api
         Thread(target=proxy.serve_forever, args=[0.01]).start()
 
-        def client(*faults):
+        def client(*faults, kind=Client):
             proxy.faults = list(faults)
-            return Client(f"127.0.0.1:{proxy.server_port}")
+            return kind(f"127.0.0.1:{proxy.server_port}")
 
         yield client
         proxy.shutdown()
@@ -51,15 +54,38 @@ def behind(api):
 def test_a_training_whose_reply_is_lost_makes_one_version(behind, name):
     client = behind(LOSE_REPLY, 429)
     client.train(name, SUNGLASSES, target="sales", algorithm="linear")
-    assert [version.version for version in client.versions(name)] == [1]
+    assert [each.version for each in client.versions(name)] == [1]
 
 
 def test_a_rollback_whose_reply_is_lost_is_not_repeated(behind, name):
     for slope in (1, 2, 3):
         behind().train(name, **line(slope))
     with pytest.raises(Unavailable, match="may have carried out"):
-        behind(LOSE_REPLY).rollback(name)
+        behind(None, LOSE_REPLY).rollback(name)
     assert behind().model(name).aliases == {"live": 2}
+
+
+def test_a_rollback_that_is_repeated_goes_back_once(behind, name):
+    for slope in (1, 2, 3):
+        behind().train(name, **line(slope))
+    behind().rollback(name, expected=3)
+    with pytest.raises(Conflict):
+        behind().rollback(name, expected=3)
+    assert behind().model(name).aliases == {"live": 2}
+
+
+def test_the_async_client_retries_alike(behind, name):
+    async def train_and_predict():
+        async with behind(LOSE_REPLY, 429, kind=AsyncClient) as client:
+            await client.train(name, SUNGLASSES, target="sales", algorithm="linear")
+            return await client.versions(name)
+
+    assert [each.version for each in asyncio.run(train_and_predict())] == [1]
+
+
+def test_the_client_names_itself(behind):
+    behind().models()
+    assert Relay.user_agent == f"ordinate-python/{version('ordinate')}"
 
 
 def test_a_prediction_outlasts_passing_faults(behind, name):

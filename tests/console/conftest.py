@@ -1,5 +1,7 @@
 import os
 import shutil
+import ssl
+import subprocess
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -29,26 +31,27 @@ def browser():
 @pytest.fixture
 def page(browser):
     """Fails the test on a script error, a breach of the content policy, or an alert."""
-    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"], ignore_https_errors=True)
     context.set_default_timeout(PATIENCE_MS)
     page, faults = context.new_page(), []
     page.on("pageerror", faults.append)
     page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-    page.on("dialog", lambda dialog: (dialog.type == "confirm" or faults.append(dialog), dialog.accept()))
+    page.on("dialog", lambda dialog: (faults.append(dialog), dialog.accept()))
     yield page
     context.close()
     assert not faults
 
 
 class StrippingProxy(BaseHTTPRequestHandler):
-    """Serves `server.upstream` under PREFIX and nowhere else."""
+    """Serves `server.upstream` over TLS, under PREFIX and nowhere else."""
 
     def relay(self):
         if not self.path.startswith(f"{PREFIX}/"):
             return self.send_error(404)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        headers = {**self.headers, "X-Forwarded-Proto": "https"}
         upstream = HTTPConnection("127.0.0.1", self.server.upstream.port)
-        upstream.request(self.command, self.path.removeprefix(PREFIX), body, dict(self.headers))
+        upstream.request(self.command, self.path.removeprefix(PREFIX), body, headers)
         reply = upstream.getresponse()
         self.send_response_only(reply.status)
         for header in reply.getheaders():
@@ -60,10 +63,20 @@ class StrippingProxy(BaseHTTPRequestHandler):
     do_GET = do_POST = relay
 
 
+def tls_context(folder):
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=127.0.0.1"
+    command += " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out certificate.pem"
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(folder / "certificate.pem", folder / "key.pem")
+    return context
+
+
 @pytest.fixture(scope="session")
 def closed(tmp_path_factory):
     """A server with keys and a root path. `url` goes through its proxy, and `server` does not."""
-    database_url = f"sqlite:///{tmp_path_factory.mktemp('console')}/registry.db"
+    folder = tmp_path_factory.mktemp("console")
+    database_url = f"sqlite:///{folder}/registry.db"
     keys = {"admin": ADMIN_KEY}
     for scope in ("read", "predict"):
         made = run_command("keys", "create", scope, "--scope", scope, database_url=database_url)
@@ -74,6 +87,8 @@ def closed(tmp_path_factory):
         ThreadingHTTPServer(("127.0.0.1", 0), StrippingProxy) as proxy,
     ):
         proxy.upstream = server
+        proxy.socket = tls_context(folder).wrap_socket(proxy.socket, True, do_handshake_on_connect=False)
         Thread(target=proxy.serve_forever, daemon=True).start()
-        yield SimpleNamespace(server=server, keys=keys, url=f"http://127.0.0.1:{proxy.server_port}{PREFIX}")
+        url = f"https://127.0.0.1:{proxy.server_port}{PREFIX}"
+        yield SimpleNamespace(server=server, keys=keys, url=url, certificate=str(folder / "certificate.pem"))
         proxy.shutdown()

@@ -1,55 +1,18 @@
 """The console as people use it, in headless Chromium."""
 
 import csv
-import json
-import os
 import re
-import subprocess
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import as_file, follow, press, run_copied, sees, sign_in, upload
 from tests.support.calls import SUNGLASSES, line, predict, succeeded, train
 
 HOSTILE = "<script>alert(1)</script> $x$ \"q\" 'a' $(echo b)"
 LEVEL = "<img src=x onerror=alert(2)> it's"
 PHONE = {"width": 360, "height": 700}
-
-
-def press(page, label):
-    page.locator("button", has_text=label).first.click()
-
-
-def follow(page, label):
-    page.get_by_role("link", name=label, exact=True).click()
-
-
-def sees(page, text):
-    expect(page.locator("main")).to_contain_text(text)
-
-
-def as_file(text, name="table.csv"):
-    return {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
-
-
-def upload(page, url, text):
-    page.goto(url)
-    page.set_input_files("[type=file]", as_file(text))
-
-
-def sign_in(page, key):
-    page.get_by_label("Key").fill(key)
-    page.keyboard.press("Enter")
-
-
-def run_copied(page, **variables):
-    """Copy the first command on the page, and give it to a shell."""
-    press(page, "Copy")
-    sees(page, "Copied")
-    command = page.evaluate("navigator.clipboard.readText()")
-    environment = {"PATH": os.environ["PATH"], **variables}
-    return json.loads(subprocess.check_output(["sh", "-c", command], env=environment, timeout=60))
 
 
 def assert_plots_drawn(page, count):
@@ -85,7 +48,8 @@ def test_the_whole_journey_with_a_key_behind_a_proxy(page, closed, name):
     expect(page.get_by_label("Model name")).to_have_value("sunglasses")
     page.get_by_label("Model name").fill(name)
     press(page, "Train")
-    expect(page.locator(".board li")).to_have_count(3)
+    expect(page.locator(".board .chosen")).to_have_count(1)
+    assert [cookie["secure"] for cookie in page.context.cookies()] == [True]
     r2 = succeeded(api.get(f"/models/{name}/metrics"))["validation"]["sales"]["r2"]
     sees(page, f"It explains {r2:.0%} of the variation in sales.")
     sees(page, "region=south")
@@ -96,14 +60,14 @@ def test_the_whole_journey_with_a_key_behind_a_proxy(page, closed, name):
     follow(page, "Predict")
     row = {"age": 30, "population": 40000, "sunshine": 2000}
     for column, value in row.items():
-        page.get_by_label(column).fill(str(value))
+        page.get_by_label(column, exact=True).fill(str(value))
     page.get_by_label("region").select_option("south")
     press(page, "Predict")
     expected = predict(api, name, [row | {"region": "south"}], interval=0.9, explain=True)
     expect(page.locator(".answer")).to_have_text(f"{expected['predictions'][0]:,.0f}")
     sees(page, f"Between {expected['lower'][0]:,.0f} and {expected['upper'][0]:,.0f}")
     expect(page.locator(".why .bar")).to_have_count(4)
-    assert run_copied(page, ORDINATE_API_KEY=key) == expected
+    assert run_copied(page, ORDINATE_API_KEY=key, CURL_CA_BUNDLE=closed.certificate) == expected
     assert "odd" not in page.content()
 
     follow(page, "Score a file")
@@ -121,6 +85,9 @@ def test_the_whole_journey_with_a_key_behind_a_proxy(page, closed, name):
     predict(api, name, [row | {"age": 90, "region": "south"}] * 1000)
     follow(page, "Drift")
     sees(page, "Recent rows differ from the training data in age")
+
+    sees(page, "Training")
+    expect(page.locator(".drift[open] .bar").first).to_be_visible()
 
     follow(page, "Train again")
     page.get_by_label("Leave out age").check()
@@ -141,12 +108,16 @@ def test_the_whole_journey_with_a_key_behind_a_proxy(page, closed, name):
     press(page, "Compare")
     expect(page.get_by_role("row", name="R²").locator("td").first).to_contain_text(f"{r2:.3f} better")
     press(page, "Make live")
+    sees(page, f"Make version 2 of {name} live?")
+    press(page, "Make live")
     sees(page, "Callers get version 2.")
-    press(page, "Roll back")
-    sees(page, "Rolled back from version 2 to 1.")
+    press(page, "Roll back to version 1")
+    page.get_by_label("Reason").press_sequentially("It was worse.\n")
+    sees(page, "Rolled back from version 2 to 1. It was worse.")
     assert succeeded(api.get(f"/models/{name}"))["aliases"] == {"live": 1}
 
     press(page, "Delete model")
+    press(page, "Delete the model")
     expect(page).to_have_url(f"{closed.url}/")
     assert api.get(f"/models/{name}").status_code == 404
     press(page, "Sign out")
@@ -167,9 +138,12 @@ def test_users_text_stays_text_on_every_page_of_a_phone(page, api, server_url, n
     press(page, "Show as curl")
     assert run_copied(page)["targets"] == [f"y {HOSTILE}"]
     press(page, "Train")
+    press(page, f"Train a new version of {name}")
     sees(page, f"variation in y {HOSTILE}")
     assert_plots_drawn(page, 4)
     assert_fits(page)
+    assert page.locator(".stacked").evaluate("table => table.scrollWidth <= table.parentElement.clientWidth")
+    assert page.locator(".plot img").first.evaluate("image => image.width / image.naturalWidth") > 0.9
 
     follow(page, "Predict")
     page.get_by_label(HOSTILE).fill("1000")
@@ -210,7 +184,7 @@ def test_a_model_is_trained_and_asked_by_keyboard_alone(page, server_url, name):
     tab_to(page, "[href$='/predict']")
     page.keyboard.press("Enter")
     sees(page, "No prediction yet")
-    tab_to(page, "[type=number]")
+    tab_to(page, "[name='cell.0']")
     page.keyboard.type("7\n")
     expect(page.locator(".answer")).to_have_text("21")
 
@@ -257,10 +231,8 @@ def test_a_dropped_file_is_read_again_with_another_type(page, server_url):
         '"post ""code""",y\n7,1\n8,2\n7,3\n',
     )
     page.dispatch_event(".drop", "drop", {"dataTransfer": dragged})
-    page.get_by_text("Read it differently").click()
-    page.locator("[name=types]").first.select_option(label="category")
-    press(page, "Read again")
-    expect(page.locator(".columns .badge").first).to_have_text("category")
+    page.locator("select[name=types]").first.select_option(label="category")
+    expect(page.locator(".columns .text").first).to_have_text("7, 8")
 
 
 def test_a_refusal_keeps_the_form_and_a_long_training_is_cancelled(page, server_url, name):

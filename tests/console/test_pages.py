@@ -7,7 +7,8 @@ import pytest
 from ordinate.console import wording
 from ordinate.schemas.metrics import Scores
 from ordinate.schemas.params import PARAMS
-from tests.support.calls import SUNGLASSES, line, post_train, succeeded, train
+from tests.support.calls import SUNGLASSES, line, post_train, predict, succeeded, train
+from tests.support.database import execute
 
 VERSION_PAGES = ["", "/predict", "/score", "/drift"]
 
@@ -36,7 +37,7 @@ def test_a_page_asks_for_a_key(closed, path):
 
 def test_the_key_is_kept_from_scripts_and_other_sites(closed):
     plain = sign_in(closed, closed.keys["read"]).headers["set-cookie"].split("; ")
-    assert set(plain[1:]) == {"HttpOnly", "Path=/ordinate", "SameSite=strict"}
+    assert set(plain[1:]) == {"HttpOnly", "Path=/ordinate", "SameSite=lax"}
     proxied = sign_in(closed, closed.keys["read"], **{"X-Forwarded-Proto": "https"})
     assert "Secure" in proxied.headers["set-cookie"].split("; ")
 
@@ -54,6 +55,18 @@ def test_signing_in_leads_back_to_the_page(closed):
     assert sign_in(closed, closed.keys["read"], back).headers["location"] == f"/ordinate{back}"
 
 
+def test_the_sign_in_address_leads_to_a_page_when_it_is_reloaded(closed):
+    assert closed.server.client().get("/console/sign-in").headers["location"] == "/ordinate/"
+
+
+def test_another_site_may_link_to_a_page_and_do_nothing_else(closed):
+    client = signed_in(closed, "admin")
+    link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
+    assert client.get("/", headers=link).status_code == 200
+    assert client.get("/models", headers=link | {"Sec-Fetch-Dest": "image"}).status_code == 403
+    assert client.post("/console/datasets", headers=link).status_code == 403
+
+
 def test_signing_in_is_refused(closed):
     refusals = [
         sign_in(closed, closed.keys["predict"]),
@@ -69,19 +82,25 @@ def test_a_read_key_is_offered_and_allowed_no_change(closed, name):
     train(closed.server.api, name, **line())
     dataset = train(closed.server.api, name, **line(3))["dataset"]
     model = f"/console/models/{name}"
-    pages = ["/", model, f"{model}/compare?a=1&b=2", f"/console/datasets/{dataset}"]
+    pages = ["/", model, f"{model}/compare?a=1&b=2", f"{model}/accuracy", f"/console/datasets/{dataset}"]
     pages += [f"{model}/versions/1{tab}" for tab in VERSION_PAGES]
 
     def offered(client):
         html = "".join(client.get(path).raise_for_status().text for path in pages)
-        return set(re.findall(r'method="post" action="/ordinate([^"]+)"', html))
+        forms = re.findall(r'(?:method="post" |form)action="/ordinate([^"]+)"', html)
+        return {*forms, *re.findall(r'href="/ordinate([^"]+/(?:delete|promote|rollback))"', html)}
 
     reader = signed_in(closed, "read")
-    harmless = {"/console/sign-out", f"{model}/versions/1/predict", f"{model}/versions/1/predict-file"}
+    harmless = {
+        "/console/sign-out",
+        "/console/first-lines",
+        f"{model}/versions/1/predict",
+        f"{model}/versions/1/predict-file",
+    }
     assert offered(reader) == harmless
     changes = offered(signed_in(closed, "admin")) - harmless
     assert {path: reader.post(path).status_code for path in changes} == dict.fromkeys(changes, 403)
-    assert len(changes) == 8
+    assert len(changes) == 11
 
 
 def test_pages_and_errors_carry_the_content_policy(api):
@@ -89,7 +108,8 @@ def test_pages_and_errors_carry_the_content_policy(api):
         "/": 200,
         "/console/nowhere": 404,
         "/console/models/absent": 404,
-        "/?x=1": 422,
+        "/?utm_source=mail": 200,
+        "/?limit=0": 422,
     }.items():
         response = api.get(path)
         assert (response.status_code, response.headers["content-type"]) == (
@@ -108,12 +128,12 @@ def test_the_console_is_not_in_the_openapi_schema(api):
 
 def test_the_training_form_has_every_parameter_and_the_models_target(api, name):
     dataset = train(api, name, SUNGLASSES.read_bytes(), target="age", algorithm="linear")["dataset"]
-    html = api.get(f"/console/datasets/{dataset}", params={"model": name}).text
+    html = api.get(f"/console/datasets/{dataset}", params={"existing": name, "like": 1}).text
     declared = {
         f"{algorithm}.{field}" for algorithm, schema in PARAMS.items() for field in schema.model_fields
     }
-    assert set(re.findall(r'name="(\w+\.\w+)"', html)) == declared
-    assert re.findall(r'value="(\w+)" selected', html) == ["age"]
+    assert set(re.findall(r'name="(\w+\.\D\w*)"', html)) == declared
+    assert re.findall(r'value="(\w+)" selected', html) == ["age", "linear"]
 
 
 @pytest.mark.parametrize("algorithm", PARAMS)
@@ -136,6 +156,7 @@ def test_a_failed_training_says_why(api, name):
     assert "The training failed" in api.get(f"/console/models/{name}/versions/1").text
     assert api.get(f"/console/models/{name}/versions/1/predict").status_code == 409
     assert ">failed<" in api.get(f"/console/models/{name}").text
+    assert f"{name}, version 1" in api.get("/").text
 
 
 def test_bad_forms_are_refused_in_a_page(api, name):
@@ -144,12 +165,78 @@ def test_bad_forms_are_refused_in_a_page(api, name):
     refusals = [
         api.post("/console/datasets", files={"file": ("empty.csv", b"")}),
         post_form(api, f"/console/datasets/{dataset}/train", {"model": "a/b", "target": "y"}),
-        post_form(api, f"/console/datasets/{dataset}/train", {"model": name}),
+        post_form(api, f"/console/datasets/{dataset}/train", {"model": name, "existing": name}),
         post_form(api, f"{version}/predict", {"cell.0": "many"}),
         post_form(api, f"{version}/predict", {"cell.0": "1", "interval": "2"}),
         api.post(f"{version}/predict-file", files={"file": ("other.csv", b"a,b\n1,2\n")}),
     ]
     assert [(each.status_code, 'role="alert"' in each.text) for each in refusals] == [(422, True)] * 6
+
+
+def test_nothing_is_deleted_or_moved_without_a_question(api, name):
+    train(api, name, **line())
+    train(api, name, **line(3))
+    model = f"/console/models/{name}"
+    assert set(re.findall(r'method="post" action="([^"]+)"', api.get(model).text)) == {"/console/datasets"}
+    for action in ("delete", "rollback", "aliases/live/delete", "versions/1/delete", "versions/1/promote"):
+        assert f'method="post" action="{model}/{action}"' in api.get(f"{model}/{action}").text
+    assert succeeded(api.get(f"/models/{name}"))["aliases"] == {"live": 2}
+    assert api.post(f"{model}/aliases/live/delete").status_code == 303
+    assert succeeded(api.get(f"/models/{name}"))["aliases"] == {}
+
+
+def test_making_a_version_live_says_what_would_break(api, name):
+    train(api, name, **line())
+    train(api, name, SUNGLASSES.read_bytes(), target="sales", algorithm="linear")
+    html = api.get(f"/console/models/{name}/versions/2/promote").text
+    assert "Callers will break" in html
+    assert "sales" in html
+    assert "sunshine" in html
+
+
+def test_long_lists_are_searched_counted_and_paged(api, name):
+    train(api, name, **line())
+    train(api, name, **line(3))
+    for move in range(21):
+        succeeded(
+            api.put(f"/models/{name}/aliases/live", json={"version": 1 + move % 2, "reason": f"n{move}"})
+        )
+    model = f"/console/models/{name}"
+    earlier = re.search(r'href="([^"]+)">Earlier moves', api.get(model).text)[1]
+    assert "n0" in api.get(earlier).text
+    emptied = api.get(model, params={"cursor": 1}).text
+    assert ("Nothing is left on this page" in emptied, "has no versions" in emptied) == (True, False)
+    found = api.get("/", params={"search": name[3:]}).text
+    assert re.findall(r"<strong>(m\w+)</strong>", found) == [name]
+    assert 'Models <span class="muted">1<' in found
+
+
+def test_drift_is_shown_for_the_hours_that_are_asked_for(sqlite_server, api, name):
+    train(api, name, **line(rows=200))
+    drift = f"/console/models/{name}/versions/1/drift"
+    predict(api, name, [{"x": 1000 + row} for row in range(500)])
+    assert "500 rows" in api.get(drift).text
+    of_model = f"version_id in (select id from versions where model = '{name}')"
+    execute(sqlite_server.database_url, f"update traffic set hour = hour - 30 where {of_model}")
+    predict(api, name, [{"x": row} for row in range(200)])
+    day, week = (api.get(drift, params={"hours": hours}).text for hours in (24, 168))
+    assert ("200 rows" in day, "look like the training data" in day) == (True, True)
+    assert ("700 rows" in week, "differ from the training data in x" in week) == (True, True)
+
+
+def test_no_page_tells_its_reader_to_call_the_api(api, name):
+    train(api, name, **line(promote="never"))
+    model = f"/console/models/{name}"
+    replies = [
+        api.get(f"/console/models/{name}x"),
+        api.get(f"{model}/versions/9"),
+        api.get(f"{model}/rollback"),
+        api.post(f"{model}/rollback"),
+        api.post("/console/datasets", files={"note": (None, "x")}),
+    ]
+    for reply in replies:
+        assert reply.is_client_error
+        assert not re.search(r"curl|(GET|PUT|POST|DELETE) /|`", reply.text), reply.text
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,14 @@ An `Exchange` is a generator that yields what must be done and is sent the resul
 `AsyncClient` run the same ones.
 """
 
+import os
 import random
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
+from urllib.parse import quote
 
 import httpx
 import orjson
@@ -68,7 +70,7 @@ class Server:
         """A successful reply. Unless `repeatable`, a request is tried again only if it never left."""
         text = _query_text(query) if query else ""
         address = self._address(f"{self.url}{path}?{text}" if text else self.url + path)
-        request = Send(method, address, body, {**self._headers, **(headers or {})})
+        request = Send(method, address, body, {**self._headers, **_file_name(body), **(headers or {})})
         retried_errors = _NEVER_SENT + _CUT_OFF if repeatable else _NEVER_SENT
         for attempt in range(self._retries + 1):
             is_last = attempt == self._retries
@@ -113,6 +115,13 @@ def _authorization(api_key: str | None) -> dict[str, str]:
     if not (key.isascii() and key.isprintable()):
         raise InvalidInput("The key holds a character that no key has. Copy it again.", code="bad_key")
     return {"Authorization": f"Bearer {key}"} if key else {}
+
+
+def _file_name(body: Content) -> dict[str, str]:
+    """The server names a stored table after its file."""
+    if isinstance(body, bytes):
+        return {}
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(os.fsencode(body.name))}"}
 
 
 def _query_text(query: Mapping[str, Any]) -> str:

@@ -76,7 +76,7 @@ def _blanks(error: OrdinateError) -> Iterator[Remedy]:
     offered = [cell for cell in cells if len(cell) <= LONGEST_QUOTE and cell.isprintable()]
     for cell in offered[:_MOST_CELLS]:
         yield Remedy(f"“{cell}” means no value", "missing", cell)
-    if error.code == PLACEHOLDER:
+    if error.code == "ambiguous_value":
         yield Remedy("It is a real value", "no_placeholders", "on")
 
 

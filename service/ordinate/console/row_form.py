@@ -12,7 +12,7 @@ _MOST_LEVELS_IN_A_MENU = 100
 
 @dataclass(frozen=True)
 class CellControl:
-    """`type` is that of an HTML input, or `select`. `text` is the typical value, as a person would type it."""
+    """`type` is that of an HTML input, or `select`. `text` is the typical value, as it would be typed."""
 
     field: str
     feature: Feature

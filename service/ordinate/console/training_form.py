@@ -1,4 +1,4 @@
-"""The training form: its controls, the request that its answers make, and the answers that a request makes."""
+"""The training form: its controls, and the way from its answers to a request and back."""
 
 import re
 from collections.abc import Mapping

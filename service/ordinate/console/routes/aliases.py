@@ -1,4 +1,4 @@
-"""Moving and removing aliases. Each move is asked about first, and is refused if the alias has moved since."""
+"""Moving and removing aliases. A move is asked about first, and refused if the alias has moved since."""
 
 from fastapi import APIRouter, Response
 
