@@ -1,4 +1,14 @@
-FROM python:3.11-slim
+# numba keeps compiled code by processor model. With the model named here, the code that the build compiles
+# serves on any host: x86-64-v3 is AVX2, which polars needs in any case.
+FROM python:3.11-slim AS base-amd64
+ENV NUMBA_CPU_NAME=x86-64-v3
+
+FROM python:3.11-slim AS base-arm64
+ENV NUMBA_CPU_NAME=generic
+
+FROM base-${TARGETARCH}
+# Unset, it would be the host's features.
+ENV NUMBA_CPU_FEATURES=""
 
 WORKDIR /build
 COPY pyproject.toml constraints.txt README.md ./

@@ -21,6 +21,7 @@ protocol-clients: | $(BIN)/python
 
 soak: .venv/.installed-dev
 	SOAK_ROUNDS=50 $(BIN)/pytest tests/operations/test_faults.py -k ends_exactly_once
+	NIGHTS=365 $(BIN)/pytest tests/promotion/test_nights.py
 
 bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks $(SUITES)
