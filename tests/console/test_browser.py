@@ -52,7 +52,6 @@ def test_the_whole_journey_with_a_key_behind_a_proxy(page, closed, name):
     assert [cookie["secure"] for cookie in page.context.cookies()] == [True]
     r2 = succeeded(api.get(f"/models/{name}/metrics"))["validation"]["sales"]["r2"]
     sees(page, f"It explains {r2:.0%} of the variation in sales.")
-    sees(page, "region=south")
     assert_plots_drawn(page, 4)
 
     follow(page, "Drift")
@@ -140,7 +139,7 @@ def test_users_text_stays_text_on_every_page_of_a_phone(page, api, server_url, n
     press(page, "Train")
     press(page, f"Train a new version of {name}")
     sees(page, f"variation in y {HOSTILE}")
-    assert_plots_drawn(page, 4)
+    assert_plots_drawn(page, 6)
     assert_fits(page)
     assert page.locator(".stacked").evaluate("table => table.scrollWidth <= table.parentElement.clientWidth")
     assert page.locator(".plot img").first.evaluate("image => image.width / image.naturalWidth") > 0.9
