@@ -138,5 +138,5 @@ def test_a_90_percent_interval_covers_held_out_rows_of_real_files(reference_data
         test, training = (
             replace(table, frame=table.frame[part]) for part in np.split(rows, [len(rows) // 5])
         )
-        held.append(assess(fit(training, target, **fields), test).coverage[target])
+        held.append(assess(fit(training, target, **fields), test, None).coverage[target])
     assert 0.87 <= np.mean(held) <= 0.95

@@ -14,7 +14,7 @@ from ordinate.algorithms.base import InvalidModel
 from ordinate.errors import InvalidInput
 from ordinate.model.storage import dump, load, pack
 from ordinate.model.summary import summarise
-from ordinate.monitoring.drift import measure_drift
+from ordinate.monitoring.drift_report import measure_drift
 from ordinate.serving.request_schema import request_schema
 from tests.support.calls import refused
 from tests.support.fitted import EVERY_ALGORITHM, algorithm_of, fit, shops, source_of
