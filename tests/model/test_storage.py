@@ -148,7 +148,7 @@ def test_no_field_of_the_manifest_causes_a_crash(model, source):
 
 
 def test_serving_a_model_imports_no_heavy_library():
-    modules = "model.storage", "plots", "monitoring.evaluation", "serving.request_schema"
+    modules = "model.storage", "plots", "monitoring.drift_report", "serving.request_schema"
     script = f"import sys, {', '.join(f'ordinate.{module}' for module in modules)}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert not {"sklearn", "matplotlib", "polars", "scipy.stats"} & set(loaded.split())
