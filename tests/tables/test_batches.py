@@ -39,7 +39,7 @@ def rows(trained, source, **options):
         (ENGLISH, 'x,n\n"1,250",1\n', 1250),
         (ENGLISH, "x\tn\n1.250\t1\n", 1.25),
         (ENGLISH, "N, X ,other\n1,007,?\n", 7),
-        (ENGLISH, "Title\n\nx,n\n5%,1\n", 0.05),
+        (ENGLISH, "Title\n\nx,n\n$5,1\n", 5),
     ],
 )
 def test_one_row_is_read_by_its_own_signs_or_else_by_training(trained, sent, expected):

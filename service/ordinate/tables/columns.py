@@ -60,6 +60,11 @@ class Reading:
     encoding: str | None = None
     """The legacy encoding of training's file."""
 
+    @property
+    def holds_percent_shares(self) -> bool:
+        """Whether the numbers were percentages and none was over 100%, so that a bare 7 is a mistake."""
+        return self.unit == "%" and self.domain in ("binary", "shares")
+
 
 @dataclass(frozen=True)
 class Column:

@@ -17,6 +17,9 @@ USUALLY_MISSING = frozenset(
     | {"n/a - secret statistique", "n/a - résultat non disponible", "n/a - division par 0"}
     | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#na", "#n/d", "#nv"}
     | {"#valeur!", "#nom?", "#nombre!", "#nul!", "#wert!"}
+    | {f":{space}{flag}" for space in ("", " ") for flag in [*"bcdemnpuz", "@c"]}
+    | {"[x]", "[c]", "[u]", "[z]", "(d)", "(s)", "(x)", "(na)"}
+    | {"#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#unknown!", "#getting_data"}
     | {spelling.lower() for spelling in ALWAYS_MISSING}
 )
 

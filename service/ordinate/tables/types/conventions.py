@@ -18,6 +18,7 @@ from ordinate.tables.types.number_forms import OTHER_MARK, presumed_mark
 from ordinate.tables.types.numbers import NumberScan, matches
 from ordinate.tables.types.time_forms import ORDERS
 from ordinate.tables.types.times import TimeScan
+from ordinate.tables.types.zones import zone
 
 
 def _likeliest(scan: NumberScan | TimeScan, choices: Iterable[str]) -> str | None:
@@ -40,6 +41,8 @@ class Conventions:
 
     @classmethod
     def observe(cls, grid: Grid, options: ReadOptions, scans: Iterable[object]) -> Self:
+        if options.timezone:
+            zone(options.timezone)
         marks, orders = set[str | None](grid.marks), set[str | None]()
         for scan in scans:
             if isinstance(scan, NumberScan):
@@ -68,7 +71,7 @@ class Conventions:
             rows = np.flatnonzero(ambiguous & matches(scan.bodies, f"[{written}]"))[:1].tolist()
             if rows:
                 presumed = presumed_mark(
-                    written, scan.unit, trained, self.separator, has_commas="," in self.marks
+                    written, scan.notation.unit, trained, self.separator, has_commas="," in self.marks
                 )
                 meant = "." if scan.shows_point else presumed
                 if meant is None or mark not in (None, meant):
@@ -83,12 +86,17 @@ class Conventions:
         """`dmy` or `mdy`; None if nothing shows it and no cell depends on it."""
         order = trained.date_order or _likeliest(scan, ORDERS) or _only(self.orders)
         if scan.year_may_lead and not trained.date_order:
-            row, doubt, example = int(scan.dated.argmax()), "may start or end with its year", "%y-%m-%d"
+            row, doubt = int(scan.dated.argmax()), "may start or end with its year"
+            mark = scan.text[row][2]
+            example = f"%y{mark}%m{mark}%d or %d{mark}%m{mark}%y"
         elif order is None and (ambiguous := scan.ambiguous()).any():
             row, example = int(ambiguous.argmax()), "%d/%m/%Y or %m/%d/%Y"
             doubt = "may have its day or its month first, and no other date shows which"
         else:
-            return order
+            # A later batch of such dates must not be asked again where its year stands.
+            return order or (
+                "dmy" if scan.has_short_triples and not scan.text.str.contains("[-/]").any() else None
+            )
         raise AmbiguousValue(
             name, row, scan.text[row], doubt, f"Give `date_format`, such as {example}.", "date_format"
         )

@@ -1,25 +1,33 @@
 """Cells to a column of a known type. Training and predict share this, so they cannot disagree."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from ordinate.arrays import Floats, Mask
+from ordinate.formatting import quote
 from ordinate.schemas.tables import ReadOptions
 from ordinate.tables.columns import CLOCK, Column, Reading, level_text
 from ordinate.tables.grid import Cells
 from ordinate.tables.types.blanks import without_missing
 from ordinate.tables.types.conventions import Conventions
 from ordinate.tables.types.durations import as_hours
-from ordinate.tables.types.errors import UnreadCells
+from ordinate.tables.types.errors import AmbiguousValue, UnreadCells
 from ordinate.tables.types.levels import read_levels, truth_of
 from ordinate.tables.types.number_forms import OTHER_MARK, possible_marks
-from ordinate.tables.types.numbers import NumberScan, scan_numbers
+from ordinate.tables.types.numbers import NumberScan, read_distinct, scan_numbers, scan_trained_numbers
 from ordinate.tables.types.time_forms import order_of
-from ordinate.tables.types.times import TimeScan, in_range, scan_times
+from ordinate.tables.types.times import (
+    TimeScan,
+    corrections,
+    in_range,
+    learn_clock,
+    scan_times,
+    written_times,
+)
 
 Scan = NumberScan | TimeScan | None
 _NO_NUMBER = "is not a number"
@@ -80,20 +88,29 @@ def scan(cells: Cells, column: Column, *, learning: bool) -> Scan:
     """Take apart a column's text, where its meaning may depend on the rest of the file."""
     reading = column.reading
     if column.type == "datetime" and not holds_times(cells):
-        return scan_times(filled_text(cells, reading), reading.date_format)
-    if column.type == "number" and not (holds_numbers(cells) or reading.truth or reading.unit == CLOCK):
-        return scan_numbers(untyped_text(cells, reading), reading.unit, learn_unit=learning)
-    return None
+        return scan_times(filled_text(cells, reading), reading)
+    if column.type != "number" or holds_numbers(cells) or reading.truth or reading.unit == CLOCK:
+        return None
+    text = untyped_text(cells, reading)
+    if reading.domain == "binary":
+        truths = pl.Series(read_distinct(text, truth_of), nan_to_null=True)
+        text = truths.cast(pl.Int8).cast(pl.String).fill_null(text)
+    return scan_numbers(text, cells.name) if learning else scan_trained_numbers(text, reading)
 
 
-def convert(cells: Cells, column: Column, found: Scan, conventions: Conventions) -> Converted:
+def convert(
+    cells: Cells, column: Column, found: Scan, conventions: Conventions, *, learning: bool
+) -> Converted:
     """Read the cells as `column` says; `found` is their `scan`."""
     if column.type == "category":
         converted = Converted(column, read_levels(cells.written(), column.reading))
     elif column.type == "datetime":
-        converted = _times(cells, column, found, conventions)
+        converted = _times(cells, column, found, conventions, learning)
     else:
         converted = _numbers(cells, column, found, conventions)
+        if learning:
+            reading = replace(converted.column.reading, domain=_domain(converted.series))
+            converted = replace(converted, column=replace(column, reading=reading))
     if cells.nested is not None and cells.nested.any():
         return replace(converted, unread=_unread(cells, cells.nested, "is not a single value"))
     return converted
@@ -104,14 +121,17 @@ def _unread(cells: Cells, mask: Mask, reason: str) -> UnreadCells | None:
 
 
 def _numbers(cells: Cells, column: Column, found: Scan, conventions: Conventions) -> Converted:
-    reading = replace(column.reading, separator=conventions.separator, date_format=None, date_order=None)
+    trained = column.reading
+    reading = replace(trained, separator=conventions.separator, date_format=None, date_order=None)
     if isinstance(found, NumberScan):
-        mark = conventions.decimal_mark(cells.name, found, column.reading)
+        mark = conventions.decimal_mark(cells.name, found, trained)
         values, unread = _from_scan(cells, found, mark)
-        reading = replace(reading, decimal=mark, grouped=found.grouped(mark or "."), unit=found.unit)
+        reading = replace(
+            reading, decimal=mark, grouped=found.grouped(mark or "."), **found.notation._asdict()
+        )
     elif holds_numbers(cells):
         reading, series = replace(reading, decimal=conventions.file_mark), cells.as_sent.cast(pl.Float64)
-        if not reading.missing_numbers and math.isfinite(series.sum()):
+        if not (trained.missing_numbers or trained.holds_percent_shares) and math.isfinite(series.sum()):
             return Converted(replace(column, reading=reading), series)
         values = series.to_numpy()
         unread = _unread(cells, np.isinf(values), _NO_NUMBER)
@@ -121,36 +141,78 @@ def _numbers(cells: Cells, column: Column, found: Scan, conventions: Conventions
         unread = _unread(cells, np.isnan(values) & text.is_not_null().to_numpy(), _NO_NUMBER)
     if reading.missing_numbers:
         values = np.where(np.isin(values, reading.missing_numbers), np.nan, values)
+    unread = unread or _bare_percentages(cells, values, found, trained)
     return Converted(replace(column, reading=reading), pl.Series(values, nan_to_null=True), unread)
 
 
 def _from_scan(cells: Cells, found: NumberScan, mark: str | None) -> tuple[Floats, UnreadCells | None]:
-    values, reason = found.read(mark or "."), _NO_NUMBER
-    if found.percent.any() and (bare := ~found.percent & (np.abs(values) > 1)).any():
-        values[bare], reason = np.nan, "is not a percentage like the others"  # 7 may be 7% or 700%.
+    values = found.read(mark or ".")
     bad = np.isnan(values) & found.text.is_not_null().to_numpy()
-    if mark and (bad & found.valid[OTHER_MARK[mark]] & ~found.valid[mark]).any():
-        reason += f" with {mark!r} as the decimal mark (`decimal`)"
     if cells.values is not None and cells.text is not None:
         values = np.where(np.isnan(typed := cells.values.to_numpy()), values, typed)
-    return values, _unread(cells, bad, reason)
+    return values, _unread(cells, bad, _why_no_number(found, int(bad.argmax()), mark)) if bad.any() else None
 
 
-def read_distinct(text: pl.Series, read: Callable[[str], float | None]) -> Floats:
-    """Read each distinct cell once; NaN where that gives None."""
-    known = {cell: float(value) for cell in text.drop_nulls().unique() if (value := read(cell)) is not None}
-    return text.replace_strict(known, default=None, return_dtype=pl.Float64).to_numpy()
+def _why_no_number(found: NumberScan, row: int, mark: str | None) -> str:
+    if mark and found.valid[OTHER_MARK[mark]][row] and not found.valid[mark][row]:
+        return f"{_NO_NUMBER} with {mark!r} as the decimal mark (`decimal`)"
+    if found.numeric[row] or not possible_marks(found.text[row]):
+        return _NO_NUMBER
+    if found.notation.unit:
+        return f"{_NO_NUMBER} of {quote(found.notation.unit)}"
+    if "%" in found.text[row]:
+        return "is a percentage, but the column holds plain numbers"
+    return "has a suffix, but the column holds plain numbers"
 
 
-def _times(cells: Cells, column: Column, found: Scan, conventions: Conventions) -> Converted:
-    column = replace(column, reading=replace(column.reading, missing_numbers=()))
-    if not isinstance(found, TimeScan):
-        return Converted(column, cells.as_sent.cast(pl.Datetime("us")))
-    order = conventions.date_order(cells.name, found, column.reading)
-    times, reason = found.by_order[order or "dmy"], "is not a date"
-    if order and (np.isnat(times) & found.dated).any():
-        reason += f" with the {'day' if order == 'dmy' else 'month'} first (`date_format`)"
-    unread = _unread(cells, found.text.is_not_null().to_numpy() & ~in_range(times), reason)
-    return Converted(
-        replace(column, reading=replace(column.reading, date_order=order)), pl.Series(times), unread
+def _bare_percentages(cells: Cells, values: Floats, found: Scan, trained: Reading) -> UnreadCells | None:
+    """Among percentages, 7 may be 7% or 700%."""
+    if isinstance(found, NumberScan) and found.notation.unit == "%":
+        signed = found.by_form(lambda form: form.unit == "%")
+        bare = ~signed if trained.holds_percent_shares else ~signed & found.numeric & signed.any()
+    elif trained.holds_percent_shares:
+        bare = np.ones(len(values), bool)
+    else:
+        return None
+    return _unread(
+        cells, bare & (np.abs(values) > 1), "is not a percentage like the others: write 7% or 0.07"
     )
+
+
+def _domain(series: pl.Series) -> Literal["binary", "shares", "any"]:
+    low, high = series.min(), series.max()
+    if not (isinstance(low, float) and isinstance(high, float) and low >= -1 and high <= 1):
+        return "any"
+    return "binary" if series.is_in([0.0, 1.0]).all() else "shares"
+
+
+def _times(cells: Cells, column: Column, found: Scan, conventions: Conventions, learning: bool) -> Converted:
+    reading, unread = replace(column.reading, missing_numbers=()), None
+    if isinstance(found, TimeScan):
+        order = conventions.date_order(cells.name, found, reading)
+        reading = replace(reading, date_order=order)
+        times, offsets, reason = found.by_order[order or "dmy"], found.offsets, "is not a date"
+        if order and (np.isnat(times) & found.dated).any():
+            reason += f" with the {'day' if order == 'dmy' else 'month'} first (`date_format`)"
+        unread = _unread(cells, found.text.is_not_null().to_numpy() & ~in_range(times), reason)
+    else:
+        times, offsets = written_times(cells.as_sent)
+    given = conventions.options.timezone
+    if learning:
+        reading = learn_clock(reading, times, offsets, given, getattr(cells.as_sent.dtype, "time_zone", None))
+    amounts = corrections(times, offsets, reading, given)
+    for row in np.flatnonzero(np.isnan(amounts))[:1].tolist():
+        raise _unknown_zone(cells, row, reading)
+    times = times + amounts.astype("timedelta64[us]")
+    unread = unread or _unread(cells, ~np.isnat(times) & ~in_range(times), "is not a date")
+    return Converted(replace(column, reading=reading), pl.Series(times), unread)
+
+
+def _unknown_zone(cells: Cells, row: int, reading: Reading) -> AmbiguousValue:
+    if reading.clock == "local":
+        doubt = "has an offset, but training's times had none, and their time of day counts"
+        fix = "Give `timezone`, the zone of training's times, such as Europe/Paris; or leave the offset out."
+    else:
+        doubt = "has no offset, but training's times had several"
+        fix = "Give `timezone`, such as Europe/Paris, or add the offset."
+    return AmbiguousValue(cells.name, row, cells.written()[row], doubt, fix, "timezone")

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from ordinate.arrays import Mask
-from ordinate.formatting import quote
+from ordinate.formatting import quote, quote_all
 from ordinate.schemas.common import Note
 from ordinate.schemas.tables import ColumnType
 from ordinate.tables.columns import CLOCK, Column, Reading, level_text
@@ -18,14 +18,14 @@ from ordinate.tables.types.convert import (
     filled_text,
     holds_numbers,
     holds_times,
-    read_distinct,
     scan,
     untyped_text,
 )
-from ordinate.tables.types.durations import read_hours
+from ordinate.tables.types.durations import duration_parts, read_hours
+from ordinate.tables.types.errors import AmbiguousValue
 from ordinate.tables.types.levels import MOST_TRUTH_SPELLINGS, learn_truth, near_twins
-from ordinate.tables.types.number_forms import is_unit, possible_marks
-from ordinate.tables.types.numbers import NumberScan, matches, scan_numbers
+from ordinate.tables.types.number_forms import is_unit, marks_of, possible_marks, split_number
+from ordinate.tables.types.numbers import NumberScan, matches, read_distinct, scan_numbers
 from ordinate.tables.types.time_forms import LAST_TWO_DIGIT_YEAR, looks_like_time
 from ordinate.tables.types.times import scan_times
 
@@ -36,8 +36,13 @@ _MANY_CODES = 20
 _SAMPLED_CELLS = 200
 _COMPARED_LEVELS = 1000
 _LETTERED_CODE = "^[0-9]+[A-Z]+[0-9]*$"  # 2A004, among 01001 and 75056
-_SERIALS = (20_000, 70_000)
-_DATE_NAME = re.compile(r"(?i)(?<![a-z])(?:date|datum|day|jour|fecha)|date$")
+_DAY_NUMBERS = (20_000, 70_000)  # 1954 to 2091
+_DATE_NAME = re.compile(r"(?i)(?:date|datum|fecha)(?![a-z])|^(?:date|datum|fecha)|^(?:day|jour|日期|日付)$")
+_NO_DATE_NAME = re.compile(r"(?i)(?<![a-z])to.?date|(?:candi|man)date")
+_TIME_NAME = re.compile(r"(?i)y{2}.?mm|ymd|(?<![a-z])(?:day|jour|dt|month|period|time|timestamp|zeit)")
+_LONG_CODE = "^[0-9]{16,}$"
+_EPOCH_TIME = "^[12][0-9]{15}(?:[0-9]{3})?$"  # Microseconds or nanoseconds since 1970.
+_BOUND_OR_RANGE = re.compile(r"^[<>≤≥~≈]=? ?|(?<=[0-9])(?:\+$| ?(?:-|\u2013|to) ?[0-9.,]+)")
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,8 @@ def declare(cells: Cells, kind: ColumnType, reading: Reading) -> Inferred:
             reading = replace(reading, truth=truth)
         elif inferred := _clock(cells, filled_text(cells, reading), reading):
             return inferred
+    if kind == "datetime" and (inferred := _day_numbers(cells, reading)):
+        return inferred
     column = Column(cells.name, kind, reading)
     return Inferred(column, scan(cells, column, learning=True))
 
@@ -67,18 +74,25 @@ def infer(cells: Cells, reading: Reading) -> Inferred:
     if holds_times(cells):
         return Inferred(Column(cells.name, "datetime", reading))
     if holds_numbers(cells):
-        return _compact_dates(cells, reading) or Inferred(
-            Column(cells.name, "number", reading), note=_serial_note(cells)
-        )
+        inferred = _digits_as_dates(cells, reading) or _long_codes(cells, reading)
+        return inferred or Inferred(Column(cells.name, "number", reading))
     sample = _sample(cells.written(), reading) or _sample(filled_text(cells, reading), reading)
-    inferred = (
-        _dates(cells, reading) if reading.date_format and not all(map(possible_marks, sample)) else None
-    )
-    if not inferred and (not sample or any(map(possible_marks, sample))):
-        inferred = _compact_dates(cells, reading) or _numbers(cells, reading)
+    inferred = None
+    if reading.date_format and not all(map(possible_marks, sample)):
+        inferred = _dates(cells, reading)
+    if not inferred and _mixes_units_of_time(sample):
+        inferred = _clock(cells, filled_text(cells, reading), reading)
+    if not inferred and (not sample or any(map(split_number, sample))):
+        inferred = _digits_as_dates(cells, reading) or _long_codes(cells, reading) or _numbers(cells, reading)
     if not inferred and any(map(looks_like_time, sample)):
         inferred = _dates(cells, reading) or _clock(cells, filled_text(cells, reading), reading)
-    return inferred or _category(cells, reading)
+    return inferred or _category(cells, reading, _unread_note(cells, sample))
+
+
+def _mixes_units_of_time(sample: set[str]) -> bool:
+    """Whether cells such as 2h and 1h 30m have no one unit. Beside days alone, m may be months."""
+    units = {unit for cell in sample if re.fullmatch("[^:]*[^:0-9]", cell) for unit in duration_parts(cell)}
+    return len(units) > 1 and units != {"days", "minutes"}
 
 
 def _sample(text: pl.Series, reading: Reading) -> set[str]:
@@ -107,16 +121,20 @@ def _category(cells: Cells, reading: Reading, note: Note | None = None) -> Infer
         if twins := near_twins(filter(None, levels)):
             message = f"has both {quote(twins[0])} and {quote(twins[1])}, which are kept as two levels."
             note = _note(cells, "similar_levels", message)
+        if set(levels) - {None} == {"0", "1"}:
+            truth = ("0", "1")
     reading = replace(reading, truth=truth, missing_numbers=(), date_format=None, date_order=None)
     return Inferred(Column(cells.name, "category", reading), note=note)
 
 
 def _numbers(cells: Cells, reading: Reading) -> Inferred | None:
-    found = scan_numbers(untyped_text(cells, reading))
+    found = scan_numbers(untyped_text(cells, reading), cells.name)
     text = found.text if cells.values is None else filled_text(cells, reading)
     strays = found.text.is_not_null().to_numpy() & ~found.numeric
     # 2 rooms, 3 bedrooms: with no one unit, these are levels.
-    worded = found.unit and not is_unit(found.unit) and matches(text, "^[0-9]+ [A-Za-z]")[strays].all()
+    unit = found.notation.unit
+    is_worded = unit is not None and not is_unit(unit)
+    worded = is_worded and matches(text, "^[0-9]+ ?[A-Za-z]")[strays].all()
     padded = matches(text, "^0[0-9]+$").any()
     if padded and not (matches(text, "[^0-9]") & ~matches(text, _LETTERED_CODE)).any():
         return _codes(cells, reading)
@@ -124,7 +142,31 @@ def _numbers(cells: Cells, reading: Reading) -> Inferred | None:
         return _mixed(cells, reading, text, strays)
     if padded and not (matches(text, "[^0-9]") & ~strays).any():
         return _codes(cells, reading)
-    return Inferred(Column(cells.name, "number", reading), found, _unit_note(cells, found))
+    if _are_labels(found):
+        return None
+    if is_worded:
+        _refuse_unknown_scale(cells, found)
+    return Inferred(Column(cells.name, "number", reading), found, _notation_note(cells, found))
+
+
+def _are_labels(found: NumberScan) -> bool:
+    """Whether a few recurring cells, such as 4WD, 2B or 2*, only start with a number."""
+    doubtful = found.by_form(
+        lambda form: (not form.is_usual and str(form.unit).isascii()) or form.scale == "B" or form.flag == "*"
+    )
+    if not doubtful.any() or matches(found.bodies, "[.,]").any():
+        return False
+    return found.text.drop_nulls().n_unique() <= _FEW_LEVELS
+
+
+def _refuse_unknown_scale(cells: Cells, found: NumberScan) -> None:
+    """In 1.2 mil beside 850000, the word is no unit."""
+    bare = found.by_form(lambda form: form.unit is None)
+    if found.dwarfs_the_rest(bare):
+        row = int((found.numeric & ~bare).argmax())
+        doubt = "is far smaller than the plain numbers beside it, so its suffix may multiply it"
+        fix = "Write the numbers in full, or give the column's type in `types` if the suffix is a unit."
+        raise AmbiguousValue(cells.name, row, found.text[row], doubt, fix, "types")
 
 
 def _are_mistakes(text: pl.Series, strays: Mask) -> bool:
@@ -149,41 +191,84 @@ def _mixed(cells: Cells, reading: Reading, text: pl.Series, strays: Mask) -> Inf
     return _category(cells, reading, _note(cells, "mixed_column", message))
 
 
-def _codes(cells: Cells, reading: Reading) -> Inferred:
+def _unread_note(cells: Cells, sample: set[str]) -> Note | None:
+    """Why text that is nearly all numbers is a category."""
+    numeric = sorted(cell for cell in sample if _is_nearly_number(cell))
+    if len(numeric) <= _FEW_LEVELS or len(numeric) < _MOSTLY * len(sample):
+        return None
+    by_form = {re.sub("[0-9][0-9.,]*", "0", cell): cell for cell in numeric}
+    message = (
+        f"has cells such as {quote_all(list(by_form.values())[:3])}, which are not numbers in one unit, so "
+        "it is a category. To use it as a number, write one number in each cell, all in the same unit."
+    )
+    return _note(cells, "mixed_column", message)
+
+
+def _is_nearly_number(cell: str) -> bool:
+    parts = split_number(_BOUND_OR_RANGE.sub("", cell, count=1))
+    return bool(parts and marks_of(parts[0]) and " " not in (parts[1].unit or "")) or bool(
+        duration_parts(cell)
+    )
+
+
+def _long_codes(cells: Cells, reading: Reading) -> Inferred | None:
+    """Whole numbers with more digits than a float holds, unless they are rounded amounts or times."""
+    sent = cells.as_sent
+    if sent.dtype.is_integer():
+        if not (sent >= 10**15).any():
+            return None
+    elif sent.dtype != pl.String or not sent.str.contains("[0-9]{16}").any():
+        return None
+    text = filled_text(cells, reading).drop_nulls()
+    if not matches(text, "^[0-9]+$").all():
+        return None
+    distinct = text.unique()
+    merges = distinct.cast(pl.Float64).n_unique() < len(distinct)
+    are_times = matches(distinct, _EPOCH_TIME).all() and 2 * len(distinct) > len(text)
+    if merges or (matches(distinct, _LONG_CODE).all() and not (are_times or matches(distinct, "00$").all())):
+        return _codes(cells, reading, "has numbers of 16 digits or more")
+    return None
+
+
+def _codes(cells: Cells, reading: Reading, cause: str = "has leading zeros") -> Inferred:
     others = cells.written().filter(~matches(cells.written(), "^[0-9]+$")).drop_nulls().unique()
     blanks = sorted({cell.strip() for cell in others if cell.strip() and is_missing(cell.strip())})
-    message = "has leading zeros, so it is a category of codes. `types` can make it a number."
+    message = f"{cause}, so it is a category of codes. `types` can make it a number."
     return _category(
         cells, replace(reading, missing=(*reading.missing, *blanks)), _note(cells, "codes", message)
     )
 
 
-def _unit_note(cells: Cells, found: NumberScan) -> Note | None:
-    if found.unit == "%":
-        return _note(cells, "unit", "holds percentages: 5% is read as 0.05.")
-    return _note(cells, "unit", f"is read as numbers of {quote(found.unit)}.") if found.unit else None
+def _notation_note(cells: Cells, found: NumberScan) -> Note | None:
+    unit, sentences = found.notation.unit, []
+    if unit:
+        sentences.append(
+            "holds percentages: 5% is read as 0.05" if unit == "%" else f"is read as numbers of {quote(unit)}"
+        )
+    if scales := {form.scale: form.exponent for form in found.forms if form and form.scale}:
+        factors = ", ".join(f"{quote(scale)} by {10**exponent:,}" for scale, exponent in scales.items())
+        sentences.append(f"has suffixes that multiply: {factors}")
+    if flags := sorted({form.flag for form in found.forms if form and form.flag}):
+        sentences.append(f"has the footnote flags {quote_all(flags)}, which are left out")
+    code = "flags" if flags else "unit"
+    return _note(cells, code, f"{', and '.join(sentences)}.") if sentences else None
 
 
-def _serial_note(cells: Cells) -> Note | None:
-    if not _DATE_NAME.search(cells.name) or not cells.as_sent.cast(pl.Float64).is_between(*_SERIALS).all(
-        ignore_nulls=False
-    ):
+def _digits_as_dates(cells: Cells, reading: Reading) -> Inferred | None:
+    """20240131 and 45322 are numbers, unless their column is named as a date or `date_format` fits."""
+    if _NO_DATE_NAME.search(cells.name):
         return None
-    return _note(
-        cells, "serial_dates", "looks like a spreadsheet's day numbers, and is read as plain numbers."
-    )
-
-
-def _compact_dates(cells: Cells, reading: Reading) -> Inferred | None:
-    """20240131 is a number, unless its column is named as a date or `date_format` has that form."""
-    if not (_DATE_NAME.search(cells.name) or reading.date_format == "%Y%m%d"):
+    is_date = _DATE_NAME.search(cells.name)
+    if is_date and (inferred := _day_numbers(cells, reading)):
+        return inferred
+    if not (is_date or _TIME_NAME.search(cells.name) or re.fullmatch("(?:%.)+", reading.date_format or "")):
         return None
-    if holds_numbers(cells) and (cells.as_sent.head(_SAMPLED_CELLS).cast(pl.Float64) < 1e7).any():
+    if not matches(cells.take(slice(_SAMPLED_CELLS)).written(), "[0-9]{6}").any():
         return None
     text = filled_text(cells, reading)
-    if not text.count() or not text.str.contains("^[0-9]{8}$").all():
+    if not text.str.contains("^[0-9]{6,14}$").all() or text.str.len_bytes().drop_nulls().n_unique() != 1:
         return None
-    found = scan_times(text, reading.date_format)
+    found = scan_times(text, reading)
     return (
         Inferred(Column(cells.name, "datetime", reading), found)
         if found.dated.sum() == text.count()
@@ -191,8 +276,24 @@ def _compact_dates(cells: Cells, reading: Reading) -> Inferred | None:
     )
 
 
+def _day_numbers(cells: Cells, reading: Reading) -> Inferred | None:
+    """A spreadsheet's dates that have lost their format, perhaps among some that have not."""
+    if holds_times(cells):
+        return None
+    text = filled_text(cells, reading)
+    numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).drop_nulls()
+    if not len(numbers) or not numbers.is_between(*_DAY_NUMBERS).all():
+        return None
+    reading = replace(reading, day_numbers=True)
+    message = (
+        "holds a spreadsheet's day numbers, read as dates: 45292 is 2024-01-01. `types` can change that."
+    )
+    note = _note(cells, "serial_dates", message)
+    return Inferred(Column(cells.name, "datetime", reading), scan_times(text, reading), note)
+
+
 def _dates(cells: Cells, reading: Reading) -> Inferred | None:
-    found = scan_times(filled_text(cells, reading), reading.date_format)
+    found = scan_times(filled_text(cells, reading), reading)
     dated, filled = int(found.dated.sum()), found.text.count()
     if dated < filled:
         words = found.text.filter(~found.dated).drop_nulls()
@@ -207,9 +308,13 @@ def _dates(cells: Cells, reading: Reading) -> Inferred | None:
 
 def _clock(cells: Cells, text: pl.Series, reading: Reading) -> Inferred | None:
     timed = np.count_nonzero(~np.isnan(read_distinct(text, read_hours)))
-    with_seconds = np.count_nonzero(matches(text, ":.*:"))
+    with_seconds = matches(text, ":.*:").any()
     # Beside 1:02:03, the cell 59:30 is probably minutes and seconds.
-    if not timed or timed < _MOSTLY * text.count() or 0 < with_seconds < timed:
+    if (
+        not timed
+        or timed < _MOSTLY * text.count()
+        or (with_seconds and matches(text, "^[0-9]+:[0-9]+$").any())
+    ):
         return None
-    note = _note(cells, "unit", "holds times, which are read as hours: 18:30 is 18.5.")
+    note = _note(cells, "unit", "holds times or durations, which are read as hours: 1:30 and 1h 30m are 1.5.")
     return Inferred(Column(cells.name, "number", replace(reading, unit=CLOCK)), note=note)

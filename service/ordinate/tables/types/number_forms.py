@@ -1,19 +1,22 @@
-"""How one number is written: marks, signs, currencies, percent and units.
+"""How one number is written: marks, signs, currencies, percent, scales, units and footnote flags.
 
-A cell is a body (digits and marks) in a frame (what surrounds it, with `#` for the body).
+A cell is a body (digits and marks) in a frame (what surrounds it, with a zero for the body).
 The public patterns mean the same to `re` and to polars.
 """
 
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from ordinate.tables.columns import Reading
 
 OTHER_MARK = {".": ",", ",": "."}
 _EXPONENT = "(?:[eE][+-]?[0-9]+)?"
 BODY = rf"[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?{_EXPONENT}"
+BARE = "0"
 _LONGEST_CELL = 400
+_LONGEST_WORD = 12
 
 LOOKALIKES = {
     **dict.fromkeys("\xa0\u2007\u2009\u202f", " "),
@@ -26,13 +29,34 @@ _TO_PLAIN = str.maketrans(LOOKALIKES)
 
 _CURRENCY = r"[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿₫₦₱]|EUR|USD|GBP|CHF|CAD|AUD|JPY|CNY|INR|SEK|NOK|DKK|PLN|BRL|XOF|XAF|MAD"
 _UNIT = (
-    r"[kmµ]?g|lbs?|oz|[kcmµn]?m[²³]?|ft|mi|mph|km/h|m/s|[mc]?[lL]|cc|ha|°[CF]?|[kM]?Wh?|hp|[kMG]?Hz"
+    r"[kmµ]?g|lbs?|oz|[kcmµn]?m[²³23]?|ft[²³23]?|mi|mph|km/h|m/s|[mc]?[lL]|cc|ha|°[CF]?|[kM]?Wh?|hp|[kMG]?Hz"
     r"|[hkM]?Pa|[KMGT][Bo]|m?s|min|h|ppm|sqft"
 )
 _FRAME = re.compile(
-    rf"(?P<lead>[-+(]?) ?(?P<before>{_CURRENCY}|%)? ?(?P<sign>[-+(]?) ?#(?P<close>\)?)"
-    rf"(?: ?(?P<after>{_CURRENCY}|%|{_UNIT})| (?P<word>[^\W\d_][^\s\d#()]{{0,11}}))? ?(?P<tail>[-)]?)"
+    rf"(?P<lead>[-+(]?) ?(?P<before>{_CURRENCY}|%|Rs\.?(?= ))? ?(?P<sign>[-+(]?) ?0(?P<close>\)?)"
+    r"(?:(?P<space> ?)(?P<suffix>(?:[^\W\d_]|[%‰°$€£¥₹₩₽₺₪฿₫₦₱㎡㎏㎞])[^\d#()]{0,23}?(?:(?<=[mt])[23])?))?"
+    r" ?(?P<tail>[-)]?)"
 )
+_SCALE_NAMES = {
+    3: "k K thousand Thousand Tsd тыс 千",
+    4: "万 萬 만",
+    5: "lakh Lakh lakhs Lakhs lac Lac lacs Lacs",
+    6: "M m MM mm mn Mn mln million Million millions Millions Mio Millionen millones млн 百万",
+    7: "crore Crore crores Crores cr Cr 千万",
+    8: "亿 億 억",
+    9: "B b bn Bn bln billion Billion billions Billions Md Mds Mrd milliard milliards Milliarden млрд",
+    12: "T t tn trillion Trillion trillions 万亿 兆",
+}
+_EXPONENTS = {name: exponent for exponent, names in _SCALE_NAMES.items() for name in names.split()}
+# What follows a scale must stand apart from it, or km would be a thousand metres; 千克 is a kilogram.
+_SCALED = re.compile(
+    rf"({'|'.join(sorted(_EXPONENTS, key=len, reverse=True))})\.?"
+    rf"(?: ?({_CURRENCY}|[円元人원])| (.+)|(?<=[万萬亿億])(.+))?"
+)
+# The letters of statistics offices, which they put in this order: break, confidential, estimate...
+_LETTERS = "(?=[a-z])b?c?d?e?f?n?p?r?s?u?z?|[EPR]"
+_SYMBOL_FLAG = re.compile(rf"(.*?) ?([*#†‡]+|\((?:{_LETTERS})\)|\[(?:{_LETTERS})\])")
+_ANY_FLAG = re.compile(rf"{_SYMBOL_FLAG.pattern}|(.*) ({_LETTERS})")
 _SIGNS = {"": 1.0, "+": 1.0, "-": -1.0, "()": -1.0}
 ACCOUNTING_ZERO = rf"^(?:({_CURRENCY}) *-|- *({_CURRENCY}))$"
 
@@ -52,40 +76,61 @@ _VALID_BODY = {mark: re.compile(pattern) for mark, pattern in VALID_BODY.items()
 _BODY = re.compile(BODY)
 
 
+class Notation(NamedTuple):
+    """What settles the suffixes of a column, as in its `Reading`."""
+
+    unit: str | None = None
+    scaled: bool = False
+    flagged: bool = False
+
+
+_ANY_NOTATION = Notation(None, scaled=True, flagged=True)
+
+
 @dataclass(frozen=True)
 class NumberForm:
     """What a frame says of the number in it."""
 
     sign: float
     unit: str | None
+    scale: str | None
+    flag: str | None
     shows_point: bool
     """A leading $ or £ says that commas are thousands marks."""
+    is_usual: bool
+    """False where the cell alone might as well be a code or a phrase, as 4WD or 12 Main Street."""
 
     @property
     def exponent(self) -> int:
-        return -2 if self.unit == "%" else 0
+        return _EXPONENTS.get(self.scale or "", 0) - (2 if self.unit == "%" else 0)
 
 
-@lru_cache(maxsize=1024)
-def number_form(frame: str) -> NumberForm | None:
-    """None if no number is written in such a frame."""
-    found = _FRAME.fullmatch(" ".join(frame.split()))
-    if not found:
+@lru_cache(maxsize=4096)
+def number_form(frame: str, notation: Notation) -> NumberForm | None:
+    """None if no number is written in such a frame. A suffix that is the column's unit is nothing else."""
+    frame, flag = " ".join(frame.split()), None
+    if found := (_ANY_FLAG if notation.flagged else _SYMBOL_FLAG).fullmatch(frame):
+        frame, flag = found.group(1, 2) if found[2] else found.group(3, 4)
+    if not (found := _FRAME.fullmatch(frame)):
         return None
-    units = [unit for unit in found.group("before", "after", "word") if unit]
+    suffix, scale = found["suffix"], None
+    if notation.scaled and suffix not in (None, notation.unit) and (parts := _SCALED.fullmatch(suffix)):
+        scale, suffix = parts[1], parts[2] or parts[3] or parts[4]
     sign = _SIGNS.get("".join(found.group("lead", "sign", "close", "tail")))
-    if sign is None or len(units) > 1:
+    if sign is None or (suffix and found["before"]):
         return None
-    return NumberForm(sign, units[0] if units else None, found["before"] in ("$", "£"))
+    is_word = suffix and (found["space"] or scale) and " " not in suffix and len(suffix) <= _LONGEST_WORD
+    is_usual = not suffix or bool(is_word) or is_unit(suffix)
+    return NumberForm(sign, suffix or found["before"], scale, flag, found["before"] in ("$", "£"), is_usual)
 
 
-def split_number(cell: str) -> tuple[str, NumberForm] | None:
+def split_number(cell: str, notation: Notation = _ANY_NOTATION) -> tuple[str, NumberForm] | None:
     """The body and the form of a stripped cell, if it has those of a number."""
     if len(cell) > _LONGEST_CELL:
         return None
     cell = cell if cell.isascii() else cell.translate(_TO_PLAIN)
     body = _BODY.search(cell)
-    form = number_form(f"{cell[: body.start()]}#{cell[body.end() :]}") if body else None
+    form = number_form(cell[: body.start()] + BARE + cell[body.end() :], notation) if body else None
     return (body[0], form) if body and form else None
 
 
@@ -95,11 +140,11 @@ def marks_of(body: str) -> tuple[str, ...]:
 
 
 def possible_marks(cell: str) -> tuple[str, ...]:
-    """`marks_of` a whole stripped cell."""
+    """`marks_of` a stripped cell that is plainly a number, whatever its column."""
     if cell.isdecimal():
         return tuple(OTHER_MARK)
     parts = split_number(cell)
-    return marks_of(parts[0]) if parts else ()
+    return marks_of(parts[0]) if parts and parts[1].is_usual else ()
 
 
 def value_of(body: str, form: NumberForm, mark: str) -> float:

@@ -13,8 +13,9 @@ from ordinate.tables.columns import CLOCK, Column, level_text, match_key
 from ordinate.tables.types.blanks import is_missing
 from ordinate.tables.types.durations import as_hours
 from ordinate.tables.types.levels import level_of, truth_of
-from ordinate.tables.types.number_forms import marks_of, presumed_mark, split_number, value_of
-from ordinate.tables.types.time_forms import DAY, SECOND, pattern_of, shape_of, time_form
+from ordinate.tables.types.number_forms import Notation, marks_of, presumed_mark, split_number, value_of
+from ordinate.tables.types.time_forms import DAY, SECOND, pattern_of, read_day_number, shape_of, time_form
+from ordinate.tables.types.zones import correction
 
 _EPOCH = date(1970, 1, 1).toordinal()
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(?:\.[0-9]{1,30})?").fullmatch
@@ -33,6 +34,7 @@ class CellReader:
         self._missing = {spelling.lower() for spelling in reading.missing}
         self._missing_levels = set(map(match_key, reading.missing))
         self._has_form = not reading.date_format or pattern_of(reading.date_format) is not None
+        self._notation = Notation(reading.unit, reading.scaled, reading.flagged)
         is_special = reading.truth or reading.missing or reading.unit in (CLOCK, "%")
         self._takes_plain = not is_special and mark == "." == self._presumed_mark(".")
 
@@ -49,13 +51,16 @@ class CellReader:
             return float(cell)
         if type(cell) in (int, float):
             return float(cell)
-        text = self._filled_text(cell)
+        text, reading = self._filled_text(cell), self._reading
         if text is None:
             return nan
-        if self._reading.truth:
-            value: float | None = truth_of(text)
+        value: float | None
+        if reading.unit == CLOCK:
+            value = as_hours(text)
         else:
-            value = as_hours(text) if self._reading.unit == CLOCK else self._written_number(text)
+            value = truth_of(text) if reading.truth or reading.domain == "binary" else None
+            if value is None and not reading.truth:
+                value = self._written_number(text)
         if value is None or not isfinite(value):
             raise Unsettled
         return value
@@ -65,8 +70,19 @@ class CellReader:
         text, reading = self._filled_text(cell), self._reading
         if text is None:
             return nan
+        written = read_day_number(text) if reading.day_numbers else None
+        time, offset = self._written_time(text) if written is None else (int(written), None)
+        amount = correction(time, offset, reading, None)
+        if amount is None:
+            raise Unsettled
+        return float(time + amount) / SECOND
+
+    def _written_time(self, text: str) -> tuple[int, int | None]:
+        reading = self._reading
         form = time_form(shape_of(text), reading.date_format)
-        if not (form and self._has_form) or (form.has_either_order and not reading.date_order):
+        if not (form and self._has_form) or (
+            not reading.date_order and (form.has_either_order or form.year_may_lead)
+        ):
             raise Unsettled
         year, month, day, time, offset, valid = form.fields(lambda span: int(text[span]), reading.date_order)
         if not valid or year in (date.min.year, date.max.year):
@@ -75,14 +91,14 @@ class CellReader:
             days = date(year, month, day).toordinal() - _EPOCH
         except ValueError:
             raise Unsettled from None
-        return float(days * DAY + time - (offset or 0)) / SECOND
+        return days * DAY + time, offset
 
     def _filled_text(self, cell: Any) -> str | None:
         if cell is None:
             return None
-        if type(cell) is not str:
+        if isinstance(cell, list | dict):
             raise Unsettled
-        text = cell.strip(" ")
+        text = cell.strip(" ") if type(cell) is str else level_text(cell) or ""
         if is_missing(text) or text.lower() in self._missing:
             if "nan" in text.lower():
                 raise Unsettled  # A blank in a file, but refused in JSON.
@@ -90,7 +106,7 @@ class CellReader:
         return text
 
     def _written_number(self, text: str) -> float | None:
-        parts = split_number(text)
+        parts = split_number(text, self._notation)
         if parts is None:
             return None
         body, form = parts

@@ -27,7 +27,7 @@ def refuse_placeholder(name: str, series: pl.Series) -> None:
                 rows[0],
                 written,
                 f"occurs {len(rows)} times, far from every other value, so it may stand for 'no value'",
-                f"If it does, give `missing={written}`; if it is a real value, give an empty `missing`.",
+                f"If it does, give `missing={written}`; if it is a real value, add an empty `missing=`.",
                 "missing",
             )
 

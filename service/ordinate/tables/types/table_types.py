@@ -58,20 +58,24 @@ def convert_table(grid: Grid, columns: Sequence[Column], options: ReadOptions) -
 
 
 def _convert_used(cells: Cells, inferred: Inferred, conventions: Conventions) -> Converted:
-    converted = convert(cells, inferred.column, inferred.scan, conventions)
-    if inferred.column.type == "number" and conventions.options.missing is None and not converted.unread:
+    converted = convert(cells, inferred.column, inferred.scan, conventions, learning=True)
+    missing = conventions.options.missing
+    all_are_real = missing is not None and (not missing or "" in missing)
+    if inferred.column.type == "number" and not (all_are_real or converted.unread):
         refuse_placeholder(cells.name, converted.series)
     return converted
 
 
 def _convert_unused(cells: Cells, inferred: Inferred, conventions: Conventions) -> Converted:
     try:
-        converted = convert(cells, inferred.column, inferred.scan, conventions)
+        converted = convert(cells, inferred.column, inferred.scan, conventions, learning=True)
     except AmbiguousValue:
         converted = None
     if converted and not converted.unread:
         return converted
-    return convert(replace(cells, nested=None), Column(cells.name, "category"), None, conventions)
+    return convert(
+        replace(cells, nested=None), Column(cells.name, "category"), None, conventions, learning=True
+    )
 
 
 def _convert_all(
@@ -79,7 +83,9 @@ def _convert_all(
 ) -> tuple[list[Converted], Conventions]:
     scans = [scan(cells, column, learning=False) for cells, column in zip(found, columns, strict=True)]
     conventions = Conventions.observe(grid, options, scans)
-    return [convert(*each, conventions) for each in zip(found, columns, scans, strict=True)], conventions
+    return [
+        convert(*each, conventions, learning=False) for each in zip(found, columns, scans, strict=True)
+    ], conventions
 
 
 def _without_label(cells: Cells) -> Cells:

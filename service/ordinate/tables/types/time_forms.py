@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ordinate.tables.types.durations import read_hours
+from ordinate.tables.types.durations import duration_parts
 
 ORDERS = ("dmy", "mdy")
 LAST_TWO_DIGIT_YEAR = 2049
 LONGEST_DATE = 64
 SECOND = 10**6
 DAY = 86_400 * SECOND
+_DAY_NUMBER = re.compile("[1-9][0-9]{4}(?:[.,][0-9]+)?")
+_DAY_NUMBER_OF_1970 = 25_569
 _ZEROS = str.maketrans("123456789", "0" * 9)
 
 # English, French, German and Spanish.
@@ -46,7 +48,7 @@ _NTH_DAY = f"{_DAY}(?:st|nd|rd|th|er)?"
 _ZONE = rf"(?:\s*(?:(?P<utc>z|utc|gmt)|{_OFFSET}))?"
 _TIME = (
     rf"(?:(?:t|[\s,]+(?:(?:at|à)\s+)?){_HOUR}[:h]{_MINUTE}"
-    rf"(?::{_SECOND}(?:\.{_FRACTION})?)?(?:\s*{_HALF})?{_ZONE})?"
+    rf"(?::{_SECOND}(?:[.,]{_FRACTION})?)?(?:\s*{_HALF})?{_ZONE})?"
 )
 _DATES = (
     f"{_YEAR}(?P<mark>[-/.]){_MONTH}(?P=mark){_DAY}",
@@ -56,7 +58,9 @@ _DATES = (
     f"{_NTH_DAY}{_GAP}{_NAME}{_GAP}{_ANY_YEAR}",
     rf"{_NAME}{_GAP}{_NTH_DAY}[\s,/-]+{_YEAR}",
     f"{_YEAR}{_GAP}{_NAME}{_GAP}{_DAY}",
+    f"{_YEAR}[年년] ?{_MONTH}[月월](?: ?{_DAY}[日일])?",
 )
+_COMPACT = f"{_YEAR}(?P<month>00)(?P<day>00)"
 # These could be codes or quantities, so their year must be a likely one.
 _TERSE_DATES = (
     f"{_YEAR}(?:[-/]|-?m)(?P<month>00)",
@@ -65,12 +69,15 @@ _TERSE_DATES = (
     f"{_YEAR}{_GAP}{_NAME}",
     rf"{_YEAR}[\s-]?[qt](?P<quarter>0)",
     rf"[qt](?P<quarter>0)[\s-]{_YEAR}",
-    f"{_YEAR}(?P<month>00)(?P<day>00)(?:t(?P<hour>00){_MINUTE}{_SECOND}{_ZONE})?",
+    f"{_COMPACT}(?:[t :_-](?P<hour>00)(?::?{_MINUTE}(?::?{_SECOND})?)?{_ZONE})?",
 )
-_ANY_YEARS, _LIKELY_YEARS = (1, 9999), (1000, 2999)
+# Seconds since 1970 have as many digits as these, but do not start with a recent year.
+_DIGIT_RUNS = (f"{_YEAR}(?P<month>00)", f"{_COMPACT}(?P<hour>00)(?:{_MINUTE}{_SECOND}?)?")
+_ANY_YEARS, _LIKELY_YEARS, _RECENT_YEARS = (1, 9999), (1000, 2999), (1850, 2099)
 _PATTERNS = (
     *((rf"(?:{_WEEKDAY}[.,]?\s+)?{date}{_TIME}", _ANY_YEARS) for date in _DATES),
     *((date, _LIKELY_YEARS) for date in _TERSE_DATES),
+    *((date, _RECENT_YEARS) for date in _DIGIT_RUNS),
 )
 _DIRECTIVES = {
     "Y": _YEAR,
@@ -120,6 +127,11 @@ class TimeForm:
     def has_short_year(self) -> bool:
         return bool(self.spans["year"].stop - self.spans["year"].start == 2)
 
+    @property
+    def year_may_lead(self) -> bool:
+        """Whether it is three numbers of two digits, as 24/01/05 is, with the year taken to be last."""
+        return self.has_short_year and self.spans.get("day") == slice(0, 2) and "month" in self.spans
+
     def fields(self, number_at: Callable[[slice], Any], order: str | None) -> TimeFields:
         """The arithmetic is the same for integers and for arrays of them."""
         numbers = {name: number_at(span) for name, span in self.spans.items()}
@@ -139,14 +151,15 @@ class TimeForm:
 
     def _time(self, numbers: dict[str, Any]) -> tuple[Any, Any]:
         hour, minute, second = numbers["hour"], numbers.get("minute", 0), numbers.get("second", 0)
-        valid = (minute < 60) & (second <= 60) & (hour < 24)
+        valid = (minute < 60) & (second <= 60)
         if half := self.words.get("half"):
             valid = valid & (hour >= 1) & (hour <= 12)
             hour = hour % 12 + (12 if half == "pm" else 0)
         time = ((hour * 60 + minute) * 60 + second) * SECOND
         if span := self.spans.get("fraction"):
             time = time + numbers["fraction"] * (SECOND // 10 ** (span.stop - span.start))
-        return time, valid
+        # Instruments write the midnight that ends a day as 24:00.
+        return time, valid & (time <= DAY)
 
     def _offset(self, numbers: dict[str, Any]) -> Any:
         if "sign" not in self.words:
@@ -191,8 +204,17 @@ def looks_like_time(cell: str) -> bool:
     """Whether one stripped cell has the form of a date or of a time of day."""
     form = time_form(shape_of(cell))
     if form is None:
-        return read_hours(cell) is not None
+        return len(duration_parts(cell)) > 1
+    if form.years == _RECENT_YEARS:
+        return False
     return form.years == _ANY_YEARS or form.years[0] <= int(cell[form.spans["year"]]) <= form.years[1]
+
+
+def read_day_number(cell: str) -> float | None:
+    """A spreadsheet's count of days, as microseconds since 1970 to the nearest second."""
+    if not _DAY_NUMBER.fullmatch(cell):
+        return None
+    return round((float(cell.replace(",", ".")) - _DAY_NUMBER_OF_1970) * 86_400) * SECOND
 
 
 def order_of(date_format: str | None) -> str | None:

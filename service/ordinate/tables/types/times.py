@@ -1,7 +1,7 @@
 """A column of dates. Cells are grouped by shape, and each group is read at once by its `TimeForm`."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 
@@ -9,35 +9,46 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ordinate.arrays import Counts, Indices, Mask
+from ordinate.arrays import Counts, Floats, Indices, Mask
 from ordinate.errors import InvalidInput
 from ordinate.formatting import quote
+from ordinate.tables.columns import Reading
+from ordinate.tables.types.numbers import read_distinct
 from ordinate.tables.types.time_forms import (
+    DAY,
     LAST_TWO_DIGIT_YEAR,
     LONGEST_DATE,
     ORDERS,
+    SECOND,
     TimeFields,
     TimeForm,
     pattern_of,
+    read_day_number,
     time_form,
 )
 from ordinate.tables.types.time_forms import looks_like_time as looks_like_time
+from ordinate.tables.types.zones import correction, offset_name
 
 Times = NDArray[np.datetime64]
 # Month names, weekdays and widths of fields multiply, but free text has a shape for each cell.
 _MOST_SHAPES = 5000
+# With the year first, the year ends 31.12.20 and 31.12.21 would be two days of 2031.
+_LOOKING_AHEAD = np.timedelta64(800, "D")
 _NOT_A_TIME = np.datetime64("NaT", "us")
 
 
 @dataclass(frozen=True)
 class TimeScan:
-    """A column of text read as dates under each order of day and month; NaT where it is not one."""
+    """A column's times as they were written, under each order of day and month; NaT where there is none."""
 
     text: pl.Series
     by_order: dict[str, Times]
+    offsets: Floats
+    """Microseconds ahead of UTC; NaN where a cell does not say."""
     short_years: bool = False
+    has_short_triples: bool = False
     year_may_lead: bool = False
-    """Cells such as 24-01-05 make a tighter run of dates with the year first."""
+    """Cells such as 24-01-05 make a far tighter run of dates with the year first."""
 
     @property
     def dated(self) -> Mask:
@@ -54,26 +65,77 @@ class TimeScan:
         return np.asarray((first < second) | (first > second))
 
 
-def scan_times(text: pl.Series, date_format: str | None = None) -> TimeScan:
-    """Read stripped cells, by `date_format` where they fit it and else by their shape."""
+def scan_times(text: pl.Series, reading: Reading) -> TimeScan:
+    """Read stripped cells, by the reading's `date_format` where they fit it and else by their shape."""
     given: Times = np.full(len(text), _NOT_A_TIME)
-    if date_format and not pattern_of(date_format):
-        given = _strptime(text, date_format)
+    if reading.day_numbers:
+        given = read_distinct(text, read_day_number).astype("datetime64[us]")
+    elif reading.date_format and not pattern_of(reading.date_format):
+        given = _strptime(text, reading.date_format)
     by_order = {order: given.copy() for order in ORDERS}
-    short_years = year_may_lead = False
+    offsets, year_first = np.full(len(text), np.nan), np.full(len(text), _NOT_A_TIME)
+    short_years, triples = False, np.zeros(len(text), bool)
     for rows, shape in _shapes(text, np.isnat(given)):
-        if not (form := time_form(shape, date_format)):
+        if not (form := time_form(shape, reading.date_format)):
             continue
         number_at = _number_reader(text.gather(rows))
-        day_first = _times(form.fields(number_at, "dmy"))
-        month_first = _times(form.fields(number_at, "mdy")) if form.has_either_order else day_first
-        by_order["dmy"][rows], by_order["mdy"][rows] = day_first, month_first
+        fields = form.fields(number_at, "dmy")
+        by_order["dmy"][rows] = by_order["mdy"][rows] = _times(fields)
+        if form.has_either_order:
+            by_order["mdy"][rows] = _times(form.fields(number_at, "mdy"))
+        if fields.offset is not None:
+            offsets[rows] = fields.offset
+        if form.year_may_lead:
+            triples[rows], year_first[rows] = True, _times(_year_first(form).fields(number_at, "dmy"))
         short_years |= form.has_short_year
-        if form.has_either_order and shape.startswith("00-") and form.has_short_year:
-            year_may_lead |= _tighter(
-                _times(_year_first(form).fields(number_at, "dmy")), day_first, month_first
-            )
-    return TimeScan(text, by_order, short_years, year_may_lead)
+    year_may_lead = triples.any() and _year_leads(
+        year_first[triples], [t[triples] for t in by_order.values()]
+    )
+    return TimeScan(text, by_order, offsets, short_years, bool(triples.any()), bool(year_may_lead))
+
+
+def written_times(series: pl.Series) -> tuple[Times, Floats]:
+    """A column that came typed, as a `TimeScan` holds one: its own clock's times, and their offsets."""
+    if not getattr(series.dtype, "time_zone", None):
+        return series.cast(pl.Datetime("us")).to_numpy(), np.full(len(series), np.nan)
+    times = series.dt.replace_time_zone(None).cast(pl.Datetime("us")).to_numpy()
+    return times, (times - series.cast(pl.Datetime("us")).to_numpy()) / np.timedelta64(1, "us")
+
+
+def learn_clock(
+    reading: Reading, times: Times, offsets: Floats, given: str | None, own: str | None
+) -> Reading:
+    """`given` is the option `timezone`, and `own` the zone of a column that came typed."""
+    dated = ~np.isnat(times)
+    reading = replace(reading, date_only=not (times[dated].view(np.int64) % DAY).any())
+    known = offsets[dated & (np.abs(offsets) < DAY)]
+    if given or not len(known):
+        return replace(reading, clock="local", timezone=given)
+    is_one_zone = reading.date_only or known.min() == known.max()
+    return replace(
+        reading, clock="utc", timezone=own or (offset_name(int(known[-1])) if is_one_zone else None)
+    )
+
+
+def corrections(times: Times, offsets: Floats, reading: Reading, given: str | None) -> Floats:
+    """The `correction` of each time, worked out once for all that share it; NaN where it is None."""
+    dated, found = np.flatnonzero(~np.isnat(times)), np.zeros(len(times))
+    written = times[dated].view(np.int64)
+    # Clocks change on a quarter of an hour, and only those of a named zone do.
+    has_rules = any(name and not name.startswith("UTC") for name in (given, reading.timezone))
+    step = 900 * SECOND
+    keys = pl.DataFrame(
+        {"time": written // step * step if has_rules else 0 * written, "offset": offsets[dated]}
+    )
+    cases = keys.unique()
+    amounts = [
+        correction(time, int(offset) if offset == offset else None, reading, given)
+        for time, offset in cases.iter_rows()
+    ]
+    if any(amount != 0 for amount in amounts):
+        cases = cases.with_columns(amount=pl.Series(amounts, dtype=pl.Float64))
+        found[dated] = keys.join(cases, on=keys.columns, maintain_order="left")["amount"].to_numpy()
+    return found
 
 
 def _shapes(text: pl.Series, unread: Mask) -> Iterator[tuple[Indices, str]]:
@@ -98,8 +160,7 @@ def _times(fields: TimeFields) -> Times:
     months = ((fields.year - 1970) * 12 + fields.month - 1).astype("datetime64[M]")
     days = months.astype("datetime64[D]") + (fields.day - 1)
     valid = fields.valid & (days.astype("datetime64[M]") == months)
-    time = fields.time if fields.offset is None else fields.time - fields.offset
-    return np.where(valid, days.astype("datetime64[us]") + time, _NOT_A_TIME)
+    return np.where(valid, days.astype("datetime64[us]") + fields.time, _NOT_A_TIME)
 
 
 def _year_first(form: TimeForm) -> TimeForm:
@@ -108,9 +169,12 @@ def _year_first(form: TimeForm) -> TimeForm:
     )
 
 
-def _tighter(times: Times, *rivals: Times) -> bool:
+def _year_leads(times: Times, rivals: list[Times]) -> bool:
+    """Whether cells such as 24/01/05 make better dates as `times` than under every usual order."""
     spans = [np.ptp(rival) for rival in rivals if not np.isnat(rival).any()]
-    return not np.isnat(times).any() and all(np.ptp(times) < span for span in spans)
+    if np.isnat(times).any() or (spans and times.max() > np.datetime64("today") + _LOOKING_AHEAD):
+        return False
+    return all(2 * np.ptp(times) < span for span in spans)
 
 
 def _strptime(text: pl.Series, date_format: str) -> Times:
