@@ -99,7 +99,6 @@ def test_what_is_not_a_number_is_refused(shops, cell):
         {"rows": [{"size": 1, "zone": "7"}]},
         {"rows": [ROW], "intervall": 0.9},
         {"rows": [ROW], "interval": 1},
-        {"rows": [ROW], "keep": ["size"]},
         {"rows": [[1, 2, "7"]]},
         {"rows": [ROW, 5]},
         {"rows": "none"},

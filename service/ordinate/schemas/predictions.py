@@ -1,6 +1,7 @@
 """Prediction requests and replies."""
 
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -44,15 +45,18 @@ class ModelPredictBody(ModelPredictRequest, TableBody):
     """Rows to predict for, and the version to ask."""
 
 
-class PredictionWarning(Reply):
+_WARNING_CODES = "`missing_value`, `unseen_category`, `out_of_range`, `negative_prediction`."
+
+
+# A dataclass, since a pydantic model would take a tenth of a request's time to make and write.
+@dataclass
+class PredictionWarning:
     """Rows that were predicted, but deserve less trust."""
 
-    code: str = Field(
-        description="`missing_value`, `unseen_category`, `out_of_range`, `negative_prediction`."
-    )
+    code: Annotated[str, Field(description=_WARNING_CODES)]
     column: str
     count: int
-    rows: list[int] = Field(description="The first ten.")
+    rows: Annotated[list[int], Field(description="The first ten.")]
 
 
 class Explanation(Reply):

@@ -1,41 +1,60 @@
-"""The one prediction path: any table, to the source matrix, to an outcome."""
+"""From a request's inputs to its outcome. Every route, protocol and page, and `ordinate.load`, ends here."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from ordinate import tables
 from ordinate.arrays import Counts, Floats
 from ordinate.errors import ErrorEntry, InvalidInput, TooLarge
 from ordinate.formatting import quote
-from ordinate.model.features import source_matrix
-from ordinate.schemas.predictions import Explanation, PredictionWarning, PredictRequest
-from ordinate.schemas.tables import ReadOptions
-from ordinate.serving.cache import LoadedModel
+from ordinate.model.model import Explained, Model, NotFinite
+from ordinate.schemas.predictions import PredictionWarning, PredictRequest
+from ordinate.serving.inputs import Inputs
+from ordinate.serving.inputs import Rows as Rows
 from ordinate.settings import Limits
-from ordinate.tables.source import ParsedJson, Source
 
-# A request that costs more than this many nanoseconds leaves the event loop.
-_LOOP_NANOSECONDS = 2e6
-_CELL_NANOSECONDS = 50
-_READ_OPTIONS = frozenset(ReadOptions.model_fields)
+if TYPE_CHECKING:
+    from ordinate.serving.cache import LoadedModel
 
+Part = TypeVar("Part")
+Checkpoint = Callable[[], None]
 
-# A table, or a source matrix that a protocol has made of plain numbers.
-Rows = Source | Floats
+# A long batch reaches a checkpoint about this often.
+_STEP_NANOSECONDS = 5e7
 
 
 @dataclass(slots=True)
 class Outcome:
-    """Arrays are `(rows, targets)`. `batch` is there if the table reader read the rows."""
+    """Arrays are `(rows, targets)`. A server adds `served` before it renders the reply."""
 
-    served: LoadedModel
+    model: Model
+    inputs: Inputs
     predictions: Floats
     warnings: list[PredictionWarning]
-    batch: "tables.Batch | None" = None
     bounds: tuple[Floats, Floats] | None = None
-    explanations: list[list[Explanation]] | None = None
+    explained: Explained | None = None
+    row_warnings: list[str] | None = None
+    served: "LoadedModel" = field(init=False, repr=False)
+
+    @property
+    def explanations(self) -> list[list[dict[str, Any]]] | None:
+        """By row and then by target, each with the fields of an `Explanation`."""
+        if self.explained is None:
+            return None
+        names, bases = [feature.name for feature in self.model.features], self.explained.base.tolist()
+        rows = [
+            [
+                {"base": base, "contributions": dict(zip(names, parts, strict=True))}
+                for base, parts in zip(bases, row, strict=True)
+            ]
+            for row in self.explained.contributions.tolist()
+        ]
+        for row, path in zip(rows, self.explained.paths or (), strict=False):
+            for explanation in row:
+                explanation["path"] = path
+        return rows
 
 
 class RefusedByStrict(InvalidInput):
@@ -50,51 +69,79 @@ class RefusedByStrict(InvalidInput):
         )
 
 
-def quick_source(served: LoadedModel, table: Rows, request: PredictRequest) -> Floats | None:
-    """The source matrix of a request that is cheap enough for the event loop."""
+def row_cost(model: Model, request: PredictRequest) -> float:
+    """Roughly the nanoseconds that one row of this request takes, from its cells to its reply."""
     if request.explain:
-        return None
-    model = served.model
-    affordable = _LOOP_NANOSECONDS / (model.row_cost + _CELL_NANOSECONDS * len(model.features))
-    if isinstance(table, ParsedJson):
-        return served.reader.read(table) if len(table.rows) <= affordable and _is_plain(request) else None
-    return table if isinstance(table, np.ndarray) and len(table) <= affordable else None
-
-
-def read_source(
-    served: LoadedModel, table: Rows, request: PredictRequest, limits: Limits, *, as_table: bool
-) -> tuple[Floats, "tables.Batch | None"]:
-    """The source matrix of any request. A reply that is a table needs the batch."""
-    if isinstance(table, np.ndarray):
-        return table, None
-    plain = table if isinstance(table, ParsedJson) and _is_plain(request) and not as_table else None
-    if plain and (source := served.reader.read(plain)) is not None:
-        return source, None
-    features = served.model.features
-    batch = tables.read_batch(table, [f.column for f in features], request, limits, keep=request.keep or ())
-    return source_matrix(batch.table, features), batch
+        return model.explain_cost + 300 * len(model.features) * len(model.targets)
+    return model.row_cost + 50 * len(model.features)
 
 
 def compute_outcome(
-    served: LoadedModel, source: Floats, request: PredictRequest, counts: Counts, limits: Limits
+    model: Model,
+    inputs: Inputs,
+    request: PredictRequest,
+    counts: Counts,
+    limits: Limits,
+    checkpoint: Checkpoint | None = None,
 ) -> Outcome:
-    """Adds the rows to the drift `counts`."""
-    model = served.model
+    """Adds the rows to the drift `counts`. A `checkpoint` is called between steps, and raises to stop."""
+    source = inputs.source
     if request.explain:
         _check_explainable(len(source) * len(model.features) * len(model.targets), limits)
-    predictions = model.predict(source)
+    if checkpoint is None:
+        predictions = model.predict(source)
+    else:
+        predictions = _predict_in_steps(model, source, checkpoint)
     if request.strict and (warnings := model.screen(source, predictions, model.reference_bins.new_counts())):
         raise RefusedByStrict(warnings)
-    outcome = Outcome(served, predictions, model.screen(source, predictions, counts))
+    outcome = Outcome(model, inputs, predictions, [])
     if request.interval:
-        outcome.bounds = model.interval(source, predictions, request.interval)
+        of_mean = request.interval_of == "mean"
+        outcome.bounds = model.interval(source, predictions, request.interval, of_mean=of_mean)
     if request.explain:
-        outcome.explanations = model.explain(source)
+        outcome.explained = _explain(model, source, checkpoint)
+    if request.mark_warnings:
+        outcome.row_warnings = _row_warnings(model, source, predictions)
+    # Last, so that a refused request is not counted.
+    outcome.warnings = model.screen(source, predictions, counts)
     return outcome
 
 
-def _is_plain(request: PredictRequest) -> bool:
-    return _READ_OPTIONS.isdisjoint(request.__pydantic_fields_set__)
+def _predict_in_steps(model: Model, source: Floats, checkpoint: Checkpoint) -> Floats:
+    """As `Model.predict`. Its checks are made on the whole batch, so that they name the right rows."""
+    model.encoder.check_domain(source)
+    predictions = np.concatenate(_in_steps(model.predict_unchecked, source, model.row_cost, checkpoint))
+    if not np.isfinite(predictions).all():
+        raise NotFinite(predictions)
+    return predictions
+
+
+def _explain(model: Model, source: Floats, checkpoint: Checkpoint | None) -> Explained:
+    if checkpoint is None:
+        return model.contributions(source)
+    parts = _in_steps(model.contributions, source, model.explain_cost, checkpoint)
+    paths = [path for part in parts for path in part.paths or ()]
+    return Explained(parts[0].base, np.concatenate([part.contributions for part in parts]), paths or None)
+
+
+def _in_steps(
+    compute: Callable[[Floats], Part], source: Floats, cost: float, checkpoint: Checkpoint
+) -> list[Part]:
+    step, parts = int(_STEP_NANOSECONDS / (cost + 1)) + 1, []
+    for start in range(0, max(len(source), 1), step):
+        checkpoint()
+        parts.append(compute(source[start : start + step]))
+    checkpoint()
+    return parts
+
+
+def _row_warnings(model: Model, source: Floats, predictions: Floats) -> list[str]:
+    texts = [""] * len(source)
+    for warning, mask in model.warning_masks(source, predictions):
+        text = f"{warning.code}: {warning.column}"
+        for row in np.flatnonzero(mask).tolist():
+            texts[row] = f"{texts[row]}; {text}" if texts[row] else text
+    return texts
 
 
 def _check_explainable(contributions: int, limits: Limits) -> None:

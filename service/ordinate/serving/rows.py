@@ -1,4 +1,4 @@
-"""JSON rows to the source matrix, with no data frame. What a cell means is left to `CellReader`."""
+"""Rows of JSON values or of text to the source matrix, with no data frame. What a cell means is left to `CellReader`."""
 
 import struct
 from collections.abc import Callable, Sequence
@@ -14,6 +14,7 @@ from ordinate.errors import InvalidInput
 from ordinate.model.features import Feature
 from ordinate.tables.columns import find_column
 from ordinate.tables.source import ParsedJson
+from ordinate.tables.types.number_forms import OTHER_MARK, possible_marks
 from ordinate.tables.types.one_cell import CellReader, Unsettled
 
 _PLAIN = {float, int, type(None)}
@@ -28,15 +29,15 @@ Picker = Callable[[Any], Sequence[Any]]
 
 
 class RowReader:
-    """Requests change nothing in it, so none can change another's answer."""
+    """It keeps nothing of a request, so none can change another's answer."""
 
     def __init__(self, features: Sequence[Feature]) -> None:
-        self._names = [feature.name for feature in features]
+        self.features, self.names = features, [feature.name for feature in features]
         self._width = len(features)
-        self._by_name = _picker(self._names)
-        mark = "," if any(feature.column.reading.decimal == "," for feature in features) else "."
-        readers = [CellReader(feature.column, mark, None) for feature in features]
-        self._numbers = [reader.number for reader in readers]
+        self._by_name = _picker(self.names)
+        self._has_commas = any(feature.column.reading.decimal == "," for feature in features)
+        self._readers_by_separator: dict[str | None, list[CellReader]] = {}
+        readers = self._readers(None)
         self._categories: list[tuple[int, _LevelCodes]] = []
         self._times: list[tuple[int, CellReader]] = []
         self._placeholders: list[tuple[int, tuple[float, ...]]] = []
@@ -47,17 +48,25 @@ class RowReader:
                 self._times.append((position, reader))
             elif numbers := feature.column.reading.missing_numbers:
                 self._placeholders.append((position, numbers))
+        self._shares = [
+            at for at, feature in enumerate(features) if feature.column.reading.holds_percent_shares
+        ]
+        self.category_positions = [position for position, _ in self._categories]
+        # Whether numbers as they are sent are the source matrix.
+        self.takes_numbers = not (self._categories or self._times or self._placeholders or self._shares)
 
-    def read(self, table: ParsedJson) -> Floats | None:
-        """The source matrix, or None if the table reader must decide."""
+    def read(self, table: ParsedJson, separator: str | None = None) -> Floats | None:
+        """The source matrix, or None if the table reader must decide. Rows from CSV have a `separator`."""
         rows = table.rows
         step = _PIECE_CELLS // self._width + 1
         try:
             pick = self._by_name if table.columns is None else self._by_position(table.columns, rows)
+            if separator and self._shows_other_mark(rows, separator):
+                return None
             if len(rows) <= step:
-                return self._matrix(rows, pick)
+                return self._matrix(rows, pick, separator)
             return np.concatenate(
-                [self._matrix(rows[at : at + step], pick) for at in range(0, len(rows), step)]
+                [self._matrix(rows[at : at + step], pick, separator) for at in range(0, len(rows), step)]
             )
         except (Unsettled, LookupError, TypeError, InvalidInput):
             return None
@@ -66,15 +75,15 @@ class RowReader:
         """What takes the features from a row; None if a row is exactly those."""
         if set(map(type, rows)) != _LISTS or set(map(len, rows)) != {len(columns)}:
             raise Unsettled
-        if columns == self._names:
+        if columns == self.names:
             return None
         places = {name: place for place, name in enumerate(columns)}
-        picked = [places[name if name in places else find_column(name, columns)] for name in self._names]
+        picked = [places[name if name in places else find_column(name, columns)] for name in self.names]
         if len(places) < len(columns) or len(set(picked)) < self._width:
             raise Unsettled
         return _picker(picked)
 
-    def _matrix(self, rows: list[Any], pick: Picker | None) -> Floats:
+    def _matrix(self, rows: list[Any], pick: Picker | None, separator: str | None) -> Floats:
         width = self._width
         cells: list[Any] = reduce(iadd, map(pick, rows) if pick else rows, [])
         if len(rows) * len(self._times) > _MOST_TEXT_CELLS:
@@ -88,13 +97,32 @@ class RowReader:
         except TypeError:
             if len(cells) > max(_MOST_TEXT_CELLS, width):
                 raise
-            readers = self._numbers * len(rows)
-            numbers = np.array([read(cell) for read, cell in zip(readers, cells, strict=True)], np.float64)
+            readers = self._readers(separator) * len(rows)
+            numbers = np.fromiter(map(CellReader.number, readers, cells), np.float64, len(cells))
         source = numbers.reshape(-1, width)
         for position, placeholders in self._placeholders:
             for placeholder in placeholders:
                 source[source[:, position] == placeholder, position] = np.nan
+        for position in self._shares:
+            if any(abs(value) > 1 for value in source[:, position].tolist()):
+                raise Unsettled
         return source
+
+    def _mark(self, separator: str | None) -> str:
+        return "," if self._has_commas and separator != "," else "."
+
+    def _readers(self, separator: str | None) -> list[CellReader]:
+        if separator not in self._readers_by_separator:
+            mark = self._mark(separator)
+            self._readers_by_separator[separator] = [
+                CellReader(f.column, mark, separator) for f in self.features
+            ]
+        return self._readers_by_separator[separator]
+
+    def _shows_other_mark(self, rows: list[list[str]], separator: str) -> bool:
+        """In a file, even a column that the model ignores may settle what 1.250 means."""
+        other = OTHER_MARK[self._mark(separator)]
+        return any(other in cell and possible_marks(cell.strip()) == (other,) for row in rows for cell in row)
 
 
 class _LevelCodes(dict[Any, float]):

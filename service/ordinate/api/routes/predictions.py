@@ -1,6 +1,5 @@
 """Predictions."""
 
-from functools import lru_cache
 from typing import Any
 
 from fastapi import APIRouter
@@ -9,7 +8,7 @@ from ordinate.errors import Conflict, InvalidInput, NotFound, TooLarge
 from ordinate.http.body import parse_body
 from ordinate.http.call import Call, RawResponse, fast_path
 from ordinate.http.errors import documented
-from ordinate.http.fields import NoTable, fields_of
+from ordinate.http.fields import NoTable, fields_of, shared_fields_of
 from ordinate.http.openapi import BINARY, takes
 from ordinate.http.rendering import ARROW_STREAM, CSV, as_json, renderer_for
 from ordinate.operations import predictions
@@ -58,22 +57,15 @@ async def predict_by_field(call: Call) -> RawResponse:
 
 
 async def _answer(call: Call, schema: type[PredictRequest]) -> RawResponse:
-    posted, query = await parse_body(call), call.scope["query_string"]
-    if posted.table is None:
+    body, query = await parse_body(call), call.scope["query_string"]
+    if body.table is None:
         raise NoTable
-    request = fields_of(schema, query, posted) if posted.fields or posted.form else _from_query(schema, query)
+    request = fields_of(schema, query, body) if body.fields or body.form else shared_fields_of(schema, query)
     ref = call.params.get("ref") or getattr(request, "model", None)
     if ref is None:
         raise InvalidInput("Name a version in `model`, as in /predict?model=sales.", code="no_model")
     served = await predictions.find(call, ref)
     render = renderer_for(call.headers.get(b"accept", b""))
-    if request.keep and render is as_json:
-        raise InvalidInput(f"`keep` is for a reply that is a table. Send the header `Accept: {CSV}`.")
     return await predictions.predict(
-        call, served, posted.table, request, render, as_table=render is not as_json
+        call, served, body.table, request, render, as_table=render is not as_json
     )
-
-
-@lru_cache(maxsize=2048)
-def _from_query(schema: type[PredictRequest], query: bytes) -> PredictRequest:
-    return fields_of(schema, query)

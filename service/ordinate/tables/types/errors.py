@@ -10,6 +10,7 @@ from ordinate.arrays import Mask
 from ordinate.errors import MAX_LISTED_ERRORS, ErrorEntry, InvalidInput
 from ordinate.formatting import LONGEST_QUOTE, quote
 
+_OPTIONS = ("decimal", "date_format", "missing", "types", "first_line", "last_line")
 _LONGEST_CELL = 4 * LONGEST_QUOTE
 
 
@@ -54,9 +55,8 @@ class InvalidCells(InvalidInput):
             cause += f" In all, {count} cells cannot be read."
         cause += f" {fix}"
         if sum(bool(cells.mask[row]) and not str(cells.text[row])[:1].isdigit() for cells in earliest) > 1:
-            cause += " If that row holds units or starts a second table, delete it or split the file there."
-        named = earliest[0].reason + fix
-        options = [name for name in ("decimal", "date_format", "missing", "types") if f"`{name}`" in named]
+            cause += " If that row holds units or starts a second table, leave it out with `first_line` or `last_line`."
+        options = [name for name in _OPTIONS if f"`{name}`" in cause]
         super().__init__(cause, entries, options=options)
 
 
