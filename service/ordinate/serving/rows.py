@@ -1,4 +1,4 @@
-"""Rows of JSON values or of text to the source matrix, with no data frame. What a cell means is left to `CellReader`."""
+"""Rows to the source matrix, with no data frame. What a cell means is left to `CellReader`."""
 
 import struct
 from collections.abc import Callable, Sequence

@@ -8,10 +8,10 @@ import polars as pl
 
 from ordinate.arrays import Mask
 from ordinate.errors import MAX_LISTED_ERRORS, ErrorEntry, InvalidInput
-from ordinate.formatting import LONGEST_QUOTE, quote
+from ordinate.formatting import quote
 
 _OPTIONS = ("decimal", "date_format", "missing", "types", "first_line", "last_line")
-_LONGEST_CELL = 4 * LONGEST_QUOTE
+_LONGEST_CELL = 100
 
 
 class AmbiguousValue(InvalidInput):
@@ -55,7 +55,7 @@ class InvalidCells(InvalidInput):
             cause += f" In all, {count} cells cannot be read."
         cause += f" {fix}"
         if sum(bool(cells.mask[row]) and not str(cells.text[row])[:1].isdigit() for cells in earliest) > 1:
-            cause += " If that row holds units or starts a second table, leave it out with `first_line` or `last_line`."
+            cause += " If that row holds units or starts a second table, give `first_line` or `last_line`."
         options = [name for name in _OPTIONS if f"`{name}`" in cause]
         super().__init__(cause, entries, options=options)
 

@@ -26,7 +26,7 @@ def infer_table(grid: Grid, options: ReadOptions, is_used: Callable[[str], bool]
     """`is_used` takes a name's `match_key`. An unused column that cannot be read stays text."""
     types = {find_column(name, grid.names): kind for name, kind in options.types.items()}
     given = with_options(
-        Reading(headerless_width=grid.headerless_width, encoding=getattr(grid.dialect, "encoding", None)),
+        Reading(headerless_width=grid.headerless_width, encoding=grid.dialect.encoding),
         options,
     )
     inferred = []
