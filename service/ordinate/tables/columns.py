@@ -59,6 +59,8 @@ class Reading:
     """How many columns the file had, if it had no header and so only their order names them."""
     encoding: str | None = None
     """The legacy encoding of training's file."""
+    has_labels: bool = False
+    """Whether training's file had lines of labels under its header."""
 
     @property
     def holds_percent_shares(self) -> bool:

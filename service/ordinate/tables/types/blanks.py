@@ -18,7 +18,8 @@ USUALLY_MISSING = frozenset(
     | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#na", "#n/d", "#nv"}
     | {"#valeur!", "#nom?", "#nombre!", "#nul!", "#wert!"}
     | {f":{space}{flag}" for space in ("", " ") for flag in [*"bcdemnpuz", "@c"]}
-    | {"[x]", "[c]", "[u]", "[z]", "(d)", "(s)", "(x)", "(na)"}
+    | {"*" * count for count in range(1, 9)}
+    | {"/", "x", "[x]", "[c]", "[u]", "[z]", "(d)", "(s)", "(x)", "(na)"}
     | {"#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#unknown!", "#getting_data"}
     | {spelling.lower() for spelling in ALWAYS_MISSING}
 )

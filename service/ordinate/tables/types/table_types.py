@@ -1,6 +1,6 @@
 """A whole grid to a typed table: with inferred types for training, or with a model's."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -26,7 +26,9 @@ def infer_table(grid: Grid, options: ReadOptions, is_used: Callable[[str], bool]
     """`is_used` takes a name's `match_key`. An unused column that cannot be read stays text."""
     types = {find_column(name, grid.names): kind for name, kind in options.types.items()}
     given = with_options(
-        Reading(headerless_width=grid.headerless_width, encoding=grid.dialect.encoding),
+        Reading(
+            headerless_width=grid.headerless_width, encoding=grid.dialect.encoding, has_labels=grid.has_labels
+        ),
         options,
     )
     inferred = []
@@ -47,13 +49,8 @@ def infer_table(grid: Grid, options: ReadOptions, is_used: Callable[[str], bool]
     return _assemble(converted, notes, _TRAINING_FIX)
 
 
-def convert_table(
-    grid: Grid, columns: Sequence[Column], options: ReadOptions, optional: Collection[str] = ()
-) -> tuple[Table, str]:
-    """Exactly `columns`, read as training read them; and the decimal mark for a reply.
-
-    In the columns that `optional` names, a cell that cannot be read is a blank.
-    """
+def convert_table(grid: Grid, columns: Sequence[Column], options: ReadOptions) -> tuple[Table, str]:
+    """Exactly `columns`, read as training read them; and the decimal mark for a reply."""
     found = match_columns(grid, columns)
     given = [replace(column, reading=with_options(column.reading, options)) for column in columns]
     converted, conventions = _convert_all(grid, found, given, options)
@@ -61,7 +58,6 @@ def convert_table(
         pairs = zip(found, converted, strict=True)
         found = [_without_label(cells) if each.unread else cells for cells, each in pairs]
         converted, conventions = _convert_all(grid, found, given, options)
-    converted = [replace(each, unread=None) if each.column.name in optional else each for each in converted]
     table = _assemble(converted, grid.notes, _PREDICT_FIX)
     return replace(table, columns=list(columns)), conventions.reply_mark(column.reading for column in columns)
 
