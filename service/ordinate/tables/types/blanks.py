@@ -19,7 +19,7 @@ USUALLY_MISSING = frozenset(
     | {"#valeur!", "#nom?", "#nombre!", "#nul!", "#wert!"}
     | {f":{space}{flag}" for space in ("", " ") for flag in [*"bcdemnpuz", "@c"]}
     | {"*" * count for count in range(1, 9)}
-    | {"/", "x", "[x]", "[c]", "[u]", "[z]", "(d)", "(s)", "(x)", "(na)"}
+    | {"/", "[x]", "[c]", "[u]", "[z]", "(d)", "(s)", "(x)", "(na)"}
     | {"#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#unknown!", "#getting_data"}
     | {spelling.lower() for spelling in ALWAYS_MISSING}
 )
