@@ -1,42 +1,11 @@
 """The quick ways to read a large body and to write a small reply change no answer."""
 
 import json
-import random
 import subprocess
 
 import pytest
 
-from ordinate.http import json_pieces
 from tests.support.calls import line, refused, succeeded, train
-
-CELLS = [1, 2.5, None, True, "a", "],[", '"],["', "},{", [[1], [2]], {"rows": [[1], [2]]}, *[3] * 30]
-
-
-def random_body(rng):
-    """Repeated keys, nested tables and text that looks like a cut; a third have a damaged byte."""
-
-    def member():
-        rows = [rng.choices(CELLS, k=2) for _ in range(rng.randint(0, 8))]
-        return f'"{rng.choice(["rows", "rows", "other"])}": {json.dumps(rows)}'
-
-    def members(depth):
-        inner = (f'"frame": {members(1)}' if depth > 1 and rng.random() < 0.3 else member() for _ in "abc")
-        return "{" + ",".join(list(inner)[: rng.randint(1, 3)]) + "}"
-
-    text = members(2) if rng.random() < 0.8 else member().partition(": ")[2]
-    if rng.random() < 1 / 3:
-        at = rng.randrange(len(text))
-        text = text[:at] + rng.choice(["", "]", "[", ",", '"']) + text[at + 1 :]
-    return text.encode()
-
-
-def test_a_parse_in_pieces_equals_one_parse(monkeypatch):
-    monkeypatch.setattr(json_pieces, "PIECE_BYTES", 12)
-    rng = random.Random(0)
-    parsed = {body: json_pieces.parse_in_pieces(body) for body in (random_body(rng) for _ in range(5000))}
-    taken = {body: document for body, document in parsed.items() if document is not None}
-    assert len(taken) > 200
-    assert taken == {body: json.loads(body) for body in taken}
 
 
 @pytest.fixture
@@ -45,11 +14,12 @@ def path(api, name):
     return f"/models/{name}/predict"
 
 
-def test_a_body_of_megabytes_keeps_its_rows_and_the_fields_after_them(api, path):
+@pytest.mark.parametrize("repeats", [6000, 20_000], ids=["in a thread", "in a reader"])
+def test_a_body_of_megabytes_keeps_its_rows_and_the_fields_after_them(api, path, repeats):
     short = succeeded(api.post(path, json={"rows": [{"x": x} for x in range(25)], "interval": 0.9}))
-    long = succeeded(api.post(path, json={"rows": [{"x": x} for x in range(25)] * 6000, "interval": 0.9}))
-    assert long["predictions"] == short["predictions"] * 6000
-    assert long["upper"] == pytest.approx(short["upper"] * 6000)
+    long = succeeded(api.post(path, json={"rows": [{"x": x} for x in range(25)] * repeats, "interval": 0.9}))
+    assert long["predictions"] == short["predictions"] * repeats
+    assert long["upper"] == pytest.approx(short["upper"] * repeats)
 
 
 @pytest.mark.parametrize("others", [1, 2.5])

@@ -1,8 +1,9 @@
+import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.support.calls import succeeded
+from tests.support.calls import line, succeeded, train
 from tests.support.clients import truth
 
 PATHS = ["/v1/models/{}:predict", "/models/{}/invocations"]
@@ -81,3 +82,25 @@ def test_bad_bodies_are_refused_in_each_protocols_form(api, plane, body):
 def test_an_absent_model_is_404(api):
     reply = api.get("/models/absent/ping")
     assert (reply.status_code, reply.json()["error_code"]) == (404, "RESOURCE_DOES_NOT_EXIST")
+
+
+def test_json_of_many_megabytes_gives_the_same_answers_in_every_protocol(api, plane):
+    rows = np.random.default_rng(0).uniform(1, 9, (120_000, 2))
+    cells, expected = rows.tolist(), truth(*rows.T)
+    for path in PATHS:
+        assert_allclose(
+            succeeded(api.post(path.format(plane), json={"inputs": cells}))["predictions"], expected
+        )
+    tensor = {"name": "x", "shape": rows.shape, "datatype": "FP64", "data": cells}
+    reply = succeeded(api.post(f"/v2/models/{plane}/infer", json={"id": "7", "inputs": [tensor]}))
+    assert reply["id"] == "7"
+    assert_allclose(reply["outputs"][0]["data"], expected)
+    refusal = api.post(PATHS[0].format(plane), json={"inputs": [*cells, [1, "many"]]})
+    assert (refusal.status_code, refusal.json()["code"]) == (400, "invalid_cells")
+
+
+def test_v1_lists_the_models_that_are_live(api, plane, name):
+    train(api, name, **line(promote="never"))
+    listed = succeeded(api.get("/v1/models"))["models"]
+    assert plane in listed
+    assert name not in listed

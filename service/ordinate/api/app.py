@@ -43,7 +43,8 @@ def build_site(services: Services) -> Site:
 
 async def _refuse_unknown_query(request: Request) -> None:
     route = request.scope["route"]
-    if not request.query_params or OWN_QUERY in (route.openapi_extra or {}):
+    # A link to a page may carry other parties' parameters, such as `utm_source`.
+    if not request.query_params or not route.include_in_schema or OWN_QUERY in (route.openapi_extra or {}):
         return
     known = {param.alias for param in get_flat_params(route.dependant) if isinstance(param.field_info, Query)}
     if unknown := request.query_params.keys() - known:

@@ -14,14 +14,14 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from ordinate.errors import InvalidInput
 from ordinate.http.call import Call
-from ordinate.http.json_pieces import parse_in_pieces
 from ordinate.http.upload import NoRoomForUpload, body_chunks, collect, read_body, read_bytes
 from ordinate.settings import MIB
-from ordinate.tables import json_shapes
+from ordinate.tables.json_body import LARGE_JSON_BYTES, split_large
+from ordinate.tables.json_shapes import parse_json, split_table
 from ordinate.tables.source import ParsedJson, Source, looks_like_json
 
 # A longer JSON body is parsed off the event loop.
-LOOP_BYTES = MIB
+_LOOP_BYTES = MIB
 _LONGEST_TEXT_FIELD = 64 << 10
 # curl labels every body as a form, so a real one is told by its one line that names a stored table.
 _DATASET_FORM = re.compile(rb"(?:[\w.%]++=[^&\n]*+&)*(?:dataset|like)=[^\n]*+")
@@ -43,33 +43,39 @@ async def parse_body(call: Call, *, as_file: bool = False) -> ParsedBody:
         return await _read_form(call)
     body = await read_body(call)
     if as_file or isinstance(body, Path):
-        return ParsedBody(body or None, {}, filename=_sent_name(call))
-    if not looks_like_json(body):
-        if len(body) < MIB and _DATASET_FORM.fullmatch(body):
-            return ParsedBody(None, {}, tuple(query_pairs(body)))
-        return ParsedBody(body or None, {}, filename=_sent_name(call))
-    document = await run_sync(parse_json, body) if len(body) > LOOP_BYTES else parse_json(body)
+        parsed = ParsedBody(body or None, {})
+    elif not looks_like_json(body):
+        is_form = len(body) < MIB and _DATASET_FORM.fullmatch(body)
+        parsed = ParsedBody(None, {}, tuple(query_pairs(body))) if is_form else ParsedBody(body or None, {})
+    elif len(body) <= _LOOP_BYTES:
+        parsed = _parse_json(call, body)
+    elif len(body) <= LARGE_JSON_BYTES:
+        parsed = await run_sync(_parse_json, call, body)
+    else:
+        parsed = ParsedBody(*await run_sync(split_large, body, call.services.settings))
+    if disposition := call.headers.get(b"content-disposition"):
+        parsed.filename = _filename_in(disposition)
+    return parsed
+
+
+def _parse_json(call: Call, body: bytes) -> ParsedBody:
+    document = parse_json(body)
     if type(document) is dict and "rows" not in document and _names_dataset(document, call):
         return ParsedBody(None, document)
-    table, fields = json_shapes.split_table(document, call.services.settings)
-    if table is None and _is_one_json_line(fields, content_type):
+    table, fields = split_table(document, call.services.settings)
+    if table is None and _is_one_json_line(fields, call.headers.get(b"content-type", b"")):
         return ParsedBody(ParsedJson(None, [fields]), {})
     return ParsedBody(table, fields)
 
 
 async def read_json(call: Call) -> Any:
     """A body that must be JSON; an empty one stands for `{}`."""
-    return parse_json(await read_bytes(call, call.services.settings.max_json_bytes) or b"{}")
+    limit = min(LARGE_JSON_BYTES, call.services.settings.max_json_bytes)
+    return parse_json(await read_bytes(call, limit) or b"{}")
 
 
 def query_pairs(query: bytes) -> list[tuple[str, str]]:
     return parse_qsl(query.decode(errors="replace"), keep_blank_values=True)
-
-
-def parse_json(body: bytes) -> Any:
-    if len(body) > LOOP_BYTES and (document := parse_in_pieces(body)):
-        return document
-    return json_shapes.parse_json(body)
 
 
 async def _read_form(call: Call) -> ParsedBody:
@@ -100,10 +106,7 @@ async def _file_chunks(file: UploadFile) -> AsyncGenerator[bytes]:
         yield chunk
 
 
-def _sent_name(call: Call) -> str | None:
-    disposition = call.headers.get(b"content-disposition")
-    if disposition is None:
-        return None
+def _filename_in(disposition: bytes) -> str | None:
     header = Message()
     header["content-disposition"] = disposition.decode(errors="replace")
     return _base_name(header.get_filename())

@@ -1,41 +1,98 @@
 """What the protocols share in reading a request."""
 
-import asyncio
 import re
 from collections.abc import Callable
-from typing import TypeVar
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import orjson
+from anyio.to_thread import run_sync
 
 from ordinate.api.protocols.schemas import ProtocolOptions
 from ordinate.errors import InvalidInput
 from ordinate.formatting import quote_all
-from ordinate.http.body import parse_json
 from ordinate.http.call import Call
 from ordinate.http.fields import Fields, validated
 from ordinate.operations import predictions
 from ordinate.schemas.predictions import PredictRequest
 from ordinate.serving.cache import LoadedModel
+from ordinate.serving.layouts import Layouts
+from ordinate.serving.predict import Rows
+from ordinate.settings import Limits
+from ordinate.tables.json_body import LARGE_JSON_BYTES
+from ordinate.tables.json_shapes import parse_json
+from ordinate.tables.pool import isolated
+from ordinate.tables.source import JsonBody, ParsedJson
 
-Decoded = TypeVar("Decoded")
+Options = TypeVar("Options")
 
 _LOOP_BYTES = 1 << 18
-_LENIENT, _STRICT = PredictRequest(), PredictRequest(strict=True)
+_NO_OPTIONS = PredictRequest()
 # Up to the next NaN outside a string, or a bounded stretch, so that no one match holds the GIL for long.
 _UP_TO_NAN = re.compile(rb'((?:[^"N]{1,4096}+|"(?:[^"\\]++|\\.)*+"?|N(?!aN)){0,256}+)(NaN)?')
 
 
-async def find_served(call: Call) -> LoadedModel:
+class Signature(NamedTuple):
+    """What decoding must know of a model. Unlike the model, it can be sent to a reader process."""
+
+    features: list[str]
+    layouts: Layouts
+    # Whether numbers as they are sent are the model's source matrix.
+    takes_numbers: bool
+
+    def vector_width(self, length: int) -> int:
+        """A bare vector is one row, unless the model has one feature."""
+        if len(self.features) > 1:
+            return length
+        if length > 1 and length in self.layouts:
+            raise InvalidInput(
+                f"These {length} values could be {length} rows, or one row for an earlier version that took "
+                f"{quote_all(self.layouts[length])}. Send a list of rows.",
+                code="wrong_width",
+            )
+        return 1
+
+
+async def find_model(call: Call) -> LoadedModel:
     """The version that the path names, as a ref or as a name and a version."""
     params = call.params
     ref = f"{params['name']}@{params['version']}" if "version" in params else params["ref"]
-    served = await predictions.find(call, ref)
+    loaded = await predictions.find(call, ref)
     if call.scope["query_string"]:
         raise InvalidInput("This route takes no query. Give `strict` among the body's parameters.")
-    return served
+    return loaded
 
 
-async def run_decoder(body: bytes, decode: Callable[[bytes], Decoded]) -> Decoded:
-    """A long body is decoded off the event loop."""
-    return decode(body) if len(body) <= _LOOP_BYTES else await asyncio.to_thread(decode, body)
+async def run_decoder(
+    decoder: Callable[[Signature, Limits, bytes], tuple[Rows, Options]],
+    loaded: LoadedModel,
+    limits: Limits,
+    body: bytes,
+    json_length: int | None = None,
+) -> tuple[Rows, Options]:
+    """A short body is decoded on the event loop, a longer one in a thread, and large JSON by a reader."""
+    features = loaded.model.features
+    takes_numbers = all(f.type == "number" and not f.column.reading.missing_numbers for f in features)
+    signature = Signature([feature.name for feature in features], loaded.layouts, takes_numbers)
+    if len(body) <= _LOOP_BYTES:
+        return decoder(signature, limits, body)
+    if (json_length or len(body)) <= LARGE_JSON_BYTES:
+        return await run_sync(decoder, signature, limits, body)
+    return await run_sync(_decode_in_reader, body, partial(decoder, signature, limits), limits)
+
+
+@isolated
+def _decode_in_reader(
+    body: bytes, decode: Callable[[bytes], tuple[Rows, Options]], limits: Limits
+) -> tuple[Rows, Options]:
+    """Rows go back as text: as Python objects they would stall the serving process after all."""
+    rows, options = decode(body)
+    if not isinstance(rows, ParsedJson):
+        return rows, options
+    with suppress(orjson.JSONEncodeError):
+        return JsonBody(orjson.dumps({"columns": rows.columns, "rows": rows.rows})), options
+    raise InvalidInput("The JSON is nested too deep for a table.", code="invalid_json")
 
 
 def read_message(text: bytes, schema: type[Fields]) -> Fields:
@@ -45,37 +102,17 @@ def read_message(text: bytes, schema: type[Fields]) -> Fields:
     except InvalidInput:
         if b"NaN" not in text:
             raise
-        document = parse_json(
-            _UP_TO_NAN.sub(lambda match: match[1] + b"null" if match[2] else match[1], text)
-        )
+        document = parse_json(_UP_TO_NAN.sub(_nan_to_null, text))
     if type(document) is not dict:
         raise InvalidInput("The body must be a JSON object.")
     return validated(schema, document, strict=True)
 
 
+def _nan_to_null(match: re.Match[bytes]) -> bytes:
+    return match[1] + b"null" if match[2] else match[1]
+
+
 def predict_request(options: ProtocolOptions | None) -> PredictRequest:
-    return _STRICT if options and options.strict else _LENIENT
-
-
-def names_in_order(served: LoadedModel, width: int) -> list[str]:
-    """The names of `width` columns that came without any."""
-    if width not in served.layouts:
-        names = [feature.name for feature in served.model.features]
-        raise InvalidInput(
-            f"A row has {width} values, but the model takes {len(names)}, in this order: {quote_all(names)}.",
-            code="wrong_width",
-        )
-    return served.layouts[width]
-
-
-def vector_width(served: LoadedModel, length: int) -> int:
-    """A bare vector is one row, unless the model has one feature."""
-    if len(served.model.features) > 1:
-        return length
-    if length > 1 and length in served.layouts:
-        raise InvalidInput(
-            f"These {length} values could be {length} rows, or one row for an earlier version that took "
-            f"{quote_all(served.layouts[length])}. Send a list of rows.",
-            code="wrong_width",
-        )
-    return 1
+    if options is None or not (options.strict or options.record_by):
+        return _NO_OPTIONS
+    return PredictRequest(strict=options.strict, record_by=options.record_by)

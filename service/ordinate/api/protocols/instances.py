@@ -4,12 +4,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ordinate.api.protocols.common import names_in_order, vector_width
+from ordinate.api.protocols.common import Signature
 from ordinate.errors import InvalidInput
 from ordinate.http.call import RawResponse
 from ordinate.http.fields import NoTable
 from ordinate.http.rendering import dumps, outcome_headers, per_row
-from ordinate.serving.cache import LoadedModel
 from ordinate.serving.predict import Outcome
 from ordinate.settings import Limits
 from ordinate.tables.json_shapes import from_columns
@@ -24,7 +23,7 @@ def only_field(message: BaseModel, *names: str) -> Any:
     return given[0]
 
 
-def read_instances(served: LoadedModel, instances: Any, limits: Limits) -> ParsedJson:
+def read_instances(signature: Signature, instances: Any, limits: Limits) -> ParsedJson:
     """An object of columns, or a list: of objects, of lists in the model's order, or of bare values."""
     if type(instances) is dict:
         return _named_tensors(instances, limits)
@@ -32,10 +31,10 @@ def read_instances(served: LoadedModel, instances: Any, limits: Limits) -> Parse
         raise InvalidInput("The rows are a list of objects, a list of lists, or an object of columns.")
     first = instances[0] if instances else {}
     if type(first) is list:
-        return ParsedJson(names_in_order(served, len(first)), instances)
+        return ParsedJson(signature.layouts.names(len(first)), instances)
     if type(first) is not dict:
-        rows = [[cell] for cell in instances] if vector_width(served, len(instances)) == 1 else [instances]
-        return read_instances(served, rows, limits)
+        rows = [[cell] for cell in instances] if signature.vector_width(len(instances)) == 1 else [instances]
+        return read_instances(signature, rows, limits)
     if first and all(type(cell) is list for cell in first.values()):
         # KServe's callers wrap each value in a list.
         return ParsedJson(None, [row for columns in instances for row in _as_objects(columns, limits)])

@@ -1,11 +1,10 @@
 """MLflow's scoring protocol. Its client adds `/invocations` to a prefix, which here names the version."""
 
-from functools import partial
 from pathlib import Path
 
 from fastapi import APIRouter
 
-from ordinate.api.protocols.common import find_served, predict_request, read_message, run_decoder
+from ordinate.api.protocols.common import Signature, find_model, predict_request, read_message, run_decoder
 from ordinate.api.protocols.errors import error_responses
 from ordinate.api.protocols.instances import as_predictions, only_field, read_instances
 from ordinate.api.protocols.schemas import (
@@ -22,7 +21,6 @@ from ordinate.http.openapi import takes
 from ordinate.http.upload import read_body
 from ordinate.operations import predictions
 from ordinate.schemas.predictions import PredictRequest
-from ordinate.serving.cache import LoadedModel
 from ordinate.settings import Limits
 from ordinate.tables.json_shapes import from_rows
 from ordinate.tables.source import ParsedJson, looks_like_json
@@ -43,29 +41,29 @@ async def mlflow_invoke(call: Call) -> RawResponse:
 
     The body may also be a CSV or Parquet file.
     """
-    served, body = await find_served(call), await read_body(call)
+    loaded, body = await find_model(call), await read_body(call)
     if not body:
         raise NoTable
     if isinstance(body, Path) or not looks_like_json(body):
-        return await predictions.predict(call, served, body, predict_request(None), as_predictions)
-    table, request = await run_decoder(body, partial(_decode, served, call.services.settings))
-    return await predictions.predict(call, served, table, request, as_predictions)
+        return await predictions.predict(call, loaded, body, predict_request(None), as_predictions)
+    table, request = await run_decoder(_decode, loaded, call.services.settings, body)
+    return await predictions.predict(call, loaded, table, request, as_predictions)
 
 
-def _decode(served: LoadedModel, limits: Limits, body: bytes) -> tuple[ParsedJson, PredictRequest]:
+def _decode(signature: Signature, limits: Limits, body: bytes) -> tuple[ParsedJson, PredictRequest]:
     message = read_message(body, Invocation)
     rows = only_field(message, "dataframe_split", "dataframe_records", "instances", "inputs")
     if not isinstance(rows, SplitFrame):
-        table = read_instances(served, rows, limits)
-    elif _has_names(served, rows):
+        table = read_instances(signature, rows, limits)
+    elif _has_names(signature, rows):
         table = from_rows(rows.columns, rows.data)
     else:
-        table = read_instances(served, rows.data, limits)
+        table = read_instances(signature, rows.data, limits)
     return table, predict_request(message.params)
 
 
-def _has_names(served: LoadedModel, frame: SplitFrame) -> bool:
+def _has_names(signature: Signature, frame: SplitFrame) -> bool:
     """A frame that was made from an array numbers its columns, as a model trained on one does too."""
     columns = frame.columns or []
     is_numbered = columns == list(range(len(columns)))
-    return not is_numbered or {feature.name for feature in served.model.features} <= set(map(str, columns))
+    return not is_numbered or set(signature.features) <= set(map(str, columns))

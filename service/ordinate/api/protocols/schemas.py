@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, NonNegativeInt, SkipValidation
 
-from ordinate.schemas.common import Reply
+from ordinate.schemas.common import Reply, Text
 from ordinate.schemas.predictions import PerRow, PredictionWarning
 
 Datatype = Literal[
@@ -30,6 +30,7 @@ class ProtocolOptions(BaseModel):
     """What a caller may ask for besides the predictions."""
 
     strict: bool = Field(False, description="Refuse the request where there would be a warning.")
+    record_by: Text | None = Field(None, description="Record each prediction under its id in this column.")
 
 
 class InferParameters(ProtocolOptions):

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ordinate.api.protocols.common import names_in_order, vector_width
+from ordinate.api.protocols.common import Signature
 from ordinate.api.protocols.schemas import Tensor
 from ordinate.arrays import Floats
 from ordinate.errors import InvalidInput, TooLarge
 from ordinate.formatting import quote
-from ordinate.serving.cache import LoadedModel
 from ordinate.serving.predict import Rows
 from ordinate.serving.rows import plain_numbers
 from ordinate.settings import Limits
@@ -42,24 +41,24 @@ class InvalidTensor(InvalidInput):
         super().__init__(f"The input {quote(tensor.name)} {cause}.")
 
 
-def read_tensors(served: LoadedModel, tensors: list[Tensor], binary: memoryview, limits: Limits) -> Rows:
+def read_tensors(signature: Signature, tensors: list[Tensor], binary: memoryview, limits: Limits) -> Rows:
     """One tensor for each column, or one matrix; `binary` is what follows the JSON."""
     count = sum(prod(tensor.shape) for tensor in tensors)
     if count > limits.max_cells:
         raise TooLarge(f"The inputs have more than {limits.max_cells:,} cells (ORDINATE_MAX_CELLS).")
 
-    if len(tensors) == 1 and _is_matrix(served, matrix := tensors[0]):
-        width = matrix.shape[1] if len(matrix.shape) == 2 else vector_width(served, count)
-        names = names_in_order(served, width)
+    if len(tensors) == 1 and _is_matrix(signature, matrix := tensors[0]):
+        width = matrix.shape[1] if len(matrix.shape) == 2 else signature.vector_width(count)
+        names = signature.layouts.names(width)
         (data,) = _decode(tensors, binary)
-        is_source = width == len(served.model.features) and _takes_plain_numbers(served)
+        is_source = signature.takes_numbers and names == signature.features
         if is_source and (floats := _floats(data)) is not None:
             return np.require(floats, requirements=["C", "ALIGNED", "WRITEABLE"]).reshape(-1, width)
         tensors, columns = tensors * width, [data[offset::width] for offset in range(width)]
     else:
         names, columns = _column_names(tensors), list(_decode(tensors, binary))
 
-    if count > _FEW_CELLS and (source := _stack_features(served, names, columns)) is not None:
+    if count > _FEW_CELLS and (source := _stack_features(signature, names, columns)) is not None:
         return source
     # JSON has no infinity, so the table reader has to be the one that finds it.
     if (count > _FEW_CELLS and binary) or any(map(_has_infinity, columns)):
@@ -67,9 +66,9 @@ def read_tensors(served: LoadedModel, tensors: list[Tensor], binary: memoryview,
     return from_columns(dict(zip(names, map(_as_list, columns), strict=True)), limits)
 
 
-def _is_matrix(served: LoadedModel, tensor: Tensor) -> bool:
+def _is_matrix(signature: Signature, tensor: Tensor) -> bool:
     is_wide = len(tensor.shape) == 2 and tensor.shape[1] != 1
-    return is_wide or all(feature.name != tensor.name for feature in served.model.features)
+    return is_wide or tensor.name not in signature.features
 
 
 def _column_names(tensors: list[Tensor]) -> list[str]:
@@ -138,23 +137,17 @@ def _binary_texts(tensor: Tensor, view: memoryview) -> TensorData:
     return texts
 
 
-def _stack_features(served: LoadedModel, names: list[str], columns: list[TensorData]) -> Floats | None:
-    if not _takes_plain_numbers(served):
+def _stack_features(signature: Signature, names: list[str], columns: list[TensorData]) -> Floats | None:
+    if not signature.takes_numbers:
         return None
     by_name = dict(zip(names, columns, strict=True))
     stacked = []
-    for feature in served.model.features:
-        floats = _floats(by_name[feature.name]) if feature.name in by_name else None
+    for name in signature.features:
+        floats = _floats(by_name[name]) if name in by_name else None
         if floats is None:
             return None
         stacked.append(floats)
     return np.column_stack(stacked)
-
-
-def _takes_plain_numbers(served: LoadedModel) -> bool:
-    """Whether numbers as they are sent are the model's source matrix."""
-    features = served.model.features
-    return all(each.type == "number" and not each.column.reading.missing_numbers for each in features)
 
 
 def _floats(data: TensorData) -> Floats | None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from ordinate.api.protocols.common import find_served, predict_request, read_message, run_decoder
+from ordinate.api.protocols.common import Signature, find_model, predict_request, read_message, run_decoder
 from ordinate.api.protocols.errors import error_responses
 from ordinate.api.protocols.instances import as_predictions, only_field, read_instances
 from ordinate.api.protocols.schemas import InferError, ModelNames, ModelReadiness, Predictions, V1Request
@@ -15,6 +15,7 @@ from ordinate.http.upload import read_bytes
 from ordinate.names import LIVE
 from ordinate.operations import predictions
 from ordinate.schemas.predictions import PredictRequest
+from ordinate.settings import Limits
 from ordinate.tables.source import ParsedJson
 
 router = APIRouter(tags=["kserve"], responses=error_responses(InferError))
@@ -43,12 +44,13 @@ async def v1_model_ready(call: ThisCall) -> ModelReadiness:
 @fast_path
 async def v1_predict(call: Call) -> RawResponse:
     """V1: predict for `instances`."""
-    served, limits = await find_served(call), call.services.settings
+    loaded, limits = await find_model(call), call.services.settings
+    body = await read_bytes(call, limits.max_json_bytes)
+    table, request = await run_decoder(_decode, loaded, limits, body)
+    return await predictions.predict(call, loaded, table, request, as_predictions)
 
-    def decode(body: bytes) -> tuple[ParsedJson, PredictRequest]:
-        message = read_message(body, V1Request)
-        table = read_instances(served, only_field(message, "instances", "inputs"), limits)
-        return table, predict_request(message.parameters)
 
-    table, request = await run_decoder(await read_bytes(call, limits.max_json_bytes), decode)
-    return await predictions.predict(call, served, table, request, as_predictions)
+def _decode(signature: Signature, limits: Limits, body: bytes) -> tuple[ParsedJson, PredictRequest]:
+    message = read_message(body, V1Request)
+    table = read_instances(signature, only_field(message, "instances", "inputs"), limits)
+    return table, predict_request(message.parameters)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from fastapi import APIRouter
 
-from ordinate.api.protocols.common import find_served, predict_request, read_message, run_decoder
+from ordinate.api.protocols.common import Signature, find_model, predict_request, read_message, run_decoder
 from ordinate.api.protocols.errors import error_responses
 from ordinate.api.protocols.schemas import (
     InferError,
@@ -29,6 +29,7 @@ from ordinate.http.rendering import dumps, outcome_headers
 from ordinate.http.upload import read_bytes
 from ordinate.operations import predictions
 from ordinate.serving.predict import Outcome, Rows
+from ordinate.settings import Limits
 
 router = APIRouter(tags=["open inference"], responses=error_responses(InferError))
 
@@ -62,18 +63,18 @@ async def v2_ready(call: ThisCall) -> ServerHealth:
 @router.get(_VERSION, name="v2_version")
 async def v2_model(call: ThisCall) -> ModelMetadata:
     """V2: list a version's inputs and outputs."""
-    served = await find_served(call)
+    loaded = await find_model(call)
     return ModelMetadata(
-        name=served.version.model,
-        platform=f"ordinate_{served.model.card.algorithm}",
-        versions=[str(served.version.number)],
+        name=loaded.version.model,
+        platform=f"ordinate_{loaded.model.card.algorithm}",
+        versions=[str(loaded.version.number)],
         inputs=[
             TensorMetadata(
                 name=feature.name, datatype="FP64" if feature.type == "number" else "BYTES", shape=[-1]
             )
-            for feature in served.model.features
+            for feature in loaded.model.features
         ],
-        outputs=[TensorMetadata(name=_OUTPUT, datatype="FP64", shape=[-1, len(served.model.targets)])],
+        outputs=[TensorMetadata(name=_OUTPUT, datatype="FP64", shape=[-1, len(loaded.model.targets)])],
     )
 
 
@@ -81,7 +82,7 @@ async def v2_model(call: ThisCall) -> ModelMetadata:
 @router.get(f"{_VERSION}/ready", name="v2_version_ready")
 async def v2_model_ready(call: ThisCall) -> ModelReadiness:
     """V2: check that a version can predict."""
-    return ModelReadiness(name=(await find_served(call)).version.model, ready=True)
+    return ModelReadiness(name=(await find_model(call)).version.model, ready=True)
 
 
 @router.post(f"{_MODEL}/infer", **_INFER)
@@ -92,17 +93,22 @@ async def v2_infer(call: Call) -> RawResponse:
 
     Binary tensors follow the JSON, whose length is in `Inference-Header-Content-Length`.
     """
-    served, limits = await find_served(call), call.services.settings
+    loaded, limits = await find_model(call), call.services.settings
     body = await read_bytes(call, limits.max_json_bytes)
     length = _json_length(call, body)
-
-    def decode(body: bytes) -> tuple[InferRequest, Rows]:
-        request = read_message(body[:length], InferRequest)
-        return request, read_tensors(served, request.inputs, memoryview(body)[length:], limits)
-
-    request, table = await run_decoder(body, decode)
+    table, request = await run_decoder(partial(_decode, length), loaded, limits, body, length)
     options = predict_request(request.parameters)
-    return await predictions.predict(call, served, table, options, partial(_render, request))
+    return await predictions.predict(call, loaded, table, options, partial(_render, request))
+
+
+def _decode(json_length: int, signature: Signature, limits: Limits, body: bytes) -> tuple[Rows, InferRequest]:
+    request = read_message(body[:json_length], InferRequest)
+    if request.parameters and request.parameters.record_by:
+        # The source matrix has no place for the ids.
+        signature = signature._replace(takes_numbers=False)
+    table = read_tensors(signature, request.inputs, memoryview(body)[json_length:], limits)
+    request.inputs.clear()
+    return table, request
 
 
 def _json_length(call: Call, body: bytes) -> int:
