@@ -155,3 +155,11 @@ def test_an_empty_idempotency_key_is_none(each_api, name):
         each_api.post, f"/models/{name}/train?target=sales&algorithm=linear", content=SUNGLASSES.read_bytes()
     )
     assert [succeeded(post(headers={"Idempotency-Key": ""}), 201)["version"] for _ in range(2)] == [1, 2]
+
+
+def test_a_failed_fit_names_its_cells(api, name):
+    table = "\n".join(["x,y", *(f"{abs(i - 7)},{i}" for i in range(30))]).encode()
+    reply = post_train(api, name, table, target="y", algorithm="linear", transforms={"x": "log"})
+    (error,) = refused(reply, 422, "outside_domain")["errors"]
+    assert (error["row"], error["column"]) == (7, "x")
+    assert succeeded(api.get(f"/models/{name}/versions/1"))["error"]["errors"][0]["row"] == 7

@@ -1,12 +1,13 @@
 """Models, their versions and their aliases."""
 
+from dataclasses import asdict
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from ordinate.errors import Conflict, InvalidInput, OrdinateError, StorageFull, TooLarge
-from ordinate.schemas.common import MAX_VERSION, Note, OfVersion, Reply, Request, Text
+from ordinate.errors import Conflict, ErrorEntry, InvalidInput, OrdinateError, StorageFull, TooLarge
+from ordinate.schemas.common import MAX_VERSION, Note, OfVersion, ProblemItem, Reply, Request, Text
 from ordinate.schemas.metrics import LeaderboardEntry, Metrics
 from ordinate.schemas.params import Params
 from ordinate.schemas.tables import ColumnType
@@ -62,6 +63,20 @@ class Failure(Reply):
 
     code: str
     detail: str
+    options: list[str] = Field([], description="The request's fields that would settle the matter.")
+    errors: list[ProblemItem] = []
+
+    @classmethod
+    def of(cls, error: OrdinateError) -> Self:
+        errors = [ProblemItem(**asdict(entry)) for entry in error.errors]
+        return cls(code=error.code, detail=error.detail, options=error.options, errors=errors)
+
+    def as_error(self, opening: str) -> OrdinateError:
+        kind = _FAILURE_KINDS.get(self.code, InvalidInput)
+        errors = [
+            ErrorEntry(item.message, item.row, item.column, item.line, item.cell) for item in self.errors
+        ]
+        return kind(f"{opening} {self.detail}", errors, code=self.code, options=self.options)
 
 
 class Version(ModelCard, OfVersion):
@@ -88,8 +103,7 @@ class Version(ModelCard, OfVersion):
         if self.status == "cancelled":
             raise Conflict(f"The training of {ref} was cancelled.", code="cancelled")
         if self.error:
-            kind = _FAILURE_KINDS.get(self.error.code, InvalidInput)
-            raise kind(f"The training of {ref} failed. {self.error.detail}", code=self.error.code)
+            raise self.error.as_error(f"The training of {ref} failed.")
 
 
 class ModelInfo(Reply):

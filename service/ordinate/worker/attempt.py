@@ -44,7 +44,7 @@ class Attempt:
         except _Superseded:
             self._log("training abandoned")
         except OrdinateError as error:
-            failure = Failure(code=error.code, detail=error.detail)
+            failure = Failure.of(error)
             self._patient.write(jobs.fail, self._job.version_id, self._job.attempt, failure)
             self._log("training failed", code=failure.code)
 

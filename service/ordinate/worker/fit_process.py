@@ -12,7 +12,6 @@ import psutil
 
 from ordinate.errors import OrdinateError
 from ordinate.registry.jobs import Job, LiveState, Outcome
-from ordinate.schemas.versions import Failure
 from ordinate.settings import MIB
 
 # Called with the fit's progress, or with None if there is no news. If it raises, the process is killed.
@@ -77,8 +76,8 @@ class FitProcess:
             if isinstance(error, EOFError | OSError):
                 raise FitProcessDied from error
             raise
-        if isinstance(reply, Failure):
-            raise OrdinateError(reply.detail, code=reply.code)
+        if isinstance(reply, OrdinateError):
+            raise reply
         return reply
 
     def _await_reply(self, watch: Watch) -> object:

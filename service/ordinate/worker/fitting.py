@@ -21,7 +21,6 @@ from ordinate.promotion.inheritance import inherit_live_columns
 from ordinate.registry import datasets
 from ordinate.registry.database import Database
 from ordinate.registry.jobs import Job, LiveState, Outcome
-from ordinate.schemas.versions import Failure
 from ordinate.settings import Settings
 from ordinate.training.train import train, warm
 from ordinate.worker.outages import PatientDatabase
@@ -70,7 +69,7 @@ class _Fitter:
         try:
             reply = getattr(self, method)(argument)
         except Exception as error:
-            reply = _failure(error)
+            reply = _explained(error)
         self._send(reply)
 
     def fit(self, job: Job) -> bytes:
@@ -98,10 +97,10 @@ class _Fitter:
             self._pipe.send(message)
 
 
-def _failure(error: Exception) -> Failure:
+def _explained(error: Exception) -> OrdinateError:
     if isinstance(error, OrdinateError):
-        return Failure(code=error.code, detail=error.detail)
+        return error
     if isinstance(error, MemoryError):
-        return Failure(code="memory_limit", detail="The fit ran out of memory. Use fewer rows or columns.")
+        return OrdinateError("The fit ran out of memory. Use fewer rows or columns.", code="memory_limit")
     place = "{error} at {at}".format_map(describe_error(error))
-    return Failure(code=OrdinateError.code, detail=f"A fault in Ordinate stopped the fit ({place}).")
+    return OrdinateError(f"A fault in Ordinate stopped the fit ({place}).")
