@@ -101,8 +101,8 @@ def test_nightly_appends_store_about_one_table_and_go_with_their_model(each_serv
         m=name,
     )
     ((at_once,),) = sql(url, size + "id = :id", id=whole["id"])
-    # Each night adds its rows, and a header of under 2 KB.
-    assert appended < at_once + 2000 * NIGHTS
+    # Each night adds its rows, and a header of under 1 KB.
+    assert appended < at_once + 1000 * NIGHTS
     succeeded(api.delete(f"/models/{name}?force=true"), 204)
     succeeded(api.delete(f"/datasets/{whole['id']}"), 204)
     assert row_counts(url, "datasets", "blobs") == before
@@ -250,5 +250,6 @@ def test_a_training_on_a_dataset_keeps_how_it_was_read(api, name):
     assert (version["features"][0]["type"], version["request"]["missing"]) == ("category", ["?!"])
     retyped = succeeded(api.get(f"/datasets/{version['dataset']}"))
     assert (retyped["name"], retyped["used_by"]) == ("floors", [f"{name}@1"])
-    assert train(api, name, table)["metrics"] == version["metrics"]
+    from_file = train(api, name, table)["dataset"]
+    assert rows_of(api, from_file).equals(rows_of(api, version["dataset"]))
     refused(api.post(f"/models/{name}/train", json=fields | {"decimal": ","}), 422)

@@ -104,11 +104,11 @@ async def by_appending(
 
 def _appended(base: "Table", parts: list[Part], posted: "Table", limits: Limits) -> Prepared:
     # It loads polars, which a server should not need in order to start.
-    from ordinate.tables.appending import concatenate, new_rows
+    from ordinate.tables.appending import concatenate, dump_part, new_rows
 
     if not posted.row_count:
         raise InvalidInput("The table has no rows to append.", code="empty_table")
-    base_id, sent_id = parts[-1].id, Blob.of(replace(posted, notes=[]).dump()).sha256
+    base_id, sent_id = parts[-1].id, Blob.of(replace(posted, notes=[], lines=None).dump()).sha256
     added = new_rows(base, posted)
     if not added.row_count or any(part.id == _appended_id(part.parent_id, sent_id) for part in parts):
         return Prepared(_describe(base_id, base), None, sent_id)
@@ -118,7 +118,7 @@ def _appended(base: "Table", parts: list[Part], posted: "Table", limits: Limits)
             "Send its latest rows as a whole table."
         )
     whole = _describe(_appended_id(base_id, sent_id), concatenate([base, added]))
-    return Prepared(whole, Blob.of(added.dump()), sent_id, base_id)
+    return Prepared(whole, Blob.of(dump_part(added)), sent_id, base_id)
 
 
 def _appended_id(base_id: str | None, sent_id: str) -> str:

@@ -131,14 +131,11 @@ def parts(connection: sa.Connection, dataset_id: str) -> list[Part]:
 
 
 def table(connection: sa.Connection, dataset_id: str) -> "Table":
-    # These load polars, which a server should not need in order to start.
-    from ordinate.tables.appending import concatenate
-    from ordinate.tables.table import Table
+    # It loads polars, which a server should not need in order to start.
+    from ordinate.tables.appending import load_parts
 
     what = f"dataset {dataset_id}"
-    return concatenate(
-        [Table.load(blobs.get(connection, part.blob_id, what)) for part in parts(connection, dataset_id)]
-    )
+    return load_parts(*(blobs.get(connection, part.blob_id, what) for part in parts(connection, dataset_id)))
 
 
 def free_if_unused(connection: sa.Connection, dataset_id: str | None) -> None:

@@ -1,7 +1,7 @@
 """Adding rows to a stored table: which of them are new, and the table that its parts make."""
 
+import zlib
 from collections.abc import Sequence
-from dataclasses import replace
 
 import polars as pl
 
@@ -17,13 +17,22 @@ _SHORTEST_RUN = 10
 _HASH_BYTES = 8
 
 
+def dump_part(part: Table) -> bytes:
+    """Compressed, since the header would often be larger than one night's rows."""
+    return zlib.compress(part.dump(), level=1)
+
+
+def load_parts(first: bytes, *appended: bytes) -> Table:
+    return concatenate([Table.load(first), *(Table.load(zlib.decompress(part)) for part in appended)])
+
+
 def concatenate(parts: Sequence[Table]) -> Table:
     """The parts have the same columns. The notes are those on the first table and on the last append."""
     first, *appended = parts
     if not appended:
         return first
     frame = pl.concat([part.frame for part in parts], rechunk=True)
-    return replace(first, frame=frame, notes=[*first.notes, *appended[-1].notes])
+    return Table(frame, first.columns, [*first.notes, *appended[-1].notes])
 
 
 def new_rows(stored: Table, posted: Table) -> Table:
