@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import sqlalchemy as sa
 from anyio.to_thread import run_sync
 
+from ordinate import tables
 from ordinate.errors import Conflict, InvalidInput
 from ordinate.formatting import quote_all
 from ordinate.operations import preparing
@@ -58,6 +59,12 @@ async def reading(session: Session, dataset_id: str) -> ReadOptions:
     """The options that it was read with."""
     await get(session, dataset_id)
     return await session.read(datasets.read_options, dataset_id, session.caller.viewer)
+
+
+async def first_lines(session: Session, source: Source, options: ReadOptions) -> list[tuple[int, list[str]]]:
+    """The start of a file as it was sent, to show where its table might be."""
+    session.caller.require("predict")
+    return await run_sync(tables.first_lines, source, options, session.services.settings)
 
 
 def require_one_table(source: Source | None, dataset_id: str | None) -> None:

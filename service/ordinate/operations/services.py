@@ -16,7 +16,7 @@ from ordinate.serving.cache import ModelCache
 from ordinate.serving.catalog import POLL_SECONDS, Catalog
 from ordinate.serving.drift_cache import DriftCache
 from ordinate.serving.meters import Meters
-from ordinate.serving.recorder import Recorder
+from ordinate.serving.recorder import STORE_EVERY_SECONDS, Recorder
 from ordinate.serving.traffic import Traffic
 from ordinate.settings import MIB, Settings
 from ordinate.worker.queue import Queue
@@ -56,7 +56,8 @@ class Services:
             repeat("reading the registry", POLL_SECONDS, self.catalog.refresh),
             repeat("renewing the lease", seconds, lambda: self._in_thread(self._renew_lease)),
             repeat("storing drift counts", seconds, self.traffic.store),
-            repeat("storing records", 0.25, self.recorder.run),
+            repeat("storing records", STORE_EVERY_SECONDS, self.recorder.store),
+            repeat("tidying records", self.settings.lease_seconds, self.recorder.tidy),
             repeat("reclaiming disk space", seconds, lambda: self._in_thread(self._reclaim_space)),
         ]
         yield

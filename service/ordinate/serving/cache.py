@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from functools import cached_property
 
-import orjson
 from prometheus_client import Counter, Histogram
 
 from ordinate.model import storage
@@ -30,9 +29,8 @@ class LoadedModel:
         self.reader = RowReader(model.features)
         self.used_at = 0.0
         self.version_header = (b"ordinate-version", b"%d" % version.number)
-        identity = {"model": version.model, "version": version.number, "targets": model.targets}
-        # The reply up to its first changing field.
-        self.json_opening = orjson.dumps(identity)[:-1] + b',"predictions":'
+        # By a warning's code. Looking one up by its labels would take 2 µs a request.
+        self.warning_counters: dict[str, Counter] = {}
 
     def for_ref(self, earlier_layouts: list[list[str]], *, is_live: bool) -> "LoadedModel":
         """This version as a ref serves it. Only `live` is bound by an earlier order of as many features."""
