@@ -77,7 +77,7 @@ def test_cells_are_read_as_the_native_route_reads_them(api, name, repeats):
         reply = infer(api, name, *inputs)
         assert values(reply) == native["predictions"]
         assert json.loads(reply.json()["parameters"]["warnings"]) == native["warnings"]
-        assert reply.headers["ordinate-warnings"] == f"missing_value={3 * repeats}"
+        assert reply.headers["ordinate-warnings"] == f"missing_value={repeats}"
 
 
 def test_several_targets_come_as_a_binary_matrix(api, name):

@@ -72,9 +72,8 @@ async def run_decoder(
     json_length: int | None = None,
 ) -> tuple[Rows, Options]:
     """A short body is decoded on the event loop, a longer one in a thread, and large JSON by a reader."""
-    features = loaded.model.features
-    takes_numbers = all(f.type == "number" and not f.column.reading.missing_numbers for f in features)
-    signature = Signature([feature.name for feature in features], loaded.layouts, takes_numbers)
+    features = [feature.name for feature in loaded.model.features]
+    signature = Signature(features, loaded.layouts, loaded.reader.takes_numbers)
     if len(body) <= _LOOP_BYTES:
         return decoder(signature, limits, body)
     if (json_length or len(body)) <= LARGE_JSON_BYTES:
