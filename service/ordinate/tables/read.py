@@ -83,7 +83,7 @@ def read_batch(
         keeps_all=EVERY_COLUMN in keep,
         predicting=True,
         trained_on_commas=any(column.reading.decimal == "," for column in columns),
-        trained_with_labels=True,
+        trained_with_labels=any(column.reading.has_labels for column in columns),
         trained_encoding=next((each.reading.encoding for each in columns if each.reading.encoding), None),
     )
     grid = open_grid(source, wanted)

@@ -6,7 +6,7 @@ Everything else is judged by how it fits that block.
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
@@ -22,16 +22,17 @@ _CORE_ROWS = 20
 _LONGEST_VALUE = 64
 _LETTERS = re.compile(r"[^\W\d_]{3}")
 _COMMENT = re.compile(r"\s*#(?:[\s#]|$)")
-_ONES = str.maketrans("023456789", "1" * 9)
+_ONES = bytes.maketrans(b"023456789", b"1" * 9)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class Record:
     """A row of a sheet or a text file that is not empty. A quoted cell may run over several lines."""
 
     line: int
     next_line: int
     cells: Sequence[str]
+    _kinds: str = field(default="", init=False, compare=False)
 
     @property
     def filled(self) -> list[str]:
@@ -44,9 +45,12 @@ class Record:
     @property
     def kinds(self) -> str:
         """One letter for each judged cell."""
-        # Cells that differ only in their digits are of one kind, which keeps the cache small.
-        shapes = "\0".join(self.cells[:JUDGED_COLUMNS]).translate(_ONES).split("\0")
-        return "".join([kind_of(shape[:_LONGEST_VALUE]) for shape in shapes])
+        if not self._kinds:
+            # Cells that differ only in their digits are of one kind, which keeps the cache small.
+            judged = self.cells[:JUDGED_COLUMNS]
+            shapes = "\0".join(judged).encode().translate(_ONES).split(b"\0", len(judged) - 1)
+            self._kinds = "".join([_kind_of_shape(shape[:_LONGEST_VALUE]) for shape in shapes])
+        return self._kinds
 
     @property
     def has_values(self) -> bool:
@@ -61,8 +65,12 @@ class Fit(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
+def _kind_of_shape(shape: bytes) -> str:
+    return kind_of(shape.decode(errors="ignore"))
+
+
 def kind_of(cell: str) -> str:
-    cell = cell.strip()
+    cell = cell[:_LONGEST_VALUE].strip()
     if is_missing(cell):
         return BLANK
     if possible_marks(cell):
@@ -72,7 +80,7 @@ def kind_of(cell: str) -> str:
 
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number or a time, as a name seldom does."""
-    return kind_of(cell[:_LONGEST_VALUE]) in (NUMBER, TIME)
+    return kind_of(cell) in (NUMBER, TIME)
 
 
 def commonest_width(records: Sequence[Record]) -> int:
@@ -95,7 +103,8 @@ class Block:
         self.core = self.run[len(self.run) // 2 :][:_CORE_ROWS]
         rows = [records[at] for at in self.core] or records[max(1, skipped) :] or records
         self.width = commonest_width(rows)
-        self.fill = sorted(len(row.filled) for row in rows)[len(rows) // 2] if rows else 0
+        fills = sorted(min(len(row.filled), JUDGED_COLUMNS) for row in rows)
+        self.fill = fills[len(rows) // 2] if rows else 0
         self.types = _column_types([records[at].kinds for at in self.core if self._is_wide(at)])
         self.typed = [column for column, kind in enumerate(self.types) if kind in (NUMBER, TIME)]
         self.double_spaced = len(self.run) > 2 and all(map(self._follows_blank, self.run[1:]))
@@ -129,7 +138,8 @@ class Block:
 
     def top(self) -> int:
         """The record after the nearest one above the core that is no row, not even a bad one."""
-        above = reversed(range(self.core.start))
+        usual = {self.records[at].kinds for at in self.core if not self.fit(self.records[at]).words}
+        above = (at for at in reversed(range(self.core.start)) if self.records[at].kinds not in usual)
         return next((at + 1 for at in above if self._is_above_rows(at)), 0)
 
     def _is_above_rows(self, at: int) -> bool:

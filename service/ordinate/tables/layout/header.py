@@ -112,7 +112,8 @@ def _by_types(block: Block, top: int, spaced: bool) -> int | None:
         fits = not any(map(str.strip, record.cells[block.width :]))
         is_last = at == last and (by_chance or record.is_comment)
         count = min(counts[at], block.fill) if spaced else counts[at]
-        return fits, count, not record.is_comment, is_last, -at
+        enough = min(count + (not record.cells[0].strip()), block.width)
+        return enough, fits, count, not record.is_comment, is_last, -at
 
     return max(counts, key=rank, default=None)
 

@@ -161,7 +161,7 @@ def _is_footnote(block: Block, record: Record, after_gap: bool, is_ragged: bool,
     is_apart = after_gap or is_ragged
     if is_rule(record):
         return len(first) > 3 or "--" in first
-    if kind_of(first[:64]) != WORD and len(words) < 2:
+    if kind_of(first) != WORD and len(words) < 2:
         return False
     is_prose = " " in first or not (first[:1].isalnum() and first[-1:].isalnum())
     if block.width == 1:
@@ -213,7 +213,7 @@ def _refuse_ragged_rows(body: Body, layout: Layout, kept: Mask, wanted: Wanted) 
 
 
 def _holds_word(cell: str | None) -> bool:
-    return cell is not None and cell[0].isalpha() and kind_of(cell[:64]) == WORD
+    return cell is not None and cell[0].isalpha() and kind_of(cell) == WORD
 
 
 def _is_optional(cells: Cells, named: bool, wanted: Wanted) -> bool:

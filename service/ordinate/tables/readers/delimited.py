@@ -79,7 +79,8 @@ def _read_body(
     while start < len(data):
         block = split(start, line)
         numbers = plain_numbers(block.text, plain, mark)
-        empty = empty_rows(block.text)
+        is_dense = not all(values.has_nulls() for values in numbers.values())
+        empty = np.zeros(block.text.height, bool) if is_dense else empty_rows(block.text)
         empty[list(block.surplus)] = False
         columns = [numbers.get(at, text) for at, text in enumerate(block.text)]
         parts.append(_Part(start, replace(block, text=pl.DataFrame()), columns, empty))
