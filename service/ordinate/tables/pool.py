@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future, wait
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import partial, wraps
 from importlib import import_module
 from multiprocessing.connection import Connection
@@ -35,6 +36,8 @@ _SMALL_CELLS = 4_000_000
 _MEMORY_OF_ANY_FILE = GIB
 _MEMORY_PER_BYTE = 200
 _WATCH_SECONDS = 0.02
+# Shorter work is cheaper to finish than a new process is to start.
+_RESTART_SECONDS = 1
 _IDLE_MEMORY = 400 * MIB
 _KEPT_EXCHANGE_BYTES = 32 * MIB
 _ENVIRONMENT = {
@@ -44,6 +47,9 @@ _ENVIRONMENT = {
     "MALLOC_MMAP_THRESHOLD_": str(32 * MIB),
     "MALLOC_TRIM_THRESHOLD_": str(64 * MIB),
 }
+
+# A caller sets this to a function that raises once nobody waits for the result. The reader is then ended.
+checkpoint: ContextVar[Callable[[], None]] = ContextVar("checkpoint", default=lambda: None)
 
 # In a reader process, its end of the exchange.
 _exchange: "_Exchange | None" = None
@@ -147,14 +153,16 @@ class _Reader:
     def run(self, work: Callable[[], Result], size: int, limits: Limits) -> Result | OrdinateError:
         """The work's result or its refusal. After anything that this raises, the process is unfit for use."""
         cap = min(limits.reader_memory_bytes, _MEMORY_OF_ANY_FILE + _MEMORY_PER_BYTE * size)
-        deadline = time.monotonic() + limits.reader_seconds
+        started = time.monotonic()
         try:
             self._exchange.put(work)
             future: Future[None] = self._executor.submit(_do_work)
             while not wait([future], _WATCH_SECONDS).done:
                 if (self.memory() or 0) > cap:
                     raise NeedsTooMuchMemory(cap)
-                if time.monotonic() > deadline:
+                if time.monotonic() > started + _RESTART_SECONDS:
+                    checkpoint.get()()
+                if time.monotonic() > started + limits.reader_seconds:
                     raise TooLarge(
                         f"Reading the file takes over {limits.reader_seconds:g} seconds "
                         "(ORDINATE_READER_SECONDS). Send fewer rows, or send CSV or Parquet."
@@ -203,7 +211,8 @@ class _Pool:
         most_large = max(1, count - 1)
         with self._changed:
             while len(self._busy) >= count or (is_large and sum(self._busy) >= most_large):
-                self._changed.wait()
+                self._changed.wait(_RESTART_SECONDS)
+                checkpoint.get()()
             self._busy.append(is_large)
         try:
             yield
