@@ -88,6 +88,13 @@ def test_a_designed_experiment_is_not_taken_for_entities(api, name):
     assert (version["metrics"]["method"], version["metrics"]["other_splits"]) == ("5-fold", [])
 
 
+def test_a_few_shapes_crossed_with_other_factors_are_an_experiment(api, name):
+    shape, glazing, side = np.array(list(product(range(12), range(4), range(4)))).T
+    wall, roof, loss = np.random.default_rng(0).uniform(1, 9, (3, 12)).round(2)[:, shape]
+    table = {"wall": wall, "roof": roof, "glazing": glazing, "side": side, "y": loss + glazing + side / 9}
+    assert train(api, name, table, **TREE)["metrics"]["method"] == "5-fold"
+
+
 def test_repeats_that_the_features_explain_are_no_entities(api, name):
     table = without(visits(40, 0), "patient")
     table["y"] = table["age"] + table["visit"] + np.random.default_rng(0).normal(size=320)

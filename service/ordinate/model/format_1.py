@@ -10,7 +10,7 @@ from ordinate.algorithms.stored import array_group, grouped_arrays, stored_array
 from ordinate.arrays import Arrays
 from ordinate.model.encoding.encoder import Encoder
 from ordinate.model.intervals.conformal import EVERY_ROW
-from ordinate.model.intervals.limits import Intervals
+from ordinate.model.intervals.limits import PredictionIntervals
 from ordinate.model.model import Model
 from ordinate.model.periods import Periods
 from ordinate.model.training_sample import TrainingSample
@@ -24,7 +24,7 @@ def upgrade(arrays: Arrays, encoder: Encoder, predictor: Predictor, target_count
         "evidence": {"relative_weights": np.ones(len(sample_rows))},
         "output": output.arrays(),
         "baseline": {"nullable": np.zeros(len(encoder.features), np.uint8)},
-        "intervals": Intervals.exact(encoder.features, output).arrays(),
+        "intervals": PredictionIntervals.exact(encoder.features, output).arrays(),
     }
     calibration = array_group(arrays, "calibration")
     if calibration and predictor.exact_interval(np.zeros((1, len(encoder.terms))), 0.5) is None:

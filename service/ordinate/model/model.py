@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
 from math import isfinite
 from typing import Any
 
@@ -17,12 +16,12 @@ from ordinate.compiled import kernel
 from ordinate.errors import ErrorEntry, InvalidInput
 from ordinate.model.encoding.encoder import Encoder
 from ordinate.model.features import Feature
-from ordinate.model.intervals.limits import Intervals
+from ordinate.model.intervals.limits import PredictionIntervals
 from ordinate.model.periods import Periods
 from ordinate.model.reference_bins import ReferenceBins
 from ordinate.model.screening import HIGH, LOW, list_warnings, screen_rows
 from ordinate.model.training_sample import TrainingSample
-from ordinate.schemas.predictions import Explanation, PredictionWarning
+from ordinate.schemas.predictions import PredictionWarning
 from ordinate.schemas.versions import ModelCard
 from ordinate.tables.columns import Column
 
@@ -91,7 +90,7 @@ class Model:
     predictor: Predictor
     output: OutputStage
     reference_bins: ReferenceBins
-    intervals: Intervals
+    intervals: PredictionIntervals
     importances: Floats
     training_sample: TrainingSample | None
     time_column: str | None = None
@@ -182,16 +181,6 @@ class Model:
         """Whether the predictor has limits from theory. Conformal ones take their place if there are any."""
         return self.predictor.exact_interval(np.zeros((1, len(self.encoder.terms))), 0.5) is not None
 
-    def explain(self, source: Floats) -> list[list[Explanation]]:
-        found, names = self.contributions(source), [feature.name for feature in self.features]
-        return [
-            [
-                Explanation(base=start, contributions=dict(zip(names, shares, strict=True)), path=path)
-                for start, shares in zip(found.base.tolist(), row, strict=True)
-            ]
-            for row, path in zip(found.contributions.tolist(), found.paths or repeat(None), strict=False)
-        ]
-
     def contributions(self, source: Floats) -> Explained:
         shape = len(source), len(self.targets), len(self.features)
         if not len(source):
@@ -260,7 +249,7 @@ class Model:
     def _exact_limits(self, source: Floats, level: float, *, of_mean: bool = False) -> Floats:
         """`(2, rows, targets)`, on the scale that was fitted."""
         return self._by_blocks(
-            lambda X: np.array(self.predictor.exact_interval(X, level, of_mean=of_mean)), source
+            lambda X: np.asarray(self.predictor.exact_interval(X, level, of_mean=of_mean)), source
         )
 
     def _by_blocks(self, compute: Callable[[Floats], Floats], source: Floats) -> Floats:

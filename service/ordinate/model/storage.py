@@ -22,7 +22,7 @@ from ordinate.model.encoding.encoder import Encoder
 from ordinate.model.encoding.encodings import Encoding
 from ordinate.model.features import Feature
 from ordinate.model.format_1 import upgrade, with_periods
-from ordinate.model.intervals.limits import Intervals
+from ordinate.model.intervals.limits import PredictionIntervals
 from ordinate.model.model import Model
 from ordinate.model.periods import Periods
 from ordinate.model.reference_bins import ReferenceBins
@@ -146,7 +146,7 @@ def load(blob: bytes, *, training_sample: bool = True) -> Model:
         predictor=predictor,
         output=OutputStage.from_arrays(array_group(arrays, "output"), target_count),
         reference_bins=ReferenceBins.from_arrays(array_group(arrays, "baseline"), *sizes),
-        intervals=Intervals.from_arrays(array_group(arrays, "intervals"), *sizes),
+        intervals=PredictionIntervals.from_arrays(array_group(arrays, "intervals"), *sizes),
         importances=importances,
         training_sample=TrainingSample.from_arrays(sample, *sizes) if training_sample else None,
         time_column=manifest.time_column,

@@ -6,7 +6,7 @@ import numpy as np
 
 from ordinate.arrays import Floats, Indices
 from ordinate.model.intervals.conformal import Calibration
-from ordinate.model.intervals.limits import Intervals
+from ordinate.model.intervals.limits import PredictionIntervals
 from ordinate.model.intervals.unknown_values import UnknownValues
 from ordinate.model.model import Model
 from ordinate.model.sampling import spread_rows
@@ -20,7 +20,7 @@ SLIGHT_SHARE = 0.5
 _LARGEST = float(np.finfo(np.float64).max)
 
 
-def calibrate(model: Model, rows: TrainingRows, validated: Validated, fitted: Floats) -> Intervals:
+def calibrate(model: Model, rows: TrainingRows, validated: Validated, fitted: Floats) -> PredictionIntervals:
     """The model's intervals, with what its errors teach."""
     splits, outcome, entities = validated.splits, validated.outcome, validated.entities
     first = next(iter(splits.values()), None)
@@ -68,7 +68,7 @@ def _only_outside(calibration: Calibration | None, column: int, known: Floats) -
     return calibration and replace(calibration, column=np.array([column]), known=known)
 
 
-def _learn(rows: TrainingRows, split: Split, intervals: Intervals) -> Calibration | None:
+def _learn(rows: TrainingRows, split: Split, intervals: PredictionIntervals) -> Calibration | None:
     held = _predicted_rows(split.predictions, rows.seed)
     if len(held) < 2:
         return None
@@ -81,7 +81,7 @@ def _learn(rows: TrainingRows, split: Split, intervals: Intervals) -> Calibratio
 
 
 @np.errstate(all="ignore")
-def _complete_rows(source: Floats, errors: Floats, intervals: Intervals) -> Indices:
+def _complete_rows(source: Floats, errors: Floats, intervals: PredictionIntervals) -> Indices:
     """Those whose blanks hardly matter, if they are enough: the others' intervals are widened anyway."""
     assert intervals.unknown is not None
     added = intervals.unknown.distances(source, intervals.lowest, 0.5).mean(axis=0)

@@ -6,6 +6,7 @@ if the errors of a quick model, on groups that it has not seen, are largely shar
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
@@ -19,7 +20,8 @@ from ordinate.training.columns import has_entity_name
 from ordinate.training.folds import DESIGN_LEVELS, Splitter, dense_rank, sort_key
 from ordinate.training.rows import TrainingRows
 
-FEWEST_GROUPS = 10
+FEWEST_GROUPS, MANY_GROUPS = 10, 20
+LEAST_OF_A_GRID = 0.4
 SAMPLE_ROWS = 10_000
 SAMPLE_PAIRS = 1000
 MOST_COLUMNS = 100
@@ -122,6 +124,8 @@ class _Columns:
             and share < LEAST_SHARE_OF_A_CATEGORY
         ):
             return None
+        if not naming and self._is_experiment(groups, constant):
+            return None
         names = naming[:1] or [self.names[i] for i in members]
         every_group = dense_rank(sort_key(self._table, name) for name in names)
         if _share_alone(every_group) > MOST_ALONE:
@@ -169,6 +173,14 @@ class _Columns:
         excess = (self.codes[:, order[pairs]] == self.codes[:, order[pairs + 1]]).mean(axis=1) - self._chance
         noise = np.sqrt(self._chance * (1 - self._chance) / len(pairs)) + 1 / len(pairs)
         return excess / (1 - self._chance), excess > STANDARD_ERRORS * noise
+
+    def _is_experiment(self, groups: Indices, constant: list[int]) -> bool:
+        """Whether a few settings of some factors are crossed with the settings of two or more others."""
+        features, count = np.flatnonzero(self._is_feature), groups.max() + 1
+        varying = [len(self._values[i]) for i in features if i not in constant]
+        is_discrete = len(features) == len(self._rows.features) and len(varying) > 1
+        is_crossed = prod(varying) <= len(groups) / count / LEAST_OF_A_GRID
+        return bool(count < MANY_GROUPS and is_discrete and is_crossed)
 
     def _names_things(self, name: str) -> bool:
         kind = self._table.column(name).type

@@ -12,7 +12,7 @@ from ordinate.model.scores import mean_r2
 from ordinate.schemas.common import Note
 from ordinate.schemas.training import TrainSpec
 from ordinate.tables.table import Table
-from ordinate.training.entities import Entities, find_entities
+from ordinate.training.entities import MANY_GROUPS, Entities, find_entities
 from ordinate.training.folds import BOOTSTRAP_GROUPS, Splitter, Validation, dense_rank, sort_key
 from ordinate.training.progress import Progress, part
 from ordinate.training.roles import Roles
@@ -25,8 +25,6 @@ PLAIN_SHARE = 0.3
 # A model recognises entities if new ones lose this much R², or lose less but have many times the error.
 LARGE_FALL = 0.25
 CLEAR_FALL, LARGE_RATIO = 0.05, 4
-# Fewer groups than this that the model merely interpolates badly are the settings of an experiment.
-FEWEST_FOR_RATIO = 20
 SLIGHT_RATIO = 1.2
 # A second split stops after the folds that hold out this many rows, and fits on at most so many.
 ENOUGH_HELD_OUT, MOST_FITTED = 2000, 100_000
@@ -146,7 +144,7 @@ class Splits:
 
     def _recognises(self, validated: Validated, entities: Entities) -> bool:
         known, new = self._unexplained(validated)
-        many = entities.groups.max() + 1 >= FEWEST_FOR_RATIO
+        many = entities.groups.max() + 1 >= MANY_GROUPS
         return new - known >= (CLEAR_FALL if many and new > LARGE_RATIO * known else LARGE_FALL)
 
     def _unexplained(self, validated: Validated) -> tuple[float, float]:

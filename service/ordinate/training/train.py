@@ -14,7 +14,7 @@ from ordinate.errors import TooLarge
 from ordinate.model.encoding.encodings import MAX_LEVELS
 from ordinate.model.features import Feature, describe_features, source_matrix
 from ordinate.model.importances import measure_importances
-from ordinate.model.intervals.limits import Intervals
+from ordinate.model.intervals.limits import PredictionIntervals
 from ordinate.model.model import Model
 from ordinate.model.periods import Periods
 from ordinate.model.reference_bins import ReferenceBins
@@ -175,7 +175,7 @@ def _assemble(
         predictor=predictor,
         output=output,
         reference_bins=bins,
-        intervals=Intervals.exact(rows.features, rows.output, zero_floor(roles, rows.y[sound])),
+        intervals=PredictionIntervals.exact(rows.features, rows.output, zero_floor(roles, rows.y[sound])),
         importances=measure_importances(encoder, predictor, rows.source, rows.seed),
         training_sample=TrainingSample.gather(rows.source, rows.y, out_of_fold, rows.seed, rows.weights),
         time_column=validated.time_column,

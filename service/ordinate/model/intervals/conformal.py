@@ -4,11 +4,12 @@ Errors are divided by their local size (Lei et al. 2018). Each tail then has its
 of the predictions, since errors near a floor or a cap are skewed differently from the rest.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from math import isnan
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
@@ -18,9 +19,6 @@ from ordinate.arrays import Arrays, Counts, Floats, Indices
 from ordinate.compiled import READ_MATRIX, helper, kernel
 from ordinate.model.intervals.error_scale import CURVES, KNOTS, factor, learn_curves
 from ordinate.model.sampling import spread_rows
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 EVERY_ROW = -1
 _LEVELS = np.append(np.arange(1, 199) / 200, [0.9925, 0.995, 0.998, 0.999])
@@ -102,7 +100,7 @@ class Calibration:
         return int(self.column[0])
 
     @cached_property
-    def _distances_at(self) -> "Callable[[float], Floats]":
+    def _distances_at(self) -> Callable[[float], Floats]:
         """By level, `(targets, 3, ranges)`: the centres, and the distances below and above."""
         centres, levels, distances = self.centres[:, None], self.levels, self.distances
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import isfinite
+from math import hypot, isfinite
 from typing import Self
 
 import numpy as np
@@ -20,7 +20,7 @@ _FINE, _UNKNOWN_VALUES, _NOT_FINITE = 0, 1, 2
 
 
 @dataclass(frozen=True, eq=False)
-class Intervals:
+class PredictionIntervals:
     """`usual` is the calibration for every row, or `None` where the predictor's exact limits are used.
 
     `novel` are those for a new entity or a later date. `lowest` is 0 for a category, under which a code is
@@ -68,7 +68,7 @@ class Intervals:
 
         Returns whether all are finite.
         """
-        if source.shape != (len(predictions), len(self.lowest)):
+        if source.shape[1] != len(self.lowest) or predictions.shape != (len(source), self.bounds.shape[1]):
             raise ValueError("the rows are not this model's")
         if self.usual:
             self.usual.widen(source, predictions, level, limits)
@@ -81,10 +81,15 @@ class Intervals:
         return not found & _NOT_FINITE
 
 
-@np.errstate(all="ignore")
+@kernel(f"void(f8[:, :, ::1], {READ_MATRIX}, f8[:, :, ::1])")
 def _add_independent_error(distances: Floats, predictions: Floats, limits: Floats) -> None:
-    for limit, distance, side in zip(limits, distances, (-1, 1), strict=True):
-        np.copyto(limit, predictions + side * np.hypot(limit - predictions, distance), where=distance > 0)
+    for side in range(2):
+        for row in range(predictions.shape[0]):
+            for target in range(predictions.shape[1]):
+                if distances[side, row, target] > 0:
+                    prediction = predictions[row, target]
+                    wider = hypot(limits[side, row, target] - prediction, distances[side, row, target])
+                    limits[side, row, target] = prediction + wider if side else prediction - wider
 
 
 @kernel(f"i8({READ_MATRIX}, f8[::1], {READ_MATRIX}, f8[:, ::1], f8[:, :, ::1])")

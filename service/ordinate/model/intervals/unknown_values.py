@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from math import isnan
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ordinate.algorithms.base import InvalidModel
 from ordinate.algorithms.stored import stored_array
 from ordinate.arrays import Arrays, Counts, Floats
+from ordinate.compiled import READ_MATRIX, kernel
 from ordinate.model.features import UNSEEN, Feature
 from ordinate.model.sampling import spread_rows
 from ordinate.model.scores import root_mean_square
@@ -19,6 +23,8 @@ _BUDGET_NANOSECONDS = 5e7
 # With fewer blanks than this in training, their own errors say too little.
 _LEAST_BLANKS = 20
 _BLOCK_PATTERNS = 4096
+_CACHED_PATTERNS = 256
+_KNOWN, _BLANK, _UNSEEN = range(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,28 +80,40 @@ class UnknownValues:
         return cls(columns, shifts, blank_factors)
 
     def arrays(self) -> Arrays:
-        return vars(self)
+        return {"columns": self.columns, "shifts": self.shifts, "blank_factors": self.blank_factors}
 
-    @np.errstate(all="ignore")
     def distances(self, source: Floats, lowest: Floats, level: float) -> Floats:
         """`(2, rows, targets)`: how far below and above the prediction the unknown values may put the truth.
 
         A value under its column's `lowest` is an unseen level.
         """
-        states = np.isnan(source) + np.uint8(2) * (source < lowest)
-        rows = np.flatnonzero(states.any(axis=1))
+        states = np.empty(source.shape, np.uint8)
+        _find_states(source, lowest, states)
+        if len(states) == 1:
+            return self._of_one_row(states.tobytes(), level)
         # Most rows share a few patterns, and each is worked out once.
+        rows = np.flatnonzero(states.any(axis=1))
         keys = states[rows].view(np.dtype((np.void, source.shape[1]))).ravel()
         _, firsts, patterns = np.unique(keys, return_index=True, return_inverse=True)
         blocks = np.split(states[rows[firsts]], range(_BLOCK_PATTERNS, len(firsts), _BLOCK_PATTERNS))
         distances = np.zeros((2, len(source), len(self.shifts)))
-        for target in range(len(self.shifts)):
-            tails = [self._tails(block, target, level) for block in blocks]
-            distances[:, rows, target] = np.concatenate(tails, axis=1)[:, patterns]
+        distances[:, rows] = np.concatenate([self._of_rows(block, level) for block in blocks], 1)[:, patterns]
         return distances
 
-    def _tails(self, states: Counts, target: int, level: float) -> Floats:
-        factors = np.where(states == 1, self.blank_factors[target], states == 2)
+    @cached_property
+    def _of_one_row(self) -> Callable[[bytes, float], Floats]:
+        @lru_cache(maxsize=_CACHED_PATTERNS)
+        def of_pattern(states: bytes, level: float) -> Floats:
+            return self._of_rows(np.frombuffer(states, np.uint8)[None], level)
+
+        return of_pattern
+
+    @np.errstate(all="ignore")
+    def _of_rows(self, states: NDArray[np.uint8], level: float) -> Floats:
+        return np.stack([self._tails(states, target, level) for target in range(len(self.shifts))], axis=2)
+
+    def _tails(self, states: NDArray[np.uint8], target: int, level: float) -> Floats:
+        factors = np.where(states == _BLANK, self.blank_factors[target], states == _UNSEEN)
         # None of the rest applies to one unknown value, and all of it to a row with nothing known.
         rest = np.fmax(np.fmin(factors, 1).sum(axis=1) - 1, 0) / max(states.shape[1] - 1, 1)
         totals = np.sort(np.column_stack([factors[:, self.columns], rest]) @ self.shifts[target].T, axis=1)
@@ -107,3 +125,11 @@ def _added_error(blank: Floats, others: Floats) -> float:
     """The size of what a blank adds to the errors, taken a standard error high."""
     larger, usual = root_mean_square(blank) * (1 + (2 * len(blank)) ** -0.5), root_mean_square(others)
     return float(larger * np.sqrt(1 - (usual / larger) ** 2)) if larger > usual else 0.0
+
+
+@kernel(f"void({READ_MATRIX}, f8[::1], u1[:, ::1])")
+def _find_states(source: Floats, lowest: Floats, states: NDArray[np.uint8]) -> None:
+    for row in range(source.shape[0]):
+        for column in range(source.shape[1]):
+            value = source[row, column]
+            states[row, column] = _BLANK if isnan(value) else _UNSEEN if value < lowest[column] else _KNOWN
