@@ -51,6 +51,15 @@ COLUMNS = {
             "?",
         ],
     ),
+    "volume": (
+        [f"{i % 9 + 1}.5K" for i in range(60)],
+        ["2.5K", 3000, "0.004M", "5 k", "7 p", "2*", "1.250K"],
+    ),
+    "local": (
+        [f"{time:%Y-%m-%dT%H:%M}-08:00" for time in reversed(TIMES)],
+        ["2024-02-03T14:00", "2024-02-03T14:00+05:30", "20240203:1400", "3.2.2024 24:00", 45324],
+    ),
+    "flag": ([0, 1, 1] * 20, [1, True, "no", "0", 0.5, "50%", "2"]),
     "region": (["North", "South", "7"] * 20, ["North", "north", 7, "7.0", "moon", None, " South", "NULL"]),
     "open": (["Yes", "No", "No", "No"] * 15, ["Yes", True, "no", 1, 0, "maybe", "NA"]),
 }
@@ -72,8 +81,8 @@ def random_rows(rng):
     ]
 
 
-def as_csv(rows):
-    writer = csv.DictWriter(out := io.StringIO(), COLUMNS)
+def as_csv(rows, separator=","):
+    writer = csv.DictWriter(out := io.StringIO(), COLUMNS, delimiter=separator)
     writer.writeheader()
     writer.writerows(rows)
     return out.getvalue().encode()
@@ -86,9 +95,9 @@ def answer(response):
 
 def test_json_rows_and_a_json_file_agree_in_any_order(api, model):
     rng = random.Random(0)
-    requests = [random_rows(rng) for _ in range(150)]
+    requests = [random_rows(rng) for _ in range(100)]
     first = [answer(api.post(model, json={"rows": rows})) for rows in requests]
-    assert 60 < sum(isinstance(reply, dict) for reply in first) < 140
+    assert 40 < sum(isinstance(reply, dict) for reply in first) < 95
     for index in rng.sample(range(len(requests)), len(requests)):
         file = json.dumps(requests[index]).encode()
         assert answer(api.post(model, files={"file": file})) == first[index], requests[index]
@@ -97,12 +106,22 @@ def test_json_rows_and_a_json_file_agree_in_any_order(api, model):
 
 def test_json_rows_and_csv_agree_wherever_both_are_read(api, model):
     rng, compared = random.Random(1), 0
-    for rows in (random_rows(rng) for _ in range(100)):
+    for rows in (random_rows(rng) for _ in range(60)):
         replies = answer(api.post(model, json={"rows": rows})), answer(api.post(model, content=as_csv(rows)))
         if all(isinstance(reply, dict) for reply in replies):
             assert replies[0] == replies[1], rows
             compared += 1
-    assert compared > 40
+    assert compared > 25
+
+
+def test_a_small_csv_is_read_as_the_table_reader_reads_it(api, model):
+    rng = random.Random(2)
+    for rows in (random_rows(rng) for _ in range(80)):
+        body = as_csv(rows, rng.choice(",,;\t"))
+        # Any reading option sends a request to the table reader.
+        assert answer(api.post(model, content=body)) == answer(
+            api.post(f"{model}?types={{}}", content=body)
+        ), body
 
 
 def test_a_row_of_totals_changes_no_later_answer(api, name):

@@ -1,6 +1,6 @@
 """A request's rows as a model takes them, with the columns that pass through to the reply or the records."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,14 +72,20 @@ def read_directly(reader: RowReader, table: Rows, request: PredictRequest, most_
     return inputs
 
 
-def read_as_table(reader: RowReader, table: Source, request: PredictRequest, limits: Limits) -> Inputs:
+def read_as_table(
+    reader: RowReader,
+    table: Source,
+    request: PredictRequest,
+    limits: Limits,
+    read_batch: Callable[..., "tables.Batch"] | None = None,
+) -> Inputs:
     """By the table reader, which takes any source and words every refusal."""
     keep = list(request.keep or ())
     id_column = request.record_by
     is_kept = id_column is None or ALL_COLUMNS in keep or match_key(id_column) in map(match_key, keep)
     passed = keep if is_kept or id_column is None else [*keep, id_column]
     columns = [feature.column for feature in reader.features]
-    batch = tables.read_batch(table, columns, request, limits, keep=passed)
+    batch = (read_batch or tables.read_batch)(table, columns, request, limits, keep=passed)
     inputs = Inputs(source_matrix(batch.table, reader.features), batch)
     if id_column is not None:
         sent = batch.kept[find_column(id_column, batch.kept.columns)]

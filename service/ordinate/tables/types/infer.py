@@ -1,7 +1,7 @@
 """The type of a column, from all of its cells."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -10,20 +10,20 @@ from ordinate.arrays import Mask
 from ordinate.formatting import quote, quote_all
 from ordinate.schemas.common import Note
 from ordinate.schemas.tables import ColumnType
-from ordinate.tables.columns import CLOCK, Column, Reading, level_text
+from ordinate.tables.columns import CLOCK, Column, Reading
 from ordinate.tables.grid import Cells
 from ordinate.tables.types.blanks import is_missing
 from ordinate.tables.types.convert import (
-    Scan,
     filled_text,
     holds_numbers,
     holds_times,
     scan,
     untyped_text,
 )
+from ordinate.tables.types.digits import as_codes, day_numbers, digits_as_dates, long_codes
 from ordinate.tables.types.durations import duration_parts, read_hours
 from ordinate.tables.types.errors import AmbiguousValue
-from ordinate.tables.types.levels import MOST_TRUTH_SPELLINGS, learn_truth, near_twins
+from ordinate.tables.types.inferred import Inferred, as_category, column_note, truth_levels
 from ordinate.tables.types.number_forms import is_unit, marks_of, possible_marks, split_number
 from ordinate.tables.types.numbers import NumberScan, matches, read_distinct, scan_numbers
 from ordinate.tables.types.time_forms import LAST_TWO_DIGIT_YEAR, looks_like_time
@@ -34,36 +34,20 @@ _MOSTLY = 0.8
 _FEW_LEVELS = 12
 _MANY_CODES = 20
 _SAMPLED_CELLS = 200
-_COMPARED_LEVELS = 1000
 _LETTERED_CODE = "^[0-9]+[A-Z]+[0-9]*$"  # 2A004, among 01001 and 75056
-_DAY_NUMBERS = (20_000, 70_000)  # 1954 to 2091
-_DATE_NAME = re.compile(r"(?i)(?:date|datum|fecha)(?![a-z])|^(?:date|datum|fecha)|^(?:day|jour|日期|日付)$")
-_NO_DATE_NAME = re.compile(r"(?i)(?<![a-z])to.?date|(?:candi|man)date")
-_TIME_NAME = re.compile(r"(?i)y{2}.?mm|ymd|(?<![a-z])(?:day|jour|dt|month|period|time|timestamp|zeit)")
-_LONG_CODE = "^[0-9]{16,}$"
-_EPOCH_TIME = "^[12][0-9]{15}(?:[0-9]{3})?$"  # Microseconds or nanoseconds since 1970.
 _BOUND_OR_RANGE = re.compile(r"^[<>≤≥~≈]=? ?|(?<=[0-9])(?:\+$| ?(?:-|\u2013|to) ?[0-9.,]+)")
-
-
-@dataclass(frozen=True)
-class Inferred:
-    """A column's type, the scan that showed it, and what the user should be told."""
-
-    column: Column
-    scan: Scan = None
-    note: Note | None = None
 
 
 def declare(cells: Cells, kind: ColumnType, reading: Reading) -> Inferred:
     """A column whose type the user gave."""
     if kind == "category":
-        return _category(cells, reading)
+        return as_category(cells, reading)
     if kind == "number" and not holds_numbers(cells):
-        if truth := _truth(cells):
+        if truth := truth_levels(cells):
             reading = replace(reading, truth=truth)
         elif inferred := _clock(cells, filled_text(cells, reading), reading):
             return inferred
-    if kind == "datetime" and (inferred := _day_numbers(cells, reading)):
+    if kind == "datetime" and (inferred := day_numbers(cells, reading)):
         return inferred
     column = Column(cells.name, kind, reading)
     return Inferred(column, scan(cells, column, learning=True))
@@ -74,7 +58,7 @@ def infer(cells: Cells, reading: Reading) -> Inferred:
     if holds_times(cells):
         return Inferred(Column(cells.name, "datetime", reading))
     if holds_numbers(cells):
-        inferred = _digits_as_dates(cells, reading) or _long_codes(cells, reading)
+        inferred = digits_as_dates(cells, reading) or long_codes(cells, reading)
         return inferred or Inferred(Column(cells.name, "number", reading))
     sample = _sample(cells.written(), reading) or _sample(filled_text(cells, reading), reading)
     inferred = None
@@ -83,10 +67,10 @@ def infer(cells: Cells, reading: Reading) -> Inferred:
     if not inferred and _mixes_units_of_time(sample):
         inferred = _clock(cells, filled_text(cells, reading), reading)
     if not inferred and (not sample or any(map(split_number, sample))):
-        inferred = _digits_as_dates(cells, reading) or _long_codes(cells, reading) or _numbers(cells, reading)
+        inferred = digits_as_dates(cells, reading) or long_codes(cells, reading) or _numbers(cells, reading)
     if not inferred and any(map(looks_like_time, sample)):
         inferred = _dates(cells, reading) or _clock(cells, filled_text(cells, reading), reading)
-    return inferred or _category(cells, reading, _unread_note(cells, sample))
+    return inferred or as_category(cells, reading, _unread_note(cells, sample))
 
 
 def _mixes_units_of_time(sample: set[str]) -> bool:
@@ -102,31 +86,6 @@ def _sample(text: pl.Series, reading: Reading) -> set[str]:
     return {cell for cell in stripped.difference(reading.missing) if not is_missing(cell)}
 
 
-def _note(cells: Cells, code: str, message: str) -> Note:
-    return Note(code=code, column=cells.name, message=f"{quote(cells.name)} {message}")
-
-
-def _truth(cells: Cells) -> tuple[str, str] | None:
-    text = cells.written().drop_nulls()
-    if text.head(1000).n_unique() > MOST_TRUTH_SPELLINGS:
-        return None
-    return learn_truth(dict(text.alias("cell").value_counts().iter_rows()))
-
-
-def _category(cells: Cells, reading: Reading, note: Note | None = None) -> Inferred:
-    truth = _truth(cells)
-    if not (truth or note):
-        distinct = cells.written().drop_nulls().unique()
-        levels = set(map(level_text, distinct)) if len(distinct) <= _COMPARED_LEVELS else ()
-        if twins := near_twins(filter(None, levels)):
-            message = f"has both {quote(twins[0])} and {quote(twins[1])}, which are kept as two levels."
-            note = _note(cells, "similar_levels", message)
-        if set(levels) - {None} == {"0", "1"}:
-            truth = ("0", "1")
-    reading = replace(reading, truth=truth, missing_numbers=(), date_format=None, date_order=None)
-    return Inferred(Column(cells.name, "category", reading), note=note)
-
-
 def _numbers(cells: Cells, reading: Reading) -> Inferred | None:
     found = scan_numbers(untyped_text(cells, reading), cells.name)
     text = found.text if cells.values is None else filled_text(cells, reading)
@@ -137,11 +96,11 @@ def _numbers(cells: Cells, reading: Reading) -> Inferred | None:
     worded = is_worded and matches(text, "^[0-9]+ ?[A-Za-z]")[strays].all()
     padded = matches(text, "^0[0-9]+$").any()
     if padded and not (matches(text, "[^0-9]") & ~matches(text, _LETTERED_CODE)).any():
-        return _codes(cells, reading)
+        return as_codes(cells, reading)
     if strays.any() and (worded or not _are_mistakes(text, strays)):
         return _mixed(cells, reading, text, strays)
     if padded and not (matches(text, "[^0-9]") & ~strays).any():
-        return _codes(cells, reading)
+        return as_codes(cells, reading)
     if _are_labels(found):
         return None
     if is_worded:
@@ -188,7 +147,7 @@ def _mixed(cells: Cells, reading: Reading, text: pl.Series, strays: Mask) -> Inf
     message = (
         f"mixes numbers with text such as {quote(example)}, so it is a category. See `types` and `missing`."
     )
-    return _category(cells, reading, _note(cells, "mixed_column", message))
+    return as_category(cells, reading, column_note(cells, "mixed_column", message))
 
 
 def _unread_note(cells: Cells, sample: set[str]) -> Note | None:
@@ -201,41 +160,13 @@ def _unread_note(cells: Cells, sample: set[str]) -> Note | None:
         f"has cells such as {quote_all(list(by_form.values())[:3])}, which are not numbers in one unit, so "
         "it is a category. To use it as a number, write one number in each cell, all in the same unit."
     )
-    return _note(cells, "mixed_column", message)
+    return column_note(cells, "mixed_column", message)
 
 
 def _is_nearly_number(cell: str) -> bool:
     parts = split_number(_BOUND_OR_RANGE.sub("", cell, count=1))
     return bool(parts and marks_of(parts[0]) and " " not in (parts[1].unit or "")) or bool(
         duration_parts(cell)
-    )
-
-
-def _long_codes(cells: Cells, reading: Reading) -> Inferred | None:
-    """Whole numbers with more digits than a float holds, unless they are rounded amounts or times."""
-    sent = cells.as_sent
-    if sent.dtype.is_integer():
-        if not (sent >= 10**15).any():
-            return None
-    elif sent.dtype != pl.String or not sent.str.contains("[0-9]{16}").any():
-        return None
-    text = filled_text(cells, reading).drop_nulls()
-    if not matches(text, "^[0-9]+$").all():
-        return None
-    distinct = text.unique()
-    merges = distinct.cast(pl.Float64).n_unique() < len(distinct)
-    are_times = matches(distinct, _EPOCH_TIME).all() and 2 * len(distinct) > len(text)
-    if merges or (matches(distinct, _LONG_CODE).all() and not (are_times or matches(distinct, "00$").all())):
-        return _codes(cells, reading, "has numbers of 16 digits or more")
-    return None
-
-
-def _codes(cells: Cells, reading: Reading, cause: str = "has leading zeros") -> Inferred:
-    others = cells.written().filter(~matches(cells.written(), "^[0-9]+$")).drop_nulls().unique()
-    blanks = sorted({cell.strip() for cell in others if cell.strip() and is_missing(cell.strip())})
-    message = f"{cause}, so it is a category of codes. `types` can make it a number."
-    return _category(
-        cells, replace(reading, missing=(*reading.missing, *blanks)), _note(cells, "codes", message)
     )
 
 
@@ -251,45 +182,7 @@ def _notation_note(cells: Cells, found: NumberScan) -> Note | None:
     if flags := sorted({form.flag for form in found.forms if form and form.flag}):
         sentences.append(f"has the footnote flags {quote_all(flags)}, which are left out")
     code = "flags" if flags else "unit"
-    return _note(cells, code, f"{', and '.join(sentences)}.") if sentences else None
-
-
-def _digits_as_dates(cells: Cells, reading: Reading) -> Inferred | None:
-    """20240131 and 45322 are numbers, unless their column is named as a date or `date_format` fits."""
-    if _NO_DATE_NAME.search(cells.name):
-        return None
-    is_date = _DATE_NAME.search(cells.name)
-    if is_date and (inferred := _day_numbers(cells, reading)):
-        return inferred
-    if not (is_date or _TIME_NAME.search(cells.name) or re.fullmatch("(?:%.)+", reading.date_format or "")):
-        return None
-    if not matches(cells.take(slice(_SAMPLED_CELLS)).written(), "[0-9]{6}").any():
-        return None
-    text = filled_text(cells, reading)
-    if not text.str.contains("^[0-9]{6,14}$").all() or text.str.len_bytes().drop_nulls().n_unique() != 1:
-        return None
-    found = scan_times(text, reading)
-    return (
-        Inferred(Column(cells.name, "datetime", reading), found)
-        if found.dated.sum() == text.count()
-        else None
-    )
-
-
-def _day_numbers(cells: Cells, reading: Reading) -> Inferred | None:
-    """A spreadsheet's dates that have lost their format, perhaps among some that have not."""
-    if holds_times(cells):
-        return None
-    text = filled_text(cells, reading)
-    numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).drop_nulls()
-    if not len(numbers) or not numbers.is_between(*_DAY_NUMBERS).all():
-        return None
-    reading = replace(reading, day_numbers=True)
-    message = (
-        "holds a spreadsheet's day numbers, read as dates: 45292 is 2024-01-01. `types` can change that."
-    )
-    note = _note(cells, "serial_dates", message)
-    return Inferred(Column(cells.name, "datetime", reading), scan_times(text, reading), note)
+    return column_note(cells, code, f"{', and '.join(sentences)}.") if sentences else None
 
 
 def _dates(cells: Cells, reading: Reading) -> Inferred | None:
@@ -302,7 +195,7 @@ def _dates(cells: Cells, reading: Reading) -> Inferred | None:
         if seasons or not (dated >= _MOSTLY * filled or (few_words and dated)):
             return None
     message = f"has two-digit years, read as {LAST_TWO_DIGIT_YEAR - 99} to {LAST_TWO_DIGIT_YEAR}."
-    note = _note(cells, "short_years", message) if found.short_years else None
+    note = column_note(cells, "short_years", message) if found.short_years else None
     return Inferred(Column(cells.name, "datetime", reading), found, note) if dated else None
 
 
@@ -316,5 +209,7 @@ def _clock(cells: Cells, text: pl.Series, reading: Reading) -> Inferred | None:
         or (with_seconds and matches(text, "^[0-9]+:[0-9]+$").any())
     ):
         return None
-    note = _note(cells, "unit", "holds times or durations, which are read as hours: 1:30 and 1h 30m are 1.5.")
+    note = column_note(
+        cells, "unit", "holds times or durations, which are read as hours: 1:30 and 1h 30m are 1.5."
+    )
     return Inferred(Column(cells.name, "number", replace(reading, unit=CLOCK)), note=note)

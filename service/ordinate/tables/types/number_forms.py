@@ -30,7 +30,7 @@ _TO_PLAIN = str.maketrans(LOOKALIKES)
 _CURRENCY = r"[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿₫₦₱]|EUR|USD|GBP|CHF|CAD|AUD|JPY|CNY|INR|SEK|NOK|DKK|PLN|BRL|XOF|XAF|MAD"
 _UNIT = (
     r"[kmµ]?g|lbs?|oz|[kcmµn]?m[²³23]?|ft[²³23]?|mi|mph|km/h|m/s|[mc]?[lL]|cc|ha|°[CF]?|[kM]?Wh?|hp|[kMG]?Hz"
-    r"|[hkM]?Pa|[KMGT][Bo]|m?s|min|h|ppm|sqft"
+    r"|[hkM]?Pa|[KMGT][Bo]|m?s|min|h|ppm|sq\.? ?(?:ft|m|km|mi)"
 )
 _FRAME = re.compile(
     rf"(?P<lead>[-+(]?) ?(?P<before>{_CURRENCY}|%|Rs\.?(?= ))? ?(?P<sign>[-+(]?) ?0(?P<close>\)?)"
