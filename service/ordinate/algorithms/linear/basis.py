@@ -16,7 +16,7 @@ from ordinate.compiled import READ_INDICES, READ_MATRIX, READ_VECTOR, helper, ke
 HINGE = 0
 MOST_FACTORS = 3
 _MAX_POWER = 20
-_TILE_ROWS = 128
+_TILE_ROWS = 8
 BASIS_TYPES = f"{READ_VECTOR}, {READ_VECTOR}, {READ_INDICES}, {READ_INDICES}, {READ_VECTOR}, u4[:, ::1]"
 
 
@@ -198,7 +198,7 @@ def _expand(
     X: Floats,
     out: Floats,
 ) -> None:
-    # Tiles of rows keep the transposition in cache.
+    # A tile fills one cache line of each column, and reads `X` nearly in order.
     for tile in range(0, len(X), _TILE_ROWS):
         first, end = np.uint64(tile), np.uint64(min(tile + _TILE_ROWS, len(X)))
         for column in range(len(term)):

@@ -81,11 +81,9 @@ def choose_covariance(errors: ErrorStructure, design: Design, breusch_pagan_p: f
             )
         groups, units = np.unique(errors.groups, return_inverse=True)
         return Covariance(name, f"{reason}: there are {len(groups):,} groups.", len(groups) - 1, units)
-    times, units = np.unique(
-        np.arange(len(design.X)) if errors.time is None else errors.time, return_inverse=True
-    )
-    if len(times) < 2:
+    if errors.time is None or not np.ptp(errors.time):
         raise FitFailed("Newey-West errors need rows at two times or more.", options=("covariance",))
+    times, units = np.unique(errors.time, return_inverse=True)
     # The rule of Newey and West (1994).
     lags = min(int(4 * (len(times) / 100) ** (2 / 9)), len(times) - 1)
     df = min(design.residual_df, len(times) - 1)

@@ -43,8 +43,10 @@ def infer(problem: Problem, qr: Factorisation, residuals: Floats, quantile: floa
         return None
     # By target, in a unit whose squares cannot overflow.
     errors = np.ascontiguousarray(residuals.T / qr.target_norm[:, None])
-    squares = errors * errors if weights is None else errors * errors * weights
-    leverage, p_values = _survey(design, squares, is_orthonormal=weights is None and qr.fit_intercept)
+    variances = np.einsum("ij,ij,j->i", errors, errors, design.weights) / row_count
+    leverage, p_values = _survey(
+        design, errors, variances, is_orthonormal=weights is None and qr.fit_intercept
+    )
     methods = [choose_covariance(problem.errors, design, p) for p in p_values]
     inference = Inference(
         whitener=whitener,
@@ -57,7 +59,9 @@ def infer(problem: Problem, qr: Factorisation, residuals: Floats, quantile: floa
         diagnostics=None,
     )
     if quantile is None:
-        inference, statistics = _of_least_squares(problem, qr, design, inference, methods, errors, leverage)
+        inference, statistics = _of_least_squares(
+            problem, qr, design, inference, methods, errors, variances, leverage
+        )
     else:
         spreads = (problem.y / qr.target_norm).std(axis=0)
         roots = [
@@ -74,28 +78,32 @@ def infer(problem: Problem, qr: Factorisation, residuals: Floats, quantile: floa
     return replace(inference, diagnostics=Diagnostics(vif=_vifs(problem, qr), targets=statistics))
 
 
-def _survey(design: Design, squares: Floats, is_orthonormal: bool) -> tuple[Floats, list[float | None]]:
+def _survey(
+    design: Design, errors: Floats, variances: Floats, is_orthonormal: bool
+) -> tuple[Floats, list[float | None]]:
     """Each row's leverage, and for each target the p of Koenker's form of the Breusch-Pagan test.
 
     That regresses the squared errors on a constant and the columns, without weights.
     """
     row_count, width = len(design.X), len(design.orthonormaliser)
-    mean_squares = squares.mean(axis=1, keepdims=True)
-    centred = squares - mean_squares
-    leverage, products, gram = np.empty(row_count), np.zeros((len(squares), width)), np.zeros((width, width))
+    totals = np.zeros(len(errors))
+    leverage, products, gram = np.empty(row_count), np.zeros((len(errors), width)), np.zeros((width, width))
     for rows, coordinates in design.blocks():
         np.einsum("ij,ij->j", coordinates, coordinates, out=leverage[rows])
         if not is_orthonormal:
             coordinates[0] = 1 / sqrt(row_count)
             gram += coordinates @ coordinates.T
-        products += centred[:, rows] @ coordinates.T
+        centred = errors[:, rows] ** 2 * design.weights[rows] - variances[:, None]
+        products += centred @ coordinates.T
+        totals += np.einsum("ij,ij->i", centred, centred)
     solution, rank = products.T, width
     if not is_orthonormal:
         solution, _, rank, _ = np.linalg.lstsq(gram, products.T, 1e-10)  # type: ignore[assignment]
-    r2 = (products * solution.T).sum(axis=1) / np.einsum("ij,ij->i", centred, centred)
+    r2 = (products * solution.T).sum(axis=1) / totals
     p_values = chdtrc(rank - 1, row_count * r2)
-    p_values[(mean_squares[:, 0] * row_count < _EXACT_FIT**2) | (rank < 2)] = np.nan
-    return leverage * design.weights, [defined(p) for p in p_values]
+    p_values[(variances * row_count < _EXACT_FIT**2) | (rank < 2)] = np.nan
+    leverage *= design.weights
+    return leverage, [defined(p) for p in p_values]
 
 
 def _of_least_squares(
@@ -105,9 +113,10 @@ def _of_least_squares(
     inference: Inference,
     methods: list[Covariance],
     errors: Floats,
+    variances: Floats,
     leverage: Floats,
 ) -> tuple[Inference, list[FitStatistics]]:
-    deviations = np.sqrt(np.einsum("ij,ij,j->i", errors, errors, design.weights) / design.residual_df)
+    deviations = np.sqrt(variances * len(leverage) / design.residual_df)
     residual_std = deviations * qr.target_norm
     inference = replace(inference, residual_std=residual_std, total_norm=qr.target_norm * qr.B.any(axis=0))
     if any(method.name != "classical" for method in methods):

@@ -47,7 +47,8 @@ def fit_linear(problem: Problem, settings: Settings) -> Fit:
     pairs = find_pairs(problem, settings)
     qr = factorise(problem, settings, pairs)
     offset, coefficients = solve(problem, qr, settings)
-    residuals = problem.y - qr.basis.predict(problem.X, offset, coefficients, qr.basis.slopes(coefficients))
+    fitted = qr.basis.predict(problem.X, offset, coefficients, qr.basis.slopes(coefficients))
+    residuals = np.subtract(problem.y, fitted, out=fitted)
     predictor = LinearPredictor(
         basis=qr.basis,
         fit_intercept=settings.fit_intercept,
@@ -55,7 +56,7 @@ def fit_linear(problem: Problem, settings: Settings) -> Fit:
         coefficients=coefficients,
         mean=qr.mean,
         factor_means=factor_means(problem, qr.basis, qr.mean, settings.fit_intercept),
-        max_residual=np.abs(residuals).max(axis=0),
+        max_residual=np.maximum(residuals.max(axis=0), -residuals.min(axis=0)),
         inference=None,
     )
     if not predictor.is_finite():

@@ -46,7 +46,8 @@ class Factorisation:
     def of(cls, problem: Problem, basis: Basis, fit_intercept: bool) -> Self:
         centre, unit = centres_and_units(problem.y)
         centre *= fit_intercept
-        y = (problem.y - centre) / unit
+        y = problem.y - centre
+        y /= unit
         R = _triangle(basis, problem.X, y, relative_weights(problem), fit_intercept)
         # The column of ones has taken out of the others exactly their means.
         mean, R = (R[0, 1:] / R[0, 0], R[1:, 1:]) if fit_intercept else (np.zeros(R.shape[1]), R)

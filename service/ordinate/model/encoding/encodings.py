@@ -12,12 +12,12 @@ import numpy as np
 from pydantic import Field
 
 from ordinate.algorithms.base import Term
-from ordinate.algorithms.output import Transform
 from ordinate.formatting import counted, figure, quote
 from ordinate.model.encoding.calendar_cycles import DAY, Cycle, Wave
 from ordinate.model.encoding.steps import Operation, Step
 from ordinate.model.features import Feature
 from ordinate.schemas.common import Note
+from ordinate.schemas.training import Transform
 
 MAX_LEVELS = 100
 # Only models of format 1 pool their rare levels.
@@ -214,13 +214,18 @@ class MeanEncoding(_Encoding):
 
     def fits(self, feature: Feature) -> bool:
         rising = all(a < b for a, b in pairwise(self.values))
-        return feature.type != "datetime" and rising and 0 < len(self.values) == len(self.means)
+        known = feature.type == "number" or all(0 <= code < len(feature.levels) for code in self.values)
+        return rising and known and 0 < len(self.values) == len(self.means)
 
     def steps(self, feature: Feature, source: int) -> Iterator[Step]:
         label = "target mean" if self.target is None else f"mean of target {self.target}"
         term = Term(f"{feature.name} ({label})", "mean", source, feature.name)
-        table = np.array(self.values + self.means)
-        yield Step(term, Operation.BY_VALUE, self.if_blank, second=self.overall, table=table)
+        if feature.type == "category":
+            operation, table = Operation.BY_CODE, np.full(len(feature.levels), np.nan)
+            table[np.array(self.values, np.intp)] = self.means
+        else:
+            operation, table = Operation.BY_VALUE, np.array(self.values + self.means)
+        yield Step(term, operation, self.if_blank, second=self.overall, table=table)
 
     def notes(self, feature: Feature) -> Iterator[Note]:
         if feature.type == "number" or len(self.values) > MAX_LEVELS:

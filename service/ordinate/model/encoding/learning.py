@@ -8,7 +8,6 @@ from typing import Literal, Self
 
 import numpy as np
 
-from ordinate.algorithms.output import Transform
 from ordinate.algorithms.standardise import Scaling
 from ordinate.arrays import Counts, Floats, Indices
 from ordinate.compiled import kernel
@@ -27,6 +26,7 @@ from ordinate.model.encoding.encodings import (
 from ordinate.model.encoding.target_means import target_means
 from ordinate.model.features import Feature
 from ordinate.model.sampling import spread_rows
+from ordinate.schemas.training import Transform
 
 _SAMPLE_ROWS = 10_000
 _MOST_ONE_HOT, _ONE_HOT_CELLS = 1_000, 5_000_000
@@ -141,7 +141,7 @@ class _Rows:
         else:
             rows = rows[np.argsort(self.source[rows, column])]
             totals = self.weights[rows].cumsum()
-            middle = [totals.searchsorted(totals[-1] / 2, side) for side in ("left", "right")]  # type: ignore[call-overload]
+            middle = [totals.searchsorted(totals[-1] / 2, side) for side in ("left", "right")]
             below, above = self.source[rows[middle], column]
         return float(below) / 2 + float(above) / 2
 

@@ -72,11 +72,15 @@ def _without_linear_effect(
         left = residuals - explained
         for index, levels in enumerate(columns):
             left += by_row[index]
-            sizes, sums = np.bincount(levels, weights), np.bincount(levels, weights * left)
+            sizes, sums = _sum_by(levels, weights), _sum_by(levels, weights * left)
             smoothing[index] = _smoothing(sizes, sums, float(weights @ left**2))
             by_row[index] = (sums / (sizes + smoothing[index]))[levels]
             left -= by_row[index]
     return residuals, smoothing
+
+
+def _sum_by(levels: Indices, values: Floats) -> Floats:
+    return np.asarray(np.bincount(levels, values), np.float64)
 
 
 def _smoothing(sizes: Floats, sums: Floats, squares: float) -> float:
@@ -91,11 +95,11 @@ def _smoothing(sizes: Floats, sums: Floats, squares: float) -> float:
 
 
 def _backfit(columns: Sequence[Indices], y: Floats, weights: Floats, smoothing: list[float]) -> list[Floats]:
-    sizes = [np.bincount(levels, weights) for levels in columns]
+    sizes = [_sum_by(levels, weights) for levels in columns]
     effects, left = [np.zeros(len(size)) for size in sizes], y.copy()
     for _ in range(min(len(columns), _PASSES)):
         for levels, size, prior, effect in zip(columns, sizes, smoothing, effects, strict=True):
-            change = (np.bincount(levels, weights * left) - prior * effect) / (size + prior)
+            change = (_sum_by(levels, weights * left) - prior * effect) / (size + prior)
             effect += change
             left -= change[levels]
     return effects

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ordinate.algorithms.output import Transform
 from ordinate.arrays import Counts, Floats
 from ordinate.errors import ErrorEntry, InvalidInput
 from ordinate.formatting import counted, figure, quote
+from ordinate.schemas.training import Transform
 
 _NEEDS = {"log": "above zero", "sqrt": "of zero or more"}
 
@@ -38,4 +38,4 @@ def check_domain(
         f"The {transform} of {quote(column)} needs values {_NEEDS[transform]}, which fails in "
         f"{counted(len(outside), 'row')}: {place} has {figure(values[outside[0]])}."
     )
-    raise OutsideDomain(cause, map(entry, outside), options=("transforms",))
+    raise OutsideDomain(cause, map(entry, outside.tolist()), options=("transforms",))
