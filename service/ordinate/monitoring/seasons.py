@@ -17,8 +17,11 @@ _SIGNIFICANCE = 1e-4
 _UNDATED_PERIODS = 7
 _PSI_MARGIN = 1.5
 _SPREAD_MARGIN = 1.6
-# As a share of the range of the windows' means.
+# As shares of the range of the windows' means: how far a mean may lie from those of its season, and beyond
+# them all. A column with a trend sets records, so one that is near the last window may do that.
 _MEAN_MARGIN = 0.4
+_RECORD_MARGIN = 0.15
+_TREND_MARGIN = 0.35
 # Blanks, new levels and values far out of range: how much more of them than any window had is too much.
 _MAX_FAULT_RISE = 0.25
 _YEAR_SECONDS = 365.25 * 86_400
@@ -62,7 +65,7 @@ class Seasons:
         rises = shares(recent.bins) - shares(windows.bins).max(axis=0) > _MAX_FAULT_RISE
         has_faults = rises[:, MISSING_BIN] | (rises[:, UNSEEN_BIN] & ~self._is_calendar)
         has_faults |= self._is_number & (
-            rises[:, 0] | rises[:, EDGES] | self._has_other_moments(recent, windows)
+            rises[:, 0] | rises[:, EDGES] | self._has_other_moments(recent, length)
         )
         return np.where(self.is_seasonal & ~has_faults, np.where(self._is_calendar, np.inf, usual), 0)
 
@@ -99,14 +102,19 @@ class Seasons:
         return int(np.clip(round(share * self._period_count), 1, self._period_count // 4))
 
     @np.errstate(all="ignore")
-    def _has_other_moments(self, recent: Histograms, windows: Histograms) -> Mask:
-        (mean, spread), (means, spreads) = recent.moments(), windows.moments()
-        least, most = np.fmin.reduce(spreads), np.fmax.reduce(spreads)
+    def _has_other_moments(self, recent: Histograms, length: int) -> Mask:
+        (mean, spread), (means, _) = recent.moments(), self._windows(length).moments()
+        # The length is an estimate, and a day of traffic may span two dates.
+        least = np.fmin.reduce(self._windows(max(length - 1, 1)).moments()[1])
+        most = np.fmax.reduce(self._windows(length + 2).moments()[1])
         # A difference of one step is rounding.
         other_spread = (spread > _SPREAD_MARGIN * most + 1) | (spread < least / _SPREAD_MARGIN - 1)
         nearest = np.fmin.reduce(np.abs(means[self._same_season(mean, means)] - mean))
-        other_mean = nearest > _MEAN_MARGIN * (np.fmax.reduce(means) - np.fmin.reduce(means)) + 1
-        differs: Mask = other_spread | other_mean
+        low, high = np.fmin.reduce(means), np.fmax.reduce(means)
+        out_of_season = nearest > _MEAN_MARGIN * (high - low) + 1
+        is_record = np.fmax(mean - high, low - mean) > _RECORD_MARGIN * (high - low) + 1
+        follows_on = np.abs(mean - means[-1]) <= _TREND_MARGIN * (high - low)
+        differs: Mask = other_spread | out_of_season | (is_record & ~follows_on)
         return differs
 
     def _same_season(self, mean: Floats, means: Floats) -> Mask:

@@ -1,7 +1,7 @@
 """How a version does after training: on a table with true values, and on its traffic."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 from anyio.to_thread import run_sync
@@ -93,10 +93,3 @@ async def drift(session: Session, ref: str, hours: int = DEFAULT_HOURS) -> Traff
     counts = traffic.added(stored.get(version.id), served.model.reference_bins.new_counts())
     measured = await run_sync(measure_drift, served.model, counts)
     return TrafficDrift(model=version.model, version=version.number, hours=hours, **dict(measured))
-
-
-def drift_of(served: Any, counts: Any, hours: int) -> TrafficDrift:
-    measured = measure_drift(served.model, traffic.added(counts, served.model.reference_bins.new_counts()))
-    return TrafficDrift(
-        model=served.version.model, version=served.version.number, hours=hours, **dict(measured)
-    )

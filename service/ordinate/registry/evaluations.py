@@ -50,9 +50,3 @@ def latest_scores(
             query.where(sa.tuple_(version_id, number).in_(newest))
         )
     }
-
-
-def latest_by_version(connection: sa.Connection) -> dict[str, Assessment]:
-    newest = sa.select(evaluations.c.version_id, sa.func.max(evaluations.c.number)).group_by("version_id")
-    query = evaluations.select().where(sa.tuple_(evaluations.c.version_id, evaluations.c.number).in_(newest))
-    return {row.version_id: Assessment.model_validate(row.assessment) for row in connection.execute(query)}

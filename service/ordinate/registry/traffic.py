@@ -54,7 +54,3 @@ def added(first: Counts | None, second: Counts) -> Counts:
 def this_hour(seconds_ago: float = 0) -> int:
     """Hours since 1970."""
     return int((time.time() - seconds_ago) // 3600)
-
-
-def recent(connection: sa.Connection, version_ids: list[str], hours: int) -> dict[str, Counts]:
-    return totals(connection, version_ids, this_hour() - hours)

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from importlib import import_module
 from time import monotonic
 
 from ordinate.arrays import Floats
@@ -64,9 +65,14 @@ class Recorder:
         self._unstored: deque[tuple[RecordBatch, Parts, str]] = deque()
         self._unstored_bytes = 0
         self._storing = asyncio.Lock()
+        self._is_loaded = False
 
     async def add(self, served: LoadedModel, recorded: Recorded) -> None:
-        """Suspends only when requests outrun the database."""
+        """Suspends only the first time, and when requests outrun the database."""
+        if not self._is_loaded:
+            # Before the reply, since loading would take much of the time in which the rows must be stored.
+            await asyncio.to_thread(import_module, "ordinate.serving.record_batches")
+            self._is_loaded = True
         if self._waiting_bytes > _BACKLOG_BYTES and not self._unstored_bytes:
             await self.store_within(_LONGEST_WAIT_SECONDS)
         row_count = len(recorded.source)

@@ -1,0 +1,59 @@
+"""Drift on seasonal rows: a clean week raises no alarm, and a broken one does."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from ordinate.model.features import source_matrix
+from ordinate.monitoring.drift import DriftReference
+from tests.support.businesses import as_table, energy, shops
+from tests.support.calls import predict, succeeded, train
+from tests.support.fitted import fit
+
+TEMPERATURE = pl.col("temperature")
+
+
+@pytest.mark.parametrize("make", [energy, shops])
+def test_half_a_year_of_weeks(make):
+    business = make(730 + 182, seed=1)
+    model = fit(as_table(business.days(0, 730)), algorithm="linear", params={}, folds=0)
+    reference, names = DriftReference(model), [feature.name for feature in model.features] + model.targets
+    weeks = [business.days(first, first + 7) for first in range(730, 730 + 182, 7)]
+
+    def drifted(rows):
+        source, counts = source_matrix(as_table(rows), model.features), model.reference_bins.new_counts()
+        model.screen(source, model.predict(source), counts)
+        return set(np.array(names)[reference.measure(counts).drifted])
+
+    assert sum(bool(drifted(week)) for week in weeks) <= len(weeks) / 10
+    busy_days = [pl.concat([week.head(24)] * 200) for week in weeks]
+    assert sum("temperature" in drifted(rows) for rows in busy_days) <= len(weeks) / 10
+    measured = pl.col(business.measured)
+    for change in (TEMPERATURE * 1.8 + 32, TEMPERATURE * None, measured * 3.6, measured / 1000):
+        assert all(change.meta.output_name() in drifted(week.with_columns(change)) for week in weeks)
+
+
+def test_the_report_says_how_a_column_differs(api, name):
+    business = energy(372)
+    train(api, name, business.days(0, 365).write_csv().encode(), target="y", algorithm="linear", params={})
+    week = business.days(365, 372)
+    predict(api, name, week.with_columns(pl.col("wind") * 1000).write_csv().encode())
+    drift = succeeded(api.get(f"/models/{name}/drift"))
+    columns = {column["name"]: column for column in drift["features"]}
+    assert [key for key, column in columns.items() if column["verdict"] == "drifted"] == ["wind"]
+    assert columns["wind"]["description"].startswith("'wind' is higher: it is above")
+    assert "seasons" in columns["temperature"]["description"]
+    assert drift["predictions"][0]["description"].startswith("The prediction of 'y' is higher")
+    assert columns["tariff"]["bins"] == [
+        {
+            "label": repr(level),
+            "training_share": pytest.approx((business.days(0, 365)["tariff"] == level).mean()),
+            "recent_share": pytest.approx((week["tariff"] == level).mean()),
+        }
+        for level in business.days(0, 365)["tariff"]
+        .value_counts()
+        .sort("count", "tariff", descending=[True, False])["tariff"]
+    ]
+    for column in columns.values():
+        for side in ("training_share", "recent_share"):
+            assert sum(entry[side] for entry in column["bins"]) == pytest.approx(1)
