@@ -65,8 +65,8 @@ class Ordinate:
         assert version["status"] == "ready", version["error"]
         return version
 
-    def train_untuned(self, name: str, table: pl.DataFrame, algorithm: str) -> None:
-        fields = {"target": "y", "algorithm": algorithm, "params": {}}
+    def train_untuned(self, name: str, table: pl.DataFrame, algorithm: str, **params: Any) -> None:
+        fields = {"target": "y", "algorithm": algorithm, "params": params}
         body = workloads.as_json({"columns": table.columns, "rows": table.rows(), **fields})
         assert json.loads(self.post(f"/models/{name}/train", body).send())["status"] == "ready"
 
@@ -88,6 +88,28 @@ def trained() -> Ordinate:
             server.train_untuned(f"{shape}-{algorithm}", workloads.training_table(shape), algorithm)
     worker.stop()
     os.sched_setaffinity(0, CLIENT_CORE)
+    return server
+
+
+@cache
+def with_ensembles() -> Ordinate:
+    """`trained`, with `numbers-boosted` and `numbers-blend` too."""
+    server, table = trained(), workloads.training_table("numbers")
+    worker = server.start_worker(BOTH_CORES)
+    server.train_untuned("numbers-boosted", table, "boosted", n_estimators=workloads.BOOSTED_TREES)
+    server.train("numbers-blend", workloads.as_csv(table), target="y", algorithm="blend")
+    worker.stop()
+    return server
+
+
+@cache
+def with_dated() -> Ordinate:
+    """`trained`, with `dated-linear` and `dated-boosted` too: 8 numbers, a date and a category."""
+    server, table = trained(), workloads.training_table("dated")
+    worker = server.start_worker(BOTH_CORES)
+    server.train_untuned("dated-linear", table, "linear")
+    server.train_untuned("dated-boosted", table, "boosted", n_estimators=workloads.BOOSTED_TREES)
+    worker.stop()
     return server
 
 

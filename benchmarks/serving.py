@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from functools import partial
 
 import numpy as np
@@ -11,8 +12,12 @@ from benchmarks.harness import Floats, Row, Timing, timed
 from benchmarks.load import ARROW, Call, predictions, rates
 from benchmarks.workloads import (
     ALGORITHMS,
+    BOOSTED_TREES,
+    DAY_FORMAT,
     SHAPES,
     as_arrow,
+    as_csv,
+    as_json,
     as_matrix,
     as_records,
     as_tensor,
@@ -50,10 +55,52 @@ def run_single(quick: bool) -> Iterator[Row]:
         ]
         plain, with_key, onnx, sklearn, mlserver = checked_rates(algorithm, calls, quick)
         what = f"Single row, {algorithm}"
-        yield Row(what, plain, onnx, ONNX, 2.5, "requests/s")
+        yield Row(what, plain, onnx, ONNX, 2.8, "requests/s")
         yield Row(f"{what}, with a key", with_key, onnx, ONNX, 2, "requests/s")
         yield Row(what, plain, sklearn, "FastAPI + scikit-learn", 2, "requests/s")
         yield Row(what, plain, mlserver, "MLServer", 5, "requests/s")
+
+
+def run_single_ensembles(quick: bool) -> Iterator[Row]:
+    """No peer fits our ensembles, so both are set against scikit-learn's booster of as many trees."""
+    row, server = query_table("numbers", 1), ours.with_ensembles()
+    peer = rivals.handwritten("numbers").records("onnx", "boosted", row)
+    for algorithm in ("boosted", "blend"):
+        calls = [server.predict(f"numbers-{algorithm}", as_records(row)), peer]
+        mine, onnx = (predictions(call.send()) for call in calls)
+        np.testing.assert_allclose(mine, onnx, rtol=0, atol=training_table("numbers")["y"].to_numpy().std())
+        mine_rate, onnx_rate = rates(*calls, repeats=1 if quick else 3)
+        against = f"{ONNX}, {BOOSTED_TREES} trees"
+        yield Row(f"Single row, {algorithm}", mine_rate, onnx_rate, against, 2.8, "requests/s")
+
+
+def run_ways_of_calling(quick: bool) -> Iterator[Row]:
+    """Each way of sending one row, as a share of the rate of a plain one to the same model."""
+    server, table = ours.with_dated(), query_table("dated", 1)
+    (row,) = table.to_dicts()
+    written = row["day"]
+    row["day"] = datetime.strptime(written, DAY_FORMAT).date().isoformat()
+    as_text = {name: str(cell) for name, cell in row.items()}
+    ways = {
+        "numbers as text": ("", as_json({"rows": [as_text]}), 0.7),
+        "a date spelt as in training": ("", as_json({"rows": [row | {"day": written}]}), 0.7),
+        "as CSV": ("", as_csv(table), 0.3),
+        "with a null": ("", as_json({"rows": [row | {"x0": None}]}), 0.85),
+        "with an unseen level": ("", as_json({"rows": [row | {"kind": "new kind"}]}), 0.85),
+        "with `interval`": ("?interval=0.9", as_json({"rows": [row]}), 0.8),
+        "with `explain`": ("?explain=true", as_json({"rows": [row]}), 0.5),
+    }
+    for algorithm in ("linear",) if quick else ("linear", "boosted"):
+        path = f"/models/dated-{algorithm}/predict"
+        plain = server.post(path, as_json({"rows": [row]}))
+        calls = {way: server.post(path + query, body) for way, (query, body, _) in ways.items()}
+        for way in calls.keys() - {"with a null", "with an unseen level"}:
+            np.testing.assert_array_equal(predictions(calls[way].send()), predictions(plain.send()))
+        plain_rate, *others = rates(plain, *calls.values(), repeats=1 if quick else 3)
+        for (way, (_, _, target)), rate in zip(ways.items(), others, strict=True):
+            yield Row(
+                f"Single row, {algorithm}, {way}", rate, plain_rate, "a plain row", target, "requests/s"
+            )
 
 
 def run_single_mixed(quick: bool) -> Iterator[Row]:
@@ -64,7 +111,7 @@ def run_single_mixed(quick: bool) -> Iterator[Row]:
             rivals.handwritten("mixed").records("onnx", algorithm, row),
         ]
         mine, onnx = checked_rates(algorithm, calls, quick)
-        yield Row(f"Single row, {algorithm}, {SHAPES['mixed']}", mine, onnx, ONNX, 2.5, "requests/s")
+        yield Row(f"Single row, {algorithm}, {SHAPES['mixed']}", mine, onnx, ONNX, 2.8, "requests/s")
 
 
 def run_v2(quick: bool) -> Iterator[Row]:

@@ -2,6 +2,7 @@
 
 import io
 import json
+from datetime import date, timedelta
 from functools import cache
 from typing import Any
 
@@ -12,6 +13,8 @@ from benchmarks.harness import Floats, friedman
 
 ALGORITHMS = ("linear", "tree", "svr")
 SHAPES = {"numbers": "10 numbers", "mixed": "24 numbers and 6 categories"}
+BOOSTED_TREES = 500
+DAY_FORMAT = "%d/%m/%Y"
 
 
 def as_frame(X: Floats, y: Floats) -> pl.DataFrame:
@@ -22,6 +25,10 @@ def as_frame(X: Floats, y: Floats) -> pl.DataFrame:
 def training_table(shape: str) -> pl.DataFrame:
     if shape == "numbers":
         return as_frame(*friedman(5000))
+    if shape == "dated":
+        days = [(date(2023, 1, 1) + timedelta(n % 700)).strftime(DAY_FORMAT) for n in range(2000)]
+        kinds = [f"kind {n % 5}" for n in range(2000)]
+        return as_frame(*friedman(2000, 8)).with_columns(day=pl.Series(days), kind=pl.Series(kinds))
     X, y = friedman(3000, 24, seed=1)
     rng = np.random.default_rng(2)
     codes = {f"c{levels}": rng.integers(levels, size=len(y)) for levels in (3, 4, 5, 6, 8, 12)}

@@ -9,6 +9,7 @@ import orjson
 from fastapi import FastAPI, HTTPException, Response
 from pydantic import create_model
 from skl2onnx import to_onnx
+from sklearn.ensemble import GradientBoostingRegressor
 
 CELLS = (float,) * fitting.NUMBER_COUNT + (str,) * len(fitting.LEVELS)
 Record: Any = create_model("Record", **dict(zip(fitting.COLUMNS, CELLS, strict=True)))
@@ -54,6 +55,10 @@ APPS = {
     for engine, wrap in {"onnx": with_onnx, "sklearn": with_sklearn}.items()
     for algorithm, model in MODELS.items()
 }
+if not fitting.LEVELS:
+    booster = GradientBoostingRegressor(n_estimators=500, max_depth=6, max_features=3, subsample=0.3)
+    booster.fit(np.column_stack(list(fitting.TABLE.values())), fitting.TARGET)
+    APPS["/onnx/boosted"] = build_app(with_onnx(booster))
 
 
 async def app(scope: Any, receive: Any, send: Any) -> None:

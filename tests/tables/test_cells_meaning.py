@@ -1,6 +1,7 @@
 """A cell is never half read, and means at predict what it meant in training."""
 
 import io
+import json
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -96,6 +97,16 @@ def test_a_suffix_that_cannot_be_read_is_refused(written):
 )
 def test_numbers_that_become_a_category_come_with_the_reason(written):
     assert "one unit" in notes(column_of(*written))["mixed_column"]
+
+
+def test_cells_that_came_as_numbers_count_as_plain_ones():
+    def column(*values):
+        return json.dumps([{"x": value} for value in values])
+
+    assert refusal(read, column(*MANY, "12O")).code == "invalid_cells"
+    assert refusal(read, column(*MANY, "12B")).code == "invalid_cells"
+    assert cells(column(850000, "1.2 million"))["x"] == [850_000, 1_200_000]
+    assert cells(column(120, "125 b"))["x"] == [120, 125]
 
 
 def test_notes_say_what_was_multiplied_and_left_out():

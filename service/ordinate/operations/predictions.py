@@ -53,7 +53,10 @@ async def predict(
     served.seconds.observe(monotonic() - started)
     served.rows.inc(len(outcome.predictions))
     for warning in outcome.warnings:
-        services.meters.warnings.labels(served.version.model, warning.code).inc(warning.count)
+        if warning.code not in served.warning_counters:
+            counter = services.meters.warnings.labels(served.version.model, warning.code)
+            served.warning_counters[warning.code] = counter
+        served.warning_counters[warning.code].inc(warning.count)
     if request.record_by:
         await services.recorder.add(served, _recorded(outcome, request, request.record_by))
     return reply

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ordinate import tables
 from ordinate.arrays import Floats
 from ordinate.serving.predict import Outcome
 
@@ -30,9 +31,7 @@ def reply_fields(outcome: Outcome, name: str, version: int) -> dict[str, Any]:
     if inputs.kept is not None:
         fields["kept"] = inputs.kept
     elif inputs.batch is not None and inputs.batch.kept.width:
-        from ordinate.tables.write import kept_as_json  # It needs polars, which only a batch has loaded.
-
-        fields["kept"] = kept_as_json(inputs.batch)
+        fields["kept"] = tables.kept_as_json(inputs.batch)
     if outcome.row_warnings is not None:
         fields["row_warnings"] = outcome.row_warnings
     fields["warnings"] = outcome.warnings

@@ -11,6 +11,7 @@ from types import TracebackType
 from typing import Self, TypeVar
 
 from ordinate.errors import InvalidInput
+from ordinate.tables import pool
 
 Result = TypeVar("Result")
 
@@ -47,6 +48,7 @@ class ThreadedRequest:
     async def run(self, work: Callable[[], Result], *, is_short: bool) -> Result:
         def unless_abandoned() -> Result:
             self.checkpoint()
+            pool.checkpoint.set(self.checkpoint)
             return work()
 
         job = (_SHORT_REQUESTS if is_short else _BATCHES).submit(unless_abandoned)

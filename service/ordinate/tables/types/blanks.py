@@ -1,6 +1,7 @@
 """The spellings of "no value"."""
 
 from collections.abc import Collection
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -33,5 +34,12 @@ def is_missing(cell: str) -> bool:
 def without_missing(text: "pl.Series", more: Collection[str] = ()) -> "pl.Series":
     """The cells stripped, with null for the usual spellings and for `more`, in any case."""
     stripped = text.str.strip_chars()
-    missing = stripped.str.to_lowercase().is_in([*USUALLY_MISSING, *map(str.lower, more)])
+    missing = stripped.str.to_lowercase().is_in(_spellings(tuple(more)))
     return stripped.set(missing, None) if missing.any() else stripped
+
+
+@lru_cache(maxsize=16)
+def _spellings(more: tuple[str, ...]) -> "pl.Series":
+    import polars as pl  # Not at the top, since a server that answers only JSON never needs it.
+
+    return pl.Series([*USUALLY_MISSING, *map(str.lower, more)]).implode()

@@ -95,7 +95,7 @@ def scan(cells: Cells, column: Column, *, learning: bool) -> Scan:
     if reading.domain == "binary":
         truths = pl.Series(read_distinct(text, truth_of), nan_to_null=True)
         text = truths.cast(pl.Int8).cast(pl.String).fill_null(text)
-    return scan_numbers(text, cells.name) if learning else scan_trained_numbers(text, reading)
+    return scan_numbers(text, cells.name, cells.values) if learning else scan_trained_numbers(text, reading)
 
 
 def convert(

@@ -25,7 +25,7 @@ from ordinate.tables.types.durations import duration_parts, read_hours
 from ordinate.tables.types.errors import AmbiguousValue
 from ordinate.tables.types.inferred import Inferred, as_category, column_note, truth_levels
 from ordinate.tables.types.number_forms import is_unit, marks_of, possible_marks, split_number
-from ordinate.tables.types.numbers import NumberScan, matches, read_distinct, scan_numbers
+from ordinate.tables.types.numbers import NumberScan, dwarfs, matches, read_distinct, scan_numbers
 from ordinate.tables.types.time_forms import LAST_TWO_DIGIT_YEAR, looks_like_time
 from ordinate.tables.types.times import scan_times
 
@@ -87,7 +87,7 @@ def _sample(text: pl.Series, reading: Reading) -> set[str]:
 
 
 def _numbers(cells: Cells, reading: Reading) -> Inferred | None:
-    found = scan_numbers(untyped_text(cells, reading), cells.name)
+    found = scan_numbers(untyped_text(cells, reading), cells.name, cells.values)
     text = found.text if cells.values is None else filled_text(cells, reading)
     strays = found.text.is_not_null().to_numpy() & ~found.numeric
     # 2 rooms, 3 bedrooms: with no one unit, these are levels.
@@ -101,28 +101,29 @@ def _numbers(cells: Cells, reading: Reading) -> Inferred | None:
         return _mixed(cells, reading, text, strays)
     if padded and not (matches(text, "[^0-9]") & ~strays).any():
         return as_codes(cells, reading)
-    if _are_labels(found):
+    if _are_labels(found, text):
         return None
     if is_worded:
         _refuse_unknown_scale(cells, found)
     return Inferred(Column(cells.name, "number", reading), found, _notation_note(cells, found))
 
 
-def _are_labels(found: NumberScan) -> bool:
+def _are_labels(found: NumberScan, text: pl.Series) -> bool:
     """Whether a few recurring cells, such as 4WD, 2B or 2*, only start with a number."""
     doubtful = found.by_form(
         lambda form: (not form.is_usual and str(form.unit).isascii()) or form.scale == "B" or form.flag == "*"
     )
     if not doubtful.any() or matches(found.bodies, "[.,]").any():
         return False
-    return found.text.drop_nulls().n_unique() <= _FEW_LEVELS
+    return text.drop_nulls().n_unique() <= _FEW_LEVELS
 
 
 def _refuse_unknown_scale(cells: Cells, found: NumberScan) -> None:
     """In 1.2 mil beside 850000, the word is no unit."""
-    bare = found.by_form(lambda form: form.unit is None)
-    if found.dwarfs_the_rest(bare):
-        row = int((found.numeric & ~bare).argmax())
+    suffixed = found.by_form(lambda form: form.unit is not None)
+    with_suffix, plain = found.sizes(suffixed)
+    if dwarfs(plain, with_suffix):
+        row = int(suffixed.argmax())
         doubt = "is far smaller than the plain numbers beside it, so its suffix may multiply it"
         fix = "Write the numbers in full, or give the column's type in `types` if the suffix is a unit."
         raise AmbiguousValue(cells.name, row, found.text[row], doubt, fix, "types")

@@ -27,10 +27,8 @@ from ordinate.tables.types.number_forms import (
     is_unit,
     number_form,
 )
-from ordinate.tables.types.number_forms import possible_marks as possible_marks
 
 _MOST_FRAMES = 100
-# Cells with a suffix and cells without are not one run of numbers if they lie this many times apart.
 _FAR_APART = 20
 # These are metres, tonnes and footnotes too, so they multiply only money, or beside another scale.
 _WEAK_SCALES = {"m", "b", "t", "T", "mm", "MM"}
@@ -49,6 +47,8 @@ class NumberScan:
     frame_codes: Indices
     """Each cell's place in `frames`; one past them for any other."""
     notation: Notation
+    typed: Floats
+    """The column's other cells, which came as numbers."""
 
     @cached_property
     def forms(self) -> list[NumberForm | None]:
@@ -65,6 +65,10 @@ class NumberScan:
     @property
     def numeric(self) -> Mask:
         return self.valid["."] | self.valid[","]
+
+    @property
+    def filled_count(self) -> int:
+        return self.text.count() + len(self.typed)
 
     @property
     def shows_point(self) -> bool:
@@ -98,13 +102,10 @@ class NumberScan:
         values = np.where(self.valid[mark] & np.isfinite(values), values, np.nan)
         return np.asarray(values * self.by_form(lambda form: form.sign))
 
-    def dwarfs_the_rest(self, cells: Mask) -> bool:
-        """Whether these cells are all far larger than every other number of the column."""
-        if not (cells & self.numeric).any():
-            return False
-        sizes = np.abs(self.read(max(OTHER_MARK, key=self.evidence_for)))
-        large, rest = sizes[cells & (sizes > 0)], sizes[~cells & (sizes > 0)]
-        return bool(len(large) and len(rest) and large.min() > _FAR_APART * rest.max())
+    def sizes(self, suffixed: Mask) -> tuple[Floats, Floats]:
+        """The sizes above zero of these cells, and of the column's other numbers."""
+        sizes, typed = np.abs(self.read(max(OTHER_MARK, key=self.evidence_for))), np.abs(self.typed)
+        return sizes[suffixed & (sizes > 0)], np.append(sizes[~suffixed & (sizes > 0)], typed[typed > 0])
 
     def with_notation(self, *, scaled: bool = False, flagged: bool = False) -> Self:
         """With the unit that goes with it: a currency or `%` wherever it stands, another if most have it."""
@@ -113,7 +114,7 @@ class NumberScan:
             if (form := number_form(frame, Notation(None, scaled, flagged))) and form.unit:
                 units[form.unit] += count
         for unit, count in units.most_common(1):
-            if unit == "%" or is_currency(unit) or 2 * count > sum(self.frames.values()):
+            if unit == "%" or is_currency(unit) or 2 * count > self.filled_count:
                 return replace(self, notation=Notation(unit, scaled, flagged))
         return replace(self, notation=Notation(None, scaled, flagged))
 
@@ -123,15 +124,23 @@ def matches(text: pl.Series, pattern: str) -> Mask:
     return text.str.contains(pattern).fill_null(False).to_numpy()
 
 
+def dwarfs(large: Floats, small: Floats) -> bool:
+    """Whether two sets of sizes lie too far apart to be one run of numbers."""
+    return bool(len(large) and len(small) and large.min() > _FAR_APART * small.max())
+
+
 def read_distinct(text: pl.Series, read: Callable[[str], float | None]) -> Floats:
     """Read each distinct cell once; NaN where that gives None."""
     known = {cell: float(value) for cell in text.drop_nulls().unique() if (value := read(cell)) is not None}
     return text.replace_strict(known, default=None, return_dtype=pl.Float64).to_numpy()
 
 
-def scan_numbers(text: pl.Series, name: str = "") -> NumberScan:
+def scan_numbers(text: pl.Series, name: str = "", typed: pl.Series | None = None) -> NumberScan:
     """Take apart the stripped cells of the column `name`, and learn their notation."""
-    scan = _take_apart(text).with_notation()
+    scan = _take_apart(text)
+    if typed is not None:
+        scan = replace(scan, typed=typed.drop_nulls().to_numpy())
+    scan = scan.with_notation()
     if scan.frames.keys() <= {BARE}:
         return scan
     scaled = scan.with_notation(scaled=True)
@@ -161,7 +170,7 @@ def _take_apart(text: pl.Series) -> NumberScan:
         known = framed.cast(pl.Enum(list(frames)), strict=False)
         codes = known.to_physical().fill_null(len(frames)).to_numpy()
     valid = {mark: matches(bodies, pattern) for mark, pattern in VALID_BODY.items()}
-    return NumberScan(text, bodies, valid, frames, codes, Notation())
+    return NumberScan(text, bodies, valid, frames, codes, Notation(), np.empty(0))
 
 
 def _is_scaled(scan: NumberScan, name: str) -> bool:
@@ -172,10 +181,9 @@ def _is_scaled(scan: NumberScan, name: str) -> bool:
     if scales <= _WEAK_SCALES and not {"m", "b"} <= scales:
         return False
     suffixed = scan.by_form(lambda form: form.scale is not None)
-    if 2 * suffixed.sum() <= scan.text.count():
-        return not all(len(scale) == 1 and scale.isascii() for scale in scales) or not (
-            scan.dwarfs_the_rest(suffixed)
-        )
+    if 2 * suffixed.sum() <= scan.filled_count:
+        are_letters = all(len(scale) == 1 and scale.isascii() for scale in scales)
+        return not (are_letters and dwarfs(*scan.sizes(suffixed)))
     if len(scales) > 1:
         return True
     (scale,) = scales
@@ -187,6 +195,6 @@ def _is_scaled(scan: NumberScan, name: str) -> bool:
 def _is_flagged(scan: NumberScan) -> bool:
     """Whether letters after some numbers are footnotes, and not units."""
     letters = {form.flag for form in scan.forms if form and form.flag and form.flag.isalpha()}
-    has_plain = any(form and not form.flag for form in scan.forms)
+    has_plain = len(scan.typed) > 0 or any(form and not form.flag for form in scan.forms)
     unit = scan.notation.unit
     return has_plain and not all(map(is_unit, letters)) and (unit in (None, "%") or is_currency(unit))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cache
 
 import numpy as np
 import polars as pl
@@ -26,7 +25,6 @@ from ordinate.tables.types.time_forms import (
     read_day_number,
     time_form,
 )
-from ordinate.tables.types.time_forms import looks_like_time as looks_like_time
 from ordinate.tables.types.zones import correction, offset_name
 
 Times = NDArray[np.datetime64]
@@ -121,6 +119,8 @@ def corrections(times: Times, offsets: Floats, reading: Reading, given: str | No
     """The `correction` of each time, worked out once for all that share it; NaN where it is None."""
     dated, found = np.flatnonzero(~np.isnat(times)), np.zeros(len(times))
     written = times[dated].view(np.int64)
+    if not given and reading.clock != "utc" and np.isnan(offsets).all():
+        return found
     # Clocks change on a quarter of an hour, and only those of a named zone do.
     has_rules = any(name and not name.startswith("UTC") for name in (given, reading.timezone))
     step = 900 * SECOND
@@ -149,11 +149,18 @@ def _shapes(text: pl.Series, unread: Mask) -> Iterator[tuple[Indices, str]]:
 
 
 def _number_reader(cells: pl.Series) -> Callable[[slice], Counts]:
-    @cache
-    def read(start: int, stop: int) -> Counts:
-        return cells.str.slice(start, stop - start).cast(pl.Int64).to_numpy()
+    """Cells of one shape are equally long, so their characters make a matrix."""
+    joined = cells.str.join().item().encode("ascii", "replace")
+    characters = np.frombuffer(joined, np.uint8).reshape(len(cells), -1)
 
-    return lambda span: read(span.start, span.stop)
+    def read(span: slice) -> Counts:
+        number = np.zeros(len(cells), np.int64)
+        for digits in characters[:, span].T:
+            number *= 10
+            number += digits - ord("0")
+        return number
+
+    return read
 
 
 def _times(fields: TimeFields) -> Times:
