@@ -80,12 +80,13 @@ def test_a_spooled_body_is_read_from_its_path(tmp_path):
     [
         ("% a note\n@relation t\n@attribute x numeric\n@data\n1,2\n", "ARFF"),
         ('<?xml version="1.0"?>\n<svg><path d="M1,2\n3,4\n5,6"/></svg>', "SVG"),
+        ('```json\n[{"a": 1}]\n```\n', "code fence"),
         ("%PDF-1.4\n1 0 obj\n2 0 obj\n", "PDF"),
         ("<html><table></table></html>".encode("utf-16"), "web page"),
         (gzip.compress(b"SQLite format 3\0"), "SQLite"),
         (zipped({"a.csv": "x", "b.csv": "y"}), "'a.csv', 'b.csv'"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_another_format_is_refused_by_name(data, name):
     detail = refusal(read, data).detail

@@ -96,6 +96,8 @@ def test_a_file_reads_as_its_clean_twin(text):
         ("m,kg\n1,2\n", {"m": [1], "kg": [2]}),
         ("# rooms,price\n1,2\n", {"# rooms": [1], "price": [2]}),
         ("x\n1,5\n2,25\n", {"x": [1.5, 2.25]}),
+        ("x\n" + "0,91\n0,49\n" * 5, {"x": [0.91, 0.49] * 5}),
+        ("kind;n\n" + "2,4-D;a\n" * 9, {"kind": ["2,4-D"] * 9, "n": ["a"] * 9}),
         ("town\nNew York\nPau\nLe Mans\n", {"town": ["New York", "Pau", "Le Mans"]}),
         ("tags,n\na;b,1\nc;d,2\n", {"tags": ["a;b", "c;d"], "n": [1, 2]}),
         ("Prix, net;Aire, m2\n1,5;2,5\n", {"Prix, net": [1.5], "Aire, m2": [2.5]}),

@@ -29,6 +29,7 @@ _OTHER_FORMATS = {
     "an RTF document": rb"\{\\rtf",
     "an SVG image": rb"(?is)\s*(?:<[?!][^>]*>\s*)*+<svg\b",
     "a web page or XML": rb"(?s)\s*<(?:[?!]|[A-Za-z][^>]*>.*(?:</|/>))",
+    "JSON under a comment or in a code fence": rb'(?:\s*(?:```|//|#).*\n)++\s*(?:\[\s*[\[{]|\{\s*")',
     "an image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*",
     "in Weka's ARFF format": rb"(?i)(?:\s*%.*\n)*+\s*@relation\s",
     "an SQLite database": rb"SQLite format 3\0",

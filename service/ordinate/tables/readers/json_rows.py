@@ -118,10 +118,15 @@ def _numbers(values: Sequence[Any], kinds: set[type]) -> pl.Series | None:
 
 
 def _mixed(name: str, values: Sequence[Any], limits: Limits) -> Cells:
-    numbers = [float(v) if type(v) in (int, float) and abs(v) < 1e308 else None for v in values]
+    numbers = [float(value) if _fits_float(value) else None for value in values]
     nested = np.array([isinstance(value, list | dict) for value in values])
     text = pl.Series([_written(value, limits) for value in values], dtype=pl.String)
     return Cells(name, pl.Series(numbers, dtype=pl.Float64), text, nested=nested if nested.any() else None)
+
+
+def _fits_float(value: Any) -> bool:
+    """A longer whole number is a code, and stays text."""
+    return math.isfinite(value) if type(value) is float else type(value) is int and abs(value) < 10**15
 
 
 def _written(value: Any, limits: Limits) -> str | None:

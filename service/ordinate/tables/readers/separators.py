@@ -141,6 +141,9 @@ def _merit(head: Head, records: list[Record], wanted: Wanted) -> tuple[bool, flo
     clean = sum(len(cell) for cell in cells if is_value(cell)) / (sum(map(len, cells)) or 1)
     # Spaces also split prose and "1 299,50", so they must do clearly better than a true separator.
     doubt = {" ": 0.2, None: 0.21}.get(separator, 0.0)
+    # So does a comma split 1,5 and 2,4-D, but not the name above them.
+    if len(records[0].cells) == 1 < width and not records[0].has_values:
+        doubt += 0.25
     return named, even / len(records) + clean - doubt
 
 
