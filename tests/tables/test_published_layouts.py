@@ -193,6 +193,22 @@ def test_a_remark_far_down_is_left_out_and_a_shifted_row_is_refused():
     assert refusal(read, text + "2018 1 8 1\n").errors[0].line == 602
 
 
+@pytest.mark.parametrize("at", [1, 2, 5, 11])
+def test_a_row_of_bad_cells_is_never_taken_for_names_or_labels(at):
+    lines = ("town,a,b\n" + rows("T{i}x,{a},{b}", 30)).splitlines(keepends=True)
+    trained = read("".join(lines))
+    text = "".join([*lines[:at], "Pau,unknown,refused\n", *lines[at:]])
+    for error in (refusal(read, text), refusal(batch, trained, text)):
+        assert at + 1 in [entry.line for entry in error.errors]
+
+
+def test_every_row_sent_is_answered_though_it_looks_like_labels():
+    trained = read("town,a,b,c\n" + rows("T{i}x,{a},{b},{i}"))
+    for first in (",1999,2000,2001\n", "-,-,-,-\n"):
+        assert batch(trained, "town,a,b,c\n" + first + rows("T{i}x,{a},{b},{i}")).table.row_count == 13
+    assert refusal(batch, trained, "town,a,b,c\nPau,p,q,r\n" + rows("T{i}x,{a},{b},{i}")).errors[0].line == 2
+
+
 FIRST, SECOND = "x,y\n" + rows("{i},{a}"), "year,cost,tax\n" + rows("{year},{b},{a}", 5)
 SEVERAL = {
     "a short first table": "region,rate\nNorth,2\nSouth,3\n\n" + FIRST,

@@ -18,6 +18,7 @@ from ordinate.tables.types.time_forms import looks_like_time
 HEAD_RECORDS = 400
 JUDGED_COLUMNS = 100
 BLANK, NUMBER, TIME, WORD = ".ntw"
+_COMPARED_ROWS = 50
 _CORE_ROWS = 20
 _LONGEST_VALUE = 64
 _LETTERS = re.compile(r"[^\W\d_]{3}")
@@ -131,6 +132,14 @@ class Block:
         values, words = self.fit(record)
         return bool(values) and not words and self.is_full(record) and not record.is_comment
 
+    def is_sure_row(self, record: Record) -> bool:
+        """Whether a row has most of its values too, which a setting such as `Rows,3` has not."""
+        return self.is_row(record) and 2 * len(self.fit(record).values) > len(self.typed)
+
+    def rows_after(self, at: int) -> list[Record]:
+        """Enough of the block below a record to compare it with."""
+        return list(self.records[at + 1 : self.run.stop][:_COMPARED_ROWS])
+
     def opens_paragraph(self, at: int) -> bool:
         if at == 0 or self.records[at - 1].filled == ["#"]:
             return True
@@ -146,17 +155,17 @@ class Block:
         values, words = self.fit(self.records[at])
         if not words or (values and len(words) <= len(values) and not self.opens_paragraph(at + 1)):
             return False
-        if self.records[at].is_comment:
-            return not self._has_row_above(at)
-        return (len(set(words)) > 1 and len(words) > len(values)) or not self._has_row_above(at)
+        rows = self._count_rows_above(at)
+        # Names may stand under one line of numbers, such as years.
+        return rows == 0 or (rows == 1 and len(set(words)) > max(1, len(values)))
 
-    def _has_row_above(self, at: int) -> bool:
-        """Within the same paragraph."""
-        while not self.opens_paragraph(at):
+    def _count_rows_above(self, at: int) -> int:
+        """Within the same paragraph, and up to two."""
+        count = 0
+        while count < 2 and not self.opens_paragraph(at):
             at -= 1
-            if self.is_row(self.records[at]):
-                return True
-        return False
+            count += self.is_sure_row(self.records[at])
+        return count
 
     def _is_wide(self, at: int) -> bool:
         return len(self.records[at].cells) >= self.width

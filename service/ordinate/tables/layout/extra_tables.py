@@ -61,6 +61,8 @@ def refuse_table_above(block: Block, start: int) -> None:
 
 
 def _is_table(block: Block, paragraph: list[Record]) -> bool:
+    if block.fill > 2 and sum(len(each.filled) > 2 and block.is_sure_row(each) for each in paragraph) > 2:
+        return True
     runs = [(shape, list(run)) for shape, run in groupby(paragraph, _shape)]
     if len(runs) > 1 and not any(runs[0][0]) and len(runs[0][0]) == len(runs[1][0]) and any(runs[1][0]):
         names, rows = runs[0][1], runs[1][1]

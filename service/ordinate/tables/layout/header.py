@@ -9,11 +9,9 @@ from ordinate.tables.errors import Unreadable
 from ordinate.tables.grid import Wanted, tidy_names
 from ordinate.tables.layout.block import Block, Record, commonest_width, is_value
 from ordinate.tables.layout.extra_tables import left_out, refuse_table_above
-from ordinate.tables.layout.labels import has_years, is_rule, is_scale, is_units, numbers_are_names
+from ordinate.tables.layout.first_row import first_row
+from ordinate.tables.layout.labels import is_rule, is_scale, is_units, numbers_are_names
 from ordinate.tables.layout.names import column_names
-
-_COMPARED_ROWS = 50
-_MOST_LABEL_LINES = 20
 
 
 @dataclass(frozen=True)
@@ -75,10 +73,6 @@ def _is_remark(block: Block, at: int) -> bool:
     return record.is_comment and not (len(record.cells) == len(record.filled) == block.width > 1)
 
 
-def _rows_after(block: Block, at: int) -> list[Record]:
-    return list(block.records[at + 1 : block.run.stop][:_COMPARED_ROWS])
-
-
 def _by_names(block: Block, wanted: Wanted) -> int | None:
     """The first full record that holds all of a model's columns, or else most of them."""
     best, most = None, len(wanted.names) // 2
@@ -101,7 +95,7 @@ def _by_types(block: Block, top: int, spaced: bool) -> int | None:
     )
     if first is not None and not is_complete:
         record = block.records[first]
-        if block.fit(record).words or numbers_are_names(block, record, _rows_after(block, first)):
+        if block.fit(record).words or numbers_are_names(block, record, block.rows_after(first)):
             counts[first] = len(set(record.filled))
     # Among prose or settings such as `Operator,Ann`, a line has the right number of words by chance.
     by_chance = spaced or block.width == len(block.typed) == 2
@@ -177,10 +171,10 @@ def _has_titles(block: Block, top: int) -> bool:
 
 def _with_header(block: Block, at: int, top: int, wanted: Wanted, spaced: bool) -> Layout:
     options, header = wanted.options, block.records[at]
-    start = _first_row(block, at, top, wanted)
-    first_line = max(block.records[start - 1].next_line, options.first_line or 0)
-    if options.first_line and options.first_line > header.line:
-        first_line = options.first_line
+    start = first_row(block, at, top, wanted)
+    first_line = options.first_line or 0
+    if first_line <= header.line:
+        first_line = block.records[start - 1].next_line
     if not (options.header_line or options.first_line):
         refuse_table_above(block, at)
     names, used = column_names(block, at, start, wanted, spaced)
@@ -189,59 +183,14 @@ def _with_header(block: Block, at: int, top: int, wanted: Wanted, spaced: bool) 
         *left_out("title_rows", [each for each in unused if each.line < header.line], "above the table"),
         *left_out("units_row", [each for each in unused if each.line > header.line], "under the header"),
     ]
-    if is_scale(block, header, _rows_after(block, at)):
+    if is_scale(block, header, block.rows_after(at)):
         message = "The first row is a scale of evenly spaced numbers, so it gives the names. See `header`."
         notes.append(Note(code="numeric_header", message=message))
-    if _has_row_names(_rows_after(block, start - 1) or block.records[start:], len(names)):
+    if _has_row_names(block.rows_after(start - 1) or block.records[start:], len(names)):
         names.insert(0, "rownames")
         message = "The header is one field short, so each row's first field is taken as its name."
         notes.append(Note(code="row_names", column="rownames", message=message))
     return Layout(block, header, tidy_names(names), [bool(name.strip()) for name in names], first_line, notes)
-
-
-def _first_row(block: Block, header: int, top: int, wanted: Wanted) -> int:
-    """Lines under the header are left out only on good evidence. If they stay, their cells are refused."""
-    start = top if _are_labels(block, header + 1, top, wanted) else header + 1
-    if start == header + 1 < len(block.records) and _names_first_column(block, header, wanted):
-        start += 1
-    while start < len(block.records) and _describes_columns(block, start, wanted):
-        start += 1
-    return start
-
-
-def _are_labels(block: Block, start: int, top: int, wanted: Wanted) -> bool:
-    """Whether some lines have words over several columns of values, and words that no row has.
-
-    A lost row would misalign the predictions, so at predict training's file must have had such lines too.
-    """
-    lines = block.records[start:top]
-    if not 0 < len(lines) <= min(_MOST_LABEL_LINES, 3 * len(block.run)) or sum(map(block.is_row, lines)) > 1:
-        return False
-    by_line = [block.fit(record).words for record in lines]
-    words = [word for each in by_line for word in each]
-    in_rows = {word for row in _rows_after(block, top - 1) for word in block.fit(row).words}
-    is_text = max(map(len, by_line)) > 1 and len(words) > 2 and len(set(words) - in_rows) > 1
-    return is_text and (wanted.trained_with_labels or not wanted.predicting)
-
-
-def _names_first_column(block: Block, header: int, wanted: Wanted) -> bool:
-    """Whether the header leaves the rows' labels unnamed, and the next line has only a word over them."""
-    names, below = block.records[header], block.records[header + 1]
-    if names.cells[0].strip() or below.filled != [below.cells[0].strip()] or below.has_values:
-        return False
-    return not wanted.predicting or block.width > 2 or bool(block.fit(below).words)
-
-
-def _describes_columns(block: Block, at: int, wanted: Wanted) -> bool:
-    record = block.records[at]
-    values, words = block.fit(record)
-    if is_rule(record) or is_units(block, record) or (record.is_comment and words and not values):
-        return True
-    if record.cells[0].strip() or not all(block.records[row].cells[0].strip() for row in block.core):
-        return False
-    # Nothing stands over the rows' labels. At predict, a single word is more likely a bad cell.
-    fewest = 2 if wanted.predicting else 1
-    return has_years(block, record, _rows_after(block, at)) if values else len(words) >= fewest
 
 
 def _has_row_names(rows: Sequence[Record], named: int) -> bool:
