@@ -74,12 +74,12 @@ def slip_note(slip: Slip, places: Sequence[str], *, left_out: bool) -> Note:
 
 @np.errstate(all="ignore")
 def _has_far_value(values: Floats) -> Mask:
-    """By column, a quick test that most pass: no value is far beyond the middle four fifths."""
-    ordered = np.sort(values[spread_rows(len(values), SAMPLE_ROWS)], axis=0)
-    last = np.fmax(np.count_nonzero(~np.isnan(ordered), axis=0) - 1, 0)
-    low, middle, high = np.take_along_axis(ordered, np.outer([1, 5, 9], last) // 10, axis=0)
+    """By column, a quick test that most fail: whether any value is far beyond a sample's own furthest few."""
+    sample = np.sort(values[spread_rows(len(values), SAMPLE_ROWS)], axis=0)
+    middle = sample[np.count_nonzero(~np.isnan(sample), axis=0) // 2, np.arange(values.shape[1])]
+    distances = np.sort(np.nan_to_num(np.abs(sample - middle)), axis=0)
     furthest = np.fmax(np.fmax.reduce(values) - middle, middle - np.fmin.reduce(values))
-    return np.asarray(furthest > SECOND_COLUMN_RATIO * np.fmax(high - middle, middle - low))
+    return np.asarray(furthest > SECOND_COLUMN_RATIO * distances[-min(MOST_SLIPS + 1, len(sample))])
 
 
 @np.errstate(all="ignore")

@@ -26,6 +26,8 @@ _SAMPLE_CELLS = 200_000
 _LEAST_SAMPLE_ROWS = 1000
 _ROWS_PER_RANGE = 150
 _MOST_RANGES = 10
+# A range's rows count for less: the curves were fitted to them, and its neighbours are blended in.
+_RANGE_CAUTION = 3
 # The parts of the errors' distribution on which the ranges are compared.
 _PARTS = (0.05, 0.25, 0.75, 0.95)
 # On few rows the two tails differ by chance alone. Between these counts, symmetry is given up by degrees.
@@ -122,7 +124,7 @@ def _distances_by_range(predictions: Floats, errors: Floats, design_effect: floa
     trust = _real_difference(ranges, errors, design_effect)
     centres, distances = [], []
     for members in (ranges == one for one in np.unique(ranges)):
-        own = _distances(errors[members], design_effect) if trust else pooled
+        own = _distances(errors[members], design_effect * _RANGE_CAUTION) if trust else pooled
         centres.append(np.quantile(predictions[members], 0.5, method="lower"))
         distances.append(pooled + (own - pooled) * trust)
     padded = np.minimum(np.arange(_MOST_RANGES), len(centres) - 1)
