@@ -41,3 +41,10 @@ def test_importances_are_shares_of_variance_whatever_the_unit(api, name, fields)
 def test_nothing_matters_to_a_constant_target(api, name, fields):
     train(api, name, {"x": np.arange(30) / 7, "y": [0.1] * 30}, target="y", **fields)
     assert importances(api, name) == {"x": 0}
+
+
+def test_a_trees_summary_is_in_the_targets_own_units(api, name):
+    table = {"x": [0, 1] * 5, "y": [10, 1000] * 5}
+    train(api, name, table, target="y", algorithm="tree", params={}, transforms={"y": "log"})
+    nodes = succeeded(api.get(f"/models/{name}/summary"))["nodes"]
+    assert [node["value"] for node in nodes[1:]] == pytest.approx([10, 1000])

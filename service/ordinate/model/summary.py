@@ -1,14 +1,21 @@
 """What a model learned."""
 
+import numpy as np
+
 from ordinate.model.model import Model
-from ordinate.schemas.summaries import Importance, LinearSummary, Summary
+from ordinate.schemas.summaries import Importance, LinearSummary, Summary, TreeSummary
 
 
 def summarise(model: Model) -> Summary:
+    """The predictor's own summary, with what only the output stage knows."""
     summary = model.predictor.summary(model.encoder.terms, model.targets, rank_importances(model))
     if isinstance(summary, LinearSummary):
         for equation, transform in zip(summary.targets, model.output.transforms, strict=True):
             equation.transform = transform
+    elif isinstance(summary, TreeSummary) and not model.output.is_identity:
+        raw = np.array([node.value for node in summary.nodes]).reshape(len(summary.nodes), -1)
+        for node, values in zip(summary.nodes, model.output.apply(raw).tolist(), strict=True):
+            node.value = values if len(values) > 1 else values[0]
     return summary
 
 

@@ -92,7 +92,7 @@ class SvrTarget(Reply):
 
     name: str
     support_vectors: int = Field(description="How many there are.")
-    epsilon: float = Field(description="The tube's half-width, in the target's units.")
+    epsilon: float = Field(description="The tube's half-width, in the target's units after any transform.")
 
 
 class SvrSummary(Reply):

@@ -103,8 +103,8 @@ class Intervals:
     orthonormaliser: Floats
     inference: Inference
 
-    def limits(self, X: Floats, level: float, of_mean: bool) -> tuple[Floats, Floats] | None:
-        """A new row's interval is always the classical one; that of the mean follows the covariance."""
+    def limits(self, X: Floats, level: float, of_mean: bool) -> Floats | None:
+        """`(2, rows, targets)`. A new row's are always classical; the mean's follow the covariance."""
         inference = self.inference
         if of_mean and inference.roots is not None:
             matrices, scales, dfs = self._by_covariance
@@ -112,10 +112,10 @@ class Intervals:
             matrices, scales, dfs = self._classical
         else:
             return None
-        lower, upper = np.empty((len(X), len(dfs))), np.empty((len(X), len(dfs)))
+        limits = np.empty((2, len(X), len(dfs)))
         shape = matrices, scales, critical_t(dfs, level), float(not of_mean)
-        _limits(*self.basis.kernel_arguments, self.equation, *shape, X, lower, upper)
-        return lower, upper
+        _limits(*self.basis.kernel_arguments, self.equation, *shape, X, limits)
+        return limits
 
     @cached_property
     def _classical(self) -> tuple[Floats, Floats, tuple[int, ...]]:
@@ -153,7 +153,7 @@ def _diagnostics(arrays: Arrays, column_count: int, target_count: int) -> Diagno
 
 @kernel(
     f"void({BASIS_TYPES}, {READ_MATRIX}, {_READ_MATRICES}, {READ_VECTOR}, {READ_VECTOR}, f8, {READ_MATRIX}, "
-    "f8[:, ::1], f8[:, ::1])",
+    "f8[:, :, ::1])",
     reorder=True,
 )
 def _limits(
@@ -169,8 +169,7 @@ def _limits(
     critical: Floats,
     own_variance: float,
     X: Floats,
-    lower: Floats,
-    upper: Floats,
+    limits: Floats,
 ) -> None:
     """The half-width is `critical * scale * sqrt(own_variance + |matrix @ [1, columns]|²)`.
 
@@ -196,4 +195,4 @@ def _limits(
             for k in range(len(columns)):
                 centre += equation[target, k] * columns[k]
             half_width = critical[target] * scales[target] * sqrt(variance)
-            lower[row, target], upper[row, target] = centre - half_width, centre + half_width
+            limits[0, row, target], limits[1, row, target] = centre - half_width, centre + half_width

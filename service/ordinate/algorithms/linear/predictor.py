@@ -10,7 +10,7 @@ import numpy as np
 from ordinate.algorithms.base import InvalidModel, Predictor, Term
 from ordinate.algorithms.linear.basis import Basis
 from ordinate.algorithms.linear.inference import Inference, Intervals, orthonormaliser
-from ordinate.algorithms.linear.shapley import SUBSETS, column_shares
+from ordinate.algorithms.linear.shapley import SUBSETS, add_shares
 from ordinate.algorithms.stored import stored_array
 from ordinate.arrays import Arrays, Floats
 from ordinate.schemas.summaries import Importance, LinearSummary
@@ -76,9 +76,7 @@ class LinearPredictor(Predictor):
             raise InvalidModel("a coefficient is too large for a float")
         return predictor
 
-    def exact_interval(
-        self, X: Floats, level: float, *, of_mean: bool = False
-    ) -> tuple[Floats, Floats] | None:
+    def exact_interval(self, X: Floats, level: float, *, of_mean: bool = False) -> Floats | None:
         """Student's t: after plain least squares, and for the mean also after a quantile fit."""
         return self._intervals.limits(X, level, of_mean) if self._intervals else None
 
@@ -93,10 +91,11 @@ class LinearPredictor(Predictor):
         return orthonormaliser(inference.whitener, self.mean, inference.row_count, self.fit_intercept)
 
     def contributions(self, X: Floats, terms: Sequence[Term], source_count: int) -> tuple[Floats, Floats]:
-        parts = np.zeros((source_count, len(self.offset), len(X)))
-        for column, term, share in column_shares(self.basis, X, self.mean, self.factor_means):
-            parts[terms[term].source] += self.coefficients[:, column, None] * share
-        return self.offset + self.coefficients @ self.mean, np.ascontiguousarray(parts.T)
+        sources = np.array([term.source for term in terms], np.int64)
+        parts = np.zeros((len(X), len(self.offset), source_count))
+        equation = self.coefficients, self.mean, self.factor_means
+        add_shares(*self.basis.kernel_arguments, *equation, sources, X, parts)
+        return self.offset + self.coefficients @ self.mean, parts
 
     def summary(
         self, terms: Sequence[Term], targets: Sequence[str], importances: list[Importance]

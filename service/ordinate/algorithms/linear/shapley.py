@@ -4,15 +4,16 @@ A column of one term gives that term its distance from its mean. A product is a 
 in which those that are left out take their values from the training rows.
 """
 
-from collections.abc import Iterator
 from functools import cache
-from math import comb
+from math import gamma
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ordinate.algorithms.base import Problem
-from ordinate.algorithms.linear.basis import MOST_FACTORS, Basis
-from ordinate.arrays import Floats
+from ordinate.algorithms.linear.basis import BASIS_TYPES, MOST_FACTORS, Basis, single_value
+from ordinate.arrays import Floats, Indices
+from ordinate.compiled import READ_MATRIX, READ_VECTOR, helper, kernel
 
 # A subset of a product's factors is a number, with one bit for each factor.
 SUBSETS = 2**MOST_FACTORS
@@ -37,32 +38,60 @@ def factor_means(problem: Problem, basis: Basis, mean: Floats, fit_intercept: bo
     return means
 
 
-def column_shares(
-    basis: Basis, X: Floats, mean: Floats, factor_means: Floats
-) -> Iterator[tuple[int, int, Floats]]:
-    """A column, one of its terms, and that term's share of the column's distance from its mean, by row."""
-    distances = (basis.expand(X) - mean).T
-    for column, terms in enumerate(basis.column_terms):
-        if len(terms) == 1:
-            yield column, terms[0], distances[column]
-            continue
-        shares = _product_shares(X[:, terms] * basis.factor[terms], factor_means[column - len(basis.term)])
-        for term, share in zip(terms, shares, strict=True):
-            yield column, term, share
-
-
-def _product_shares(factors: Floats, means: Floats) -> Floats:
-    """`(factors, rows)`."""
-    count = factors.shape[1]
-    subsets = range(2**count)
-    worth = [factors[:, _members(subset)].prod(axis=1) * means[subsets[-1] - subset] for subset in subsets]
-    shares = np.zeros(factors.T.shape)
-    for subset in subsets:
-        for place in _members(subset):
-            gain = worth[subset] - worth[subset - 2**place]
-            shares[place] += gain / (count * comb(count - 1, subset.bit_count() - 1))
-    return shares
-
-
 def _members(subset: int) -> list[int]:
     return [place for place in range(MOST_FACTORS) if subset >> place & 1]
+
+
+@helper()
+def _product_share(factors: Floats, count: int, means: Floats, place: int) -> float:
+    """What the factor at `place` adds to each subset of the others, averaged over the orders of joining."""
+    everything, own, share = 2**count - 1, 1 << place, 0.0
+    for known in range(everything):
+        if known & own:
+            continue
+        product, size = 1.0, 0
+        for other in range(count):
+            if known >> other & 1:
+                product, size = product * factors[other], size + 1
+        gain = factors[place] * means[everything - known - own] - means[everything - known]
+        share += product * gain * gamma(size + 1) * gamma(count - size) / gamma(count + 1)
+    return share
+
+
+@kernel(
+    f"void({BASIS_TYPES}, {READ_MATRIX}, {READ_VECTOR}, {READ_MATRIX}, i8[::1], {READ_MATRIX}, f8[:, :, ::1])"
+)
+def add_shares(
+    origin: Floats,
+    factor: Floats,
+    term: NDArray[np.uint32],
+    power: NDArray[np.uint32],
+    anchor: Floats,
+    products: NDArray[np.uint32],
+    coefficients: Floats,
+    mean: Floats,
+    factor_means: Floats,
+    sources: Indices,
+    X: Floats,
+    parts: Floats,
+) -> None:
+    """Add each term's shares to its source's place in `parts`, which is `(rows, targets, sources)`."""
+    factors = np.empty(MOST_FACTORS)
+    for row in range(len(X)):
+        for column in range(len(term)):
+            j = term[column]
+            share = (
+                single_value(X[row, j], origin[j], factor[j], power[column], anchor[column]) - mean[column]
+            )
+            for target in range(len(coefficients)):
+                parts[row, target, sources[j]] += coefficients[target, column] * share
+        for index in range(len(products)):
+            count = 0
+            while count < MOST_FACTORS and products[index, count] < len(factor):
+                factors[count] = X[row, products[index, count]] * factor[products[index, count]]
+                count += 1
+            for place in range(count):
+                share = _product_share(factors, count, factor_means[index], place)
+                source = sources[products[index, place]]
+                for target in range(len(coefficients)):
+                    parts[row, target, source] += coefficients[target, len(term) + index] * share
