@@ -55,7 +55,8 @@ def _show_equation(target: LinearTarget) -> None:
 
 def _show_replies(replies: Sequence[BaseModel]) -> None:
     if replies:
-        print_table(list(dict(replies[0])), (list(dict(reply).values()) for reply in replies))
+        heads = [name.replace("_", " ") for name in dict(replies[0])]
+        print_table(heads, (list(dict(reply).values()) for reply in replies))
         say("")
 
 

@@ -51,8 +51,7 @@ def _series(cells: Any) -> pl.Series:
 
 
 def _from_pandas(column: Any) -> Any:
-    if getattr(column.dtype, "tz", None):
-        column = column.dt.tz_convert(None)
+    """Times with a zone go as objects, and so as text with their offsets."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
         return column.to_numpy()
     if column.dtype.kind == "f":
