@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["AsyncClient", "Client"]
+__all__ = ["AsyncClient", "Client", "load"]
 
 if TYPE_CHECKING:
     from ordinate.client.clients import AsyncClient, Client
+    from ordinate.local import load
 else:
-    _HOMES = {"AsyncClient": "client.clients", "Client": "client.clients"}
+    _HOMES = {"AsyncClient": "client.clients", "Client": "client.clients", "load": "local"}
 
     def __getattr__(name: str) -> Any:
         """Each name loads on first use, since every server process and command imports this package."""
