@@ -8,7 +8,7 @@ import polars as pl
 
 from ordinate.registry import blobs
 from ordinate.registry.migrate import open_registry
-from tests.support.calls import line, post_table, refused, slope, succeeded, train
+from tests.support.calls import line, post_table, refused, slope, submit, succeeded, train
 from tests.support.disk import fill, free_bytes, small_disk
 from tests.support.server import Server
 
@@ -21,27 +21,30 @@ def secret_table(rows):
     return frame.write_ipc(None).getvalue()
 
 
-def test_a_server_starts_on_a_full_disk_and_deleting_gives_the_space_back():
-    with small_disk(80 * MIB) as disk:
-        with Server(f"sqlite:///{disk}/registry.db") as server:
-            train(server.api, "kept", **line())
-            train(
+def test_a_server_starts_on_a_full_disk_and_deleting_gives_the_space_back(api, name):
+    train(api, name, **line())
+    exported = api.get(f"/models/{name}/export").content
+    with small_disk(40 * MIB) as disk:
+        url = f"sqlite:///{disk}/registry.db"
+        with Server(url, "--no-worker") as server:
+            succeeded(server.api.post("/models/kept/import", content=exported), 201)
+            submit(
                 server.api,
                 "large",
-                secret_table(1_200_000),
+                secret_table(400_000),
                 target="y",
                 algorithm="linear",
-                folds=0,
                 description="patient-zq",
             )
+            succeeded(server.api.post("/models/large/versions/1/cancel"))
             assert server.stop() == 0
         # As a tool that opens the file would, this removes the log, and so the room that the log had.
         with closing(sqlite3.connect(disk / "registry.db")) as database:
             database.execute("SELECT * FROM models")
         fill(disk)
-        with server.start():
+        with Server(url) as server:
             assert slope(server.api, "kept") == 2
-            refused(post_table(server.api, "/datasets", secret_table(400_000)), 507, "storage_full")
+            refused(post_table(server.api, "/datasets", secret_table(300_000)), 507, "storage_full")
             succeeded(server.api.delete("/models/large?force=true"), 204)
             assert (disk / "registry.db").stat().st_size < 2 * MIB
             assert not any(b"patient-zq" in path.read_bytes() for path in disk.glob("registry.db*"))

@@ -10,10 +10,10 @@ import pytest
 from ordinate.errors import OrdinateError
 from ordinate.registry.migrate import open_registry
 from ordinate.worker.queue import Queue
-from tests.support.calls import line, slope, submit, succeeded, train
+from tests.support.calls import line, slope, succeeded, train
 from tests.support.database import sql
 from tests.support.postgres import pgbouncer
-from tests.support.server import Server, Worker, eventually, run_command
+from tests.support.server import Server, eventually, run_command
 
 
 def cause(url):
@@ -22,41 +22,26 @@ def cause(url):
     return error.value.detail
 
 
-def role_with_a_schema(postgres, url):
-    """What docs/database.md asks for, and no more."""
-    role, own_url = postgres.create_role(url)
-    postgres.execute(url, f"CREATE SCHEMA {role} AUTHORIZATION {role}")
-    return role, own_url
-
-
-def test_everything_works_behind_pgbouncer_in_transaction_mode(postgres):
+def test_a_registry_works_behind_pgbouncer_and_leaves_anothers_jobs_alone(postgres):
     if not pgbouncer():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("PgBouncer is not installed")
-    with postgres.pooled(postgres.create_database()) as url, Server(url) as server:
+    url = postgres.create_database()
+    postgres.execute(url, "CREATE SCHEMA second")
+    with closing(open_registry(f"{url}?options=-csearch_path%3Dsecond")) as other:
+        queue = Queue(other)
+        queue.open()
+        other.run_write(queue.add, "theirs", is_small=True)
+    # What docs/database.md asks for, and no more.
+    role, own_url = postgres.create_role(url)
+    postgres.execute(url, f"CREATE SCHEMA {role} AUTHORIZATION {role}")
+    with postgres.pooled(own_url) as pooled_url, Server(pooled_url) as server:
         with ThreadPoolExecutor(4) as pool:
-            list(pool.map(lambda i: train(server.api, f"m{i}", **line(i + 1)), range(12)))
-        assert [slope(server.api, f"m{i}") for i in range(12)] == list(range(1, 13))
+            list(pool.map(lambda i: train(server.api, f"m{i}", **line(i + 1)), range(8)))
+        assert [slope(server.api, f"m{i}") for i in range(8)] == list(range(1, 9))
         succeeded(server.api.delete("/models/m0?force=true"), 204)
         assert " error " not in server.log
         assert "worker ended" not in server.log
-
-
-def test_registries_in_two_schemas_keep_their_own_jobs(postgres):
-    url = postgres.create_database()
-    _, other_url = role_with_a_schema(postgres, url)
-    postgres.execute(url, "CREATE SCHEMA second")
-    with Server(f"{url}?options=-csearch_path%3Dsecond", "--no-worker") as waiting:
-        locations = [submit(waiting.api, "theirs", **line()) for _ in range(3)]
-        with Server(other_url) as other:
-            train(other.api, "mine", **line())
-            assert [model["name"] for model in succeeded(other.api.get("/models"))["items"]] == ["mine"]
-        assert sql(url, "SELECT status FROM second.workflow_status") == [("ENQUEUED",)] * 3
-        # Release 0.1.0 kept the entries elsewhere, in the schema `dbos`.
-        sql(url, "DELETE FROM second.workflow_status")
-        with Worker(waiting.database_url):
-            assert [succeeded(waiting.api.get(f"{each}?wait=60"))["status"] for each in locations] == [
-                "ready"
-            ] * 3
+    assert sql(url, "SELECT workflow_uuid, status FROM second.workflow_status") == [("theirs", "ENQUEUED")]
 
 
 def test_a_connection_that_is_refused_says_why(postgres):

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 from uuid import uuid4
 
 import psycopg
@@ -89,7 +90,7 @@ class Postgres:
     def pooled(self, url):
         """`url` by way of PgBouncer, which gives each transaction the next of a few sessions."""
         port, folder = free_port(), Path(self._folder)
-        (folder / "pooler-users").write_text(f'"ordinate" "{self.PASSWORD}"\n')
+        (folder / "pooler-users").write_text(f'"{urlsplit(url).username}" "{self.PASSWORD}"\n')
         (folder / "pooler.ini").write_text(
             f"[databases]\n* = host=127.0.0.1 port={self.port}\n"
             f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"

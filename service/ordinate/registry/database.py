@@ -60,10 +60,11 @@ class Database:
     @contextmanager
     def write_large(self, size: int) -> Iterator[sa.Connection]:
         """A transaction that first stores `size` bytes in rows of its own, and then calls `lock`."""
-        with self._turn(), self._transaction() as connection:
+        with self._turn():
             if self._file:
                 self._file.require_room(size)
-            yield connection
+            with self._transaction() as connection:
+                yield connection
 
     def run_read(
         self, query: Query[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs

@@ -92,8 +92,12 @@ class SqliteFile:
 
     def require_room(self, size: int) -> None:
         """A write that fitted in the log but not in the file would leave no room to delete anything."""
-        if self._free_bytes() < size + max(size - self.unused_bytes(), 0) + _MARGIN_BYTES:
-            raise DiskFull
+        needed = size + max(size - self.unused_bytes(), 0) + _MARGIN_BYTES
+        if self._free_bytes() < needed:
+            with self._upkeep() as connection:
+                _empty_log(connection)
+            if self._free_bytes() < needed:
+                raise DiskFull
 
     def keep_reserve(self) -> None:
         if not self._reserve.exists() and self._free_bytes() > 3 * _RESERVE_BYTES:
