@@ -32,9 +32,8 @@ def outcome_headers(outcome: Outcome, content_type: Header = JSON) -> list[Heade
         counts: dict[str, int] = {}
         for warning in outcome.warnings:
             counts[warning.code] = counts.get(warning.code, 0) + warning.count
-        headers.append(
-            (b"ordinate-warnings", ", ".join(f"{code}={n}" for code, n in counts.items()).encode())
-        )
+        listed = ", ".join([f"{code}={count}" for code, count in counts.items()])
+        headers.append((b"ordinate-warnings", listed.encode()))
     return headers
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from ordinate.serving.small_csv import split_small_csv
 from ordinate.settings import Limits
 from ordinate.tables.columns import Reading, find_column, level_text, match_key
 from ordinate.tables.source import ParsedJson, Source
-from ordinate.tables.types.levels import level_of
+from ordinate.tables.types.levels import are_levels, level_of
 
 ALL_COLUMNS = "*"
 _READ_OPTIONS = frozenset(ReadOptions.model_fields)
@@ -110,7 +111,7 @@ def _kept_names(table: ParsedJson, keep: list[str]) -> list[str]:
 
 def _column(table: ParsedJson, name: str) -> list[Any]:
     key = name if table.columns is None else table.columns.index(name)
-    cells = [row[key] for row in table.rows]
+    cells = list(map(itemgetter(key), table.rows))
     if not _SINGLE_VALUES.issuperset(map(type, cells)):
         raise ValueError("a list or an object is no cell")
     return cells
@@ -118,7 +119,12 @@ def _column(table: ParsedJson, name: str) -> list[Any]:
 
 def _ids(cells: list[Any], name: str) -> list[str]:
     """As levels are read, so that 7, 7.0 and "7" are one id."""
-    ids = [str(cell) if type(cell) is int else _id(cell) for cell in cells]
+    kinds = set(map(type, cells))
+    if kinds == {int}:
+        return list(map(str, cells))
+    if kinds == {str} and are_levels(cells):
+        return cells
+    ids = ["" if cell is None else level_of(cell, _AS_WRITTEN, ()) or "" for cell in cells]
     if not all(ids):
         raise InvalidInput(
             f"Row {ids.index('')} has no id in {quote(name)}. With `record_by`, every row needs one.",
@@ -126,10 +132,6 @@ def _ids(cells: list[Any], name: str) -> list[str]:
             code="missing_id",
         )
     return ids
-
-
-def _id(cell: Any) -> str:
-    return "" if cell is None else level_of(level_text(cell) or "", _AS_WRITTEN, ()) or ""
 
 
 def _unseen_rows(reader: RowReader, source: Floats) -> list[tuple[int, list[int]]]:

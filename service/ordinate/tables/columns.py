@@ -100,7 +100,9 @@ def tidy(text: str) -> str:
 
 def match_key(text: str) -> str:
     """The text with its case, spacing and Unicode form folded."""
-    return " ".join(unicodedata.normalize("NFKC", tidy(text)).casefold().split())
+    if not text.isascii() or "\0" in text:
+        text = unicodedata.normalize("NFKC", tidy(text))
+    return " ".join(text.casefold().split())
 
 
 def find_column(name: str, names: Sequence[str]) -> str:

@@ -20,7 +20,9 @@ _FIRST_CELLS = 200
 _DAY_NUMBERS = (20_000, 70_000)  # 1954 to 2091
 _DATE_NAME = re.compile(r"(?i)(?:date|datum|fecha)(?![a-z])|^(?:date|datum|fecha)|^(?:day|jour|日期|日付)$")
 _NO_DATE_NAME = re.compile(r"(?i)(?<![a-z])to.?date|(?:candi|man)date")
-_TIME_NAME = re.compile(r"(?i)y{2}.?mm|ymd|(?<![a-z])(?:day|jour|dt|month|period|time|timestamp|zeit)")
+_TIME_NAME = re.compile(
+    r"(?i)y{2}.?mm|ymd|^data$|дата|(?<![a-z])(?:day|jour|dt|month|period|time|timestamp|zeit)"
+)
 _LONG_CODE = "^[0-9]{16,}$"
 _EPOCH_TIME = "^[12][0-9]{15}(?:[0-9]{3})?$"  # Microseconds or nanoseconds since 1970.
 

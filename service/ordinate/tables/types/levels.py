@@ -1,5 +1,6 @@
 """The levels of a category, truth values among them."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ MOST_TRUTH_SPELLINGS = 24
 
 # Every cell that `level_text` would change, and few others: only these are looked at one by one.
 _UNTIDY = r"^$|^\s|\s$|[^ -~]|[.,]00?$"
+_MAY_CHANGE = re.compile("[^!-~]|[.,]0")
 
 
 def truth_of(cell: str) -> int | None:
@@ -54,7 +56,7 @@ def read_levels(text: "pl.Series", reading: Reading) -> "pl.Series":
     return text.replace(changes) if changes else text
 
 
-def level_of(cell: str, reading: Reading, missing: Collection[str]) -> str | None:
+def level_of(cell: str | float, reading: Reading, missing: Collection[str]) -> str | None:
     """The level that one cell names. `missing` has the `match_key` of each text that means no value."""
     level = level_text(cell)
     if level is None or level in ALWAYS_MISSING or (missing and match_key(level) in missing):
@@ -65,6 +67,11 @@ def level_of(cell: str, reading: Reading, missing: Collection[str]) -> str | Non
     if truth is None:
         return None if is_missing(level) else level
     return reading.truth[truth]
+
+
+def are_levels(cells: list[str]) -> bool:
+    """Whether each cell is certainly the level that it names, as most ids are."""
+    return all(cells) and not _MAY_CHANGE.search("".join(cells)) and ALWAYS_MISSING.isdisjoint(cells)
 
 
 def near_twins(levels: Iterable[str]) -> tuple[str, str] | None:

@@ -17,6 +17,7 @@ from ordinate.tables.types.number_forms import Notation, marks_of, presumed_mark
 from ordinate.tables.types.time_forms import DAY, SECOND, pattern_of, read_day_number, shape_of, time_form
 from ordinate.tables.types.zones import correction
 
+_NESTED = (list, dict)
 _EPOCH = date(1970, 1, 1).toordinal()
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(?:\.[0-9]{1,30})?").fullmatch
 
@@ -35,16 +36,16 @@ class CellReader:
         self._missing_levels = set(map(match_key, reading.missing))
         self._has_form = not reading.date_format or pattern_of(reading.date_format) is not None
         self._notation = Notation(reading.unit, reading.scaled, reading.flagged)
-        is_special = reading.truth or reading.missing or reading.unit in (CLOCK, "%")
+        is_special = reading.truth or reading.unit in (CLOCK, "%")
         self._takes_plain = not is_special and mark == "." == self._presumed_mark(".")
 
     def level(self, cell: Any) -> str | None:
         if cell is None:
             return None
         # polars and Python write a very large or very small float in different ways.
-        if isinstance(cell, list | dict) or (type(cell) is float and cell and not 1e-4 < abs(cell) < 1e15):
+        if type(cell) in _NESTED or (type(cell) is float and cell and not 1e-4 < abs(cell) < 1e15):
             raise Unsettled
-        return level_of(level_text(cell) or "", self._reading, self._missing_levels)
+        return level_of(cell, self._reading, self._missing_levels)
 
     def number(self, cell: Any) -> float:
         if type(cell) is str and self._takes_plain and _PLAIN_NUMBER(cell):
@@ -96,7 +97,7 @@ class CellReader:
     def _filled_text(self, cell: Any) -> str | None:
         if cell is None:
             return None
-        if isinstance(cell, list | dict):
+        if type(cell) in _NESTED:
             raise Unsettled
         text = cell.strip(" ") if type(cell) is str else level_text(cell) or ""
         if is_missing(text) or text.lower() in self._missing:

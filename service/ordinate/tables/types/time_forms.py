@@ -36,7 +36,7 @@ _MONTH_NUMBERS = {name: number for number, names in enumerate(_MONTHS, 1) for na
 
 # The parts of a pattern. Each is a regular expression over shapes.
 _YEAR, _SHORT_YEAR, _ANY_YEAR = "(?P<year>0000)", "(?P<year>00)", "(?P<year>0000|00)"
-_MONTH, _DAY = "(?P<month>00?)", "(?P<day>00?)"
+_MONTH, _DAY = "(?P<month>00?)", "(?P<day>00?)(?:st|nd|rd|th|er)?"
 _HOUR, _MINUTE, _SECOND = "(?P<hour>00?)", "(?P<minute>00)", "(?P<second>00)"
 _FRACTION = "(?P<fraction>0{1,6})0{0,3}"
 _HALF = "(?P<half>[ap]m)"
@@ -44,7 +44,6 @@ _OFFSET = "(?P<sign>[+-])(?P<offset_hours>00)(?::?(?P<offset_minutes>00))?"
 _NAME = f"(?P<name>{'|'.join(_MONTH_NUMBERS)})"
 _WEEKDAY = "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?:lun|mar|mercre|jeu|vendre|same)di|dimanche)"
 _GAP = r"(?:[\s,./-]|de\s)*"
-_NTH_DAY = f"{_DAY}(?:st|nd|rd|th|er)?"
 _ZONE = rf"(?:\s*(?:(?P<utc>z|utc|gmt)|{_OFFSET}))?"
 _TIME = (
     rf"(?:(?:t|[\s,]+(?:(?:at|à)\s+)?){_HOUR}[:h]{_MINUTE}"
@@ -55,8 +54,8 @@ _DATES = (
     f"{_DAY}(?P<either_order>[-/]){_MONTH}(?P=either_order){_ANY_YEAR}",
     rf"{_DAY}\.{_MONTH}\.{_YEAR}",
     rf"(?P<day>00)\.(?P<month>00)\.{_SHORT_YEAR}",
-    f"{_NTH_DAY}{_GAP}{_NAME}{_GAP}{_ANY_YEAR}",
-    rf"{_NAME}{_GAP}{_NTH_DAY}[\s,/-]+{_YEAR}",
+    f"{_DAY}{_GAP}{_NAME}{_GAP}{_ANY_YEAR}",
+    rf"{_NAME}{_GAP}{_DAY}[\s,/-]+{_YEAR}",
     f"{_YEAR}{_GAP}{_NAME}{_GAP}{_DAY}",
     f"{_YEAR}[年년] ?{_MONTH}[月월](?: ?{_DAY}[日일])?",
 )
@@ -74,8 +73,9 @@ _TERSE_DATES = (
 # Seconds since 1970 have as many digits as these, but do not start with a recent year.
 _DIGIT_RUNS = (f"{_YEAR}(?P<month>00)", f"{_COMPACT}(?P<hour>00)(?:{_MINUTE}{_SECOND}?)?")
 _ANY_YEARS, _LIKELY_YEARS, _RECENT_YEARS = (1, 9999), (1000, 2999), (1850, 2099)
+_LEADING_WEEKDAY = rf"(?:{_WEEKDAY}[.,]?\s+)?"
 _PATTERNS = (
-    *((rf"(?:{_WEEKDAY}[.,]?\s+)?{date}{_TIME}", _ANY_YEARS) for date in _DATES),
+    *((date + _TIME, _ANY_YEARS) for date in _DATES),
     *((date, _LIKELY_YEARS) for date in _TERSE_DATES),
     *((date, _RECENT_YEARS) for date in _DIGIT_RUNS),
 )
@@ -179,7 +179,7 @@ def time_form(shape: str, date_format: str | None = None) -> TimeForm | None:
         return None
     given = [(pattern, _ANY_YEARS)] if (pattern := pattern_of(date_format)) else []
     for pattern, years in (*given, *_PATTERNS):
-        if found := re.fullmatch(pattern, shape, re.IGNORECASE):
+        if found := re.fullmatch(_LEADING_WEEKDAY + pattern, shape, re.IGNORECASE):
             groups = {name: text.lower() for name, text in found.groupdict().items() if text}
             spans = {name: slice(*found.span(name)) for name, text in groups.items() if text.isdigit()}
             return TimeForm(spans, {name: groups[name] for name in groups.keys() - spans}, years)
