@@ -42,9 +42,9 @@ async def find(session: Session, name: str, request: TrainRequest) -> Recipe | N
         return _recipe(await session.read(versions.row_of, version.model, version.number))
     if request.target and not request.append:
         return None
-    live = await session.read(versions.live_rows, [name])
+    live = await session.read(versions.live_row, name)
     if live:
-        return _recipe(live[0])
+        return _recipe(live)
     if request.target:
         raise InvalidInput(
             f"{name!r} has no live version to `append` to. Train it on the whole table first.",

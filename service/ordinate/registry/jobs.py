@@ -9,7 +9,7 @@ from ordinate.names import LIVE
 from ordinate.registry import aliases, changes, models
 from ordinate.registry.paging import Row
 from ordinate.registry.tables import now, versions
-from ordinate.registry.versions import live_rows, prune
+from ordinate.registry.versions import live_row, prune
 from ordinate.schemas.requests import TrainRequest
 from ordinate.schemas.versions import UNFINISHED, Failure, ModelCard, Promotion, Status
 
@@ -97,8 +97,7 @@ def requeue(connection: sa.Connection, job: Job) -> None:
 
 def live_state(connection: sa.Connection, name: str, number: int) -> LiveState:
     """As the version `name@number` finds it."""
-    rows = live_rows(connection, [name])
-    return LiveState(rows[0] if rows else None, models.is_overruled(connection, name, number))
+    return LiveState(live_row(connection, name), models.is_overruled(connection, name, number))
 
 
 def succeed(

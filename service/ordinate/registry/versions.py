@@ -18,6 +18,8 @@ from ordinate.schemas.requests import ImportRequest, Labels, TrainRequest
 from ordinate.schemas.versions import UNFINISHED, ModelCard, Version
 
 _DEFAULTS = TrainRequest().model_dump(mode="json", exclude=set(Labels.model_fields))
+# For lists. `interface` is the largest column, and only a promotion needs it.
+_LISTED = sa.select(*(column for column in versions.c if column is not versions.c.interface))
 
 
 def add(
@@ -60,8 +62,13 @@ def get(connection: sa.Connection, name: str, number: int) -> Version:
 
 def list_page(connection: sa.Connection, name: str, window: PageRequest) -> Page[Version]:
     named = models.get(connection, name).aliases
-    query = versions.select().where(versions.c.model == name)
+    query = _LISTED.where(versions.c.model == name)
     return page(connection, query, versions.c.number, window, lambda rows: [_version(r, named) for r in rows])
+
+
+def live_row(connection: sa.Connection, name: str) -> Row | None:
+    number = aliases.of_model(connection, name).get(LIVE)
+    return None if number is None else row_of(connection, name, number)
 
 
 def live_rows(connection: sa.Connection, only: Collection[str] | None) -> list[Row]:
@@ -73,7 +80,7 @@ def live_rows(connection: sa.Connection, only: Collection[str] | None) -> list[R
 
 def live_or_unfinished(connection: sa.Connection, name: str) -> dict[int, str | None]:
     """The datasets of the live version and of those that may yet go live, by version."""
-    unfinished = versions.select().where(versions.c.model == name, versions.c.status.in_(UNFINISHED))
+    unfinished = _LISTED.where(versions.c.model == name, versions.c.status.in_(UNFINISHED))
     pending = [row for row in connection.execute(unfinished) if row.request.get("promote") != "never"]
     return {row.number: row.dataset_id for row in (*live_rows(connection, [name]), *pending)}
 
@@ -85,7 +92,7 @@ def active(
     later = versions.alias()
     is_last = ~sa.exists().where(later.c.model == versions.c.model, later.c.number > versions.c.number)
     failed = (versions.c.status == "failed") & (versions.c.finished_at > since) & is_last
-    query = versions.select().where(versions.c.status.in_(UNFINISHED) | failed)
+    query = _LISTED.where(versions.c.status.in_(UNFINISHED) | failed)
     if only is not None:
         query = query.where(versions.c.model.in_(only))
     # By the alphabet, `running` comes before `queued` and `failed`.
