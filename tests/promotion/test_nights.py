@@ -1,6 +1,7 @@
-"""`if_sound` over simulated nights, in this process. `NIGHTS=365` runs a whole year of each."""
+"""`if_sound` over simulated nights, in this process. `NIGHTS=365` runs a whole year of every case."""
 
 import os
+from itertools import product
 
 import polars as pl
 import pytest
@@ -14,6 +15,9 @@ NIGHTS = int(os.environ.get("NIGHTS", 2))
 FIRST_NIGHT = 150
 LINEAR = {"algorithm": "linear", "params": {}}
 Y = pl.col("y")
+# A table that grows, and one that holds the last so many days.
+WINDOWS = [None, 120]
+CASES = list(product(BUSINESSES, WINDOWS))
 
 
 def corrupt_exports(business, rows):
@@ -54,8 +58,7 @@ def retrain(rows, live, fields=LINEAR):
     return decide(challenger, live, overruled=False), incumbent
 
 
-@pytest.mark.parametrize("window", [None, 120], ids=["growing", "rolling"])
-@pytest.mark.parametrize("make", BUSINESSES)
+@pytest.mark.parametrize(("make", "window"), CASES if NIGHTS > 2 else CASES[:: len(WINDOWS) + 1])
 def test_corrupt_exports_are_held_and_legitimate_ones_go_live(make, window):
     business, live, wrong = make(FIRST_NIGHT + NIGHTS), None, []
     for count, night in enumerate(range(FIRST_NIGHT, FIRST_NIGHT + NIGHTS)):

@@ -67,7 +67,7 @@ class _Column:
                 training_share=self._expected[at],
                 recent_share=if_any_rows(self._recent[at]),
             )
-            for at in np.flatnonzero(self._expected + self._recent)
+            for at in np.flatnonzero(self._expected + self._recent).tolist()
         ]
         return ColumnDrift(
             name=self._name,

@@ -35,7 +35,7 @@ class LabelledRows:
         if time and has_column(table, time.name, time.type):
             times = table.values(time.name)
         rows = cls(values, len(present), times)
-        return rows.take(~np.isnan(rows.truth).any(axis=1))
+        return rows.take(np.asarray(~np.isnan(rows.truth).any(axis=1)))
 
     @classmethod
     def trained_on(cls, model: Model, table: Table | None, time: Column | None = None) -> Self:

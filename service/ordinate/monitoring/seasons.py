@@ -96,7 +96,7 @@ class Seasons:
     def _length_of(self, recent: Histograms) -> int:
         """In periods: from how far its dates spread, or else from its rows, which may be denser."""
         whole = self._histograms(self._totals[-1])
-        share = min(recent.rows / whole.rows, _UNDATED_PERIODS / self._period_count)
+        share = min(int(recent.rows) / int(whole.rows), _UNDATED_PERIODS / self._period_count)
         if self._date is not None and (spread := whole.moments()[1][self._date]) > 0:
             share = np.nan_to_num(recent.moments()[1][self._date] / spread, nan=share)
         return int(np.clip(round(share * self._period_count), 1, self._period_count // 4))

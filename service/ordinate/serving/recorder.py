@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from importlib import import_module
-from time import monotonic
 
 from ordinate.arrays import Floats
 from ordinate.errors import StorageFull, Unavailable
@@ -85,9 +84,6 @@ class Recorder:
             self._waiting[key].items.append(recorded)
             self._waiting_bytes += recorded.source.nbytes + _BYTES_PER_ROW * row_count + _BYTES_PER_REQUEST
 
-    async def run(self) -> None:
-        await asyncio.gather(self._keep_storing(), self._keep_tidy())
-
     async def store_within(self, seconds: float) -> None:
         """Store what is waiting. After `seconds`, the write goes on without the caller."""
         with suppress(TimeoutError):
@@ -106,18 +102,6 @@ class Recorder:
         await self.store()
         for batch, _, _ in self._unstored:
             self._drop(batch.model, batch.row_count)
-
-    async def _keep_storing(self) -> None:
-        while True:
-            started = monotonic()
-            await self.store()
-            await asyncio.sleep(started + STORE_EVERY_SECONDS - monotonic())
-
-    async def _keep_tidy(self) -> None:
-        while True:
-            with suppress(Unavailable, StorageFull):
-                await self.tidy()
-            await asyncio.sleep(self._settings.lease_seconds)
 
     async def _store(self) -> None:
         async with self._storing:
