@@ -114,7 +114,9 @@ def test_rows_that_are_sent_again_are_not_added_again(api, name):
     assert train(api, name, sales(100, 20), append=True)["dataset"] == second["dataset"]
     overlapping = train(api, name, sales(110, 30).replace(b";N;", b"; n;"), append=True)
     assert overlapping["row_count"] == 140
-    assert "Left out 10 rows" in next(n["message"] for n in overlapping["notes"] if n["code"] == "appended")
+    for described in (overlapping, succeeded(api.get(f"/datasets/{overlapping['dataset']}"))):
+        (message,) = [note["message"] for note in described["notes"] if note["code"] == "appended"]
+        assert "Left out 10 rows" in message
     assert set(rows_of(api, overlapping["dataset"])["shop"]) == {"N", "S"}
 
 

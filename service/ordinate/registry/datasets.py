@@ -53,7 +53,7 @@ def add(connection: sa.Connection, dataset: Dataset, blob_id: str, parent_id: st
         return
     if parent_id:
         require(connection, parent_id)
-    profile = dataset.model_dump(mode="json", include={"row_count", "columns", "notes"})
+    profile = dataset.model_dump(mode="json", include={"row_count", "columns", "notes"}, exclude_none=True)
     row = {"id": dataset.id, "parent_id": parent_id, "blob_id": blob_id, "profile": profile}
     connection.execute(datasets.insert(), {**row, "created_at": now()})
 

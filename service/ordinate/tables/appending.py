@@ -15,6 +15,7 @@ _MAX_SHARE_OF_TWINS = 0.01
 # Fewer rows in the same order could also be chance.
 _SHORTEST_RUN = 10
 _HASH_BYTES = 8
+_NOTE = "appended"
 
 
 def dump_part(part: Table) -> bytes:
@@ -32,7 +33,8 @@ def concatenate(parts: Sequence[Table]) -> Table:
     if not appended:
         return first
     frame = pl.concat([part.frame for part in parts], rechunk=True)
-    return Table(frame, first.columns, [*first.notes, *appended[-1].notes])
+    earlier = [note for note in first.notes if note.code != _NOTE]
+    return Table(frame, first.columns, [*earlier, *appended[-1].notes])
 
 
 def new_rows(stored: Table, posted: Table) -> Table:
@@ -48,7 +50,7 @@ def new_rows(stored: Table, posted: Table) -> Table:
     message = f"Added {counted(added.height, 'row')} to the {stored.row_count:,} that were stored."
     if repeated := frame.height - added.height:
         message += f" Left out {counted(repeated, 'row')} that the table already had."
-    return Table(added, stored.columns, [*posted.notes, Note(code="appended", message=message)])
+    return Table(added, stored.columns, [*posted.notes, Note(code=_NOTE, message=message)])
 
 
 def _respelled(posted: pl.Series, stored: pl.Series) -> pl.Series:
