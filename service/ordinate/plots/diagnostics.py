@@ -20,15 +20,16 @@ _COOKS_DISTANCE = 0.5
 
 
 def qq(canvas: Canvas, model: Model, target: int) -> Figure:
+    name = canvas.in_title(model.targets[target])
     if (found := least_squares_residuals(model, target)) is not None:
         residuals, subtitle = found[0], f"{rows_shown(model, len(found[0]))}, as fitted"
+        if (transform := model.output.transforms[target]) != "none":
+            name = f"{transform}({name})"
     else:
         truth, predicted, subtitle = sample_predictions(model, target)
         errors = (truth - predicted)[:, None]
         residuals = Scaling.learn(errors).apply(errors)[:, 0]
-    figure, axes = canvas.chart(
-        f"Are the errors in {canvas.in_title(model.targets[target])} normal?", subtitle
-    )
+    figure, axes = canvas.chart(f"Are the errors in {name} normal?", subtitle)
     shares = (np.arange(len(residuals)) + 0.5) / len(residuals)
     normal = np.array([*map(NormalDist().inv_cdf, shares)])
     dots(axes, normal, np.sort(residuals))

@@ -34,8 +34,8 @@ def check_domain(
 
     first = entry(outside.item(0))
     place = f"row {first.row}" if first.line is None else f"row {first.row} (line {first.line})"
-    cause = (
-        f"The {transform} of {quote(column)} needs values {_NEEDS[transform]}, which fails in "
-        f"{counted(len(outside), 'row')}: {place} has {figure(values[outside[0]])}."
-    )
+    cause = f"The {transform} of {quote(column)} needs values {_NEEDS[transform]}, and "
+    cause += f"{place} has {figure(values[outside[0]])}."
+    if len(outside) > 1:
+        cause += f" It fails in {counted(len(outside), 'row')}."
     raise OutsideDomain(cause, map(entry, outside.tolist()), options=("transforms",))
