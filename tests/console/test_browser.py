@@ -52,7 +52,8 @@ def test_the_whole_journey_with_a_key_behind_a_proxy(page, closed, name):
     assert [cookie["secure"] for cookie in page.context.cookies()] == [True]
     r2 = succeeded(api.get(f"/models/{name}/metrics"))["validation"]["sales"]["r2"]
     sees(page, f"It explains {r2:.0%} of the variation in sales.")
-    assert_plots_drawn(page, 4)
+    sees(page, "The levels of region are compared with")
+    assert_plots_drawn(page, 6)
 
     follow(page, "Drift")
     sees(page, "No predictions in this period.")

@@ -96,11 +96,11 @@ def test_choices_outlast_reading_again_and_back_and_start_the_next_version(page,
     tables = succeeded(api.get("/datasets", params={"limit": 1000}))["items"]
     assert [table["name"] for table in tables if name in str(table["columns"])] == ["table.csv"]
 
-    page.go_back()
+    page.evaluate("history.back()")
     expect(page.get_by_label("Model name")).to_have_value(name)
     expect(page.locator("[name='linear.alpha']")).to_have_value("1,10,100")
     expect(page.get_by_label(f"Leave out {name}")).to_be_checked()
-    page.go_forward()
+    page.evaluate("history.forward()")
 
     follow(page, "Train again")
     press(page, "Train")
@@ -199,6 +199,6 @@ def test_a_plot_and_its_menu_agree_after_back(page, api, server_url, name):
     page.goto(f"{server_url}/console/models/{name}/versions/1")
     page.get_by_label("Effect of").select_option(index=2)
     follow(page, "Predict")
-    page.go_back()
+    page.evaluate("history.back()")
     menu = page.get_by_label("Effect of")
     expect(page.locator("figure", has=menu).locator("img")).to_have_attribute("src", menu.input_value())

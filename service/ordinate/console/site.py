@@ -17,7 +17,7 @@ from ordinate.http.gateway import Site
 
 def install(site: Site) -> Site:
     for routes in (access, assets, datasets, models, aliases, accuracy, versions, predictions, monitoring):
-        site.app.include_router(routes.router, include_in_schema=False)
+        site.app.include_router(routes.router)
     site.public += [access.SIGN_IN, *assets.PATHS]
     site.error_renderers["/|/console(/.*)?"] = error_page
     return site

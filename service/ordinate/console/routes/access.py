@@ -12,7 +12,7 @@ from ordinate.http.body import query_pairs
 from ordinate.http.call import Call, ThisCall
 from ordinate.http.upload import read_bytes
 
-router = APIRouter()
+router = APIRouter(include_in_schema=False)
 
 SIGN_IN = "/console/sign-in"
 _OWN_PAGE = re.compile(r"/console(/[\w-]+)+(\?[\w%&=+.~-]*)?", re.ASCII)

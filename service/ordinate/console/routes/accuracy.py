@@ -11,7 +11,7 @@ from ordinate.http.parameters import Name
 from ordinate.operations import actuals
 from ordinate.schemas.monitoring import ActualsMatch, ActualsRequest, Every
 
-router = APIRouter(prefix="/console/models/{name}/accuracy")
+router = APIRouter(prefix="/console/models/{name}/accuracy", include_in_schema=False)
 
 
 @router.get("")

@@ -12,7 +12,7 @@ from ordinate.names import LIVE
 from ordinate.operations import aliases, models
 from ordinate.schemas.versions import Rollback
 
-router = APIRouter(prefix="/console/models/{name}")
+router = APIRouter(prefix="/console/models/{name}", include_in_schema=False)
 
 
 @router.get("/versions/{number}/promote")

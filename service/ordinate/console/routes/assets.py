@@ -7,7 +7,7 @@ from fastapi.responses import FileResponse
 
 from ordinate.errors import NotFound
 
-router = APIRouter()
+router = APIRouter(include_in_schema=False)
 
 _FOLDER = Path(__file__).parents[1] / "static"
 _TYPES = {"console.css": "text/css", "console.js": "text/javascript", "icon.svg": "image/svg+xml"}

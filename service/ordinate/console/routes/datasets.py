@@ -21,7 +21,7 @@ from ordinate.schemas.params import PARAMS
 from ordinate.schemas.requests import TrainRequest
 from ordinate.schemas.tables import Dataset
 
-router = APIRouter(prefix="/console")
+router = APIRouter(prefix="/console", include_in_schema=False)
 
 
 @router.get("/datasets")

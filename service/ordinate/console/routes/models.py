@@ -14,7 +14,7 @@ from ordinate.operations import aliases, models, reports, training
 from ordinate.registry.paging import PageRequest
 from ordinate.schemas.common import MAX_VERSION
 
-router = APIRouter()
+router = APIRouter(include_in_schema=False)
 
 _RECENT_MOVES = PageRequest(20)
 Compared = Annotated[int, Query(ge=1, le=MAX_VERSION)]

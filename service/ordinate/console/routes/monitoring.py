@@ -15,7 +15,7 @@ from ordinate.operations import monitoring, predictions
 from ordinate.registry.paging import PageRequest
 from ordinate.schemas.monitoring import EvaluateRequest
 
-router = APIRouter(prefix=PREFIX)
+router = APIRouter(prefix=PREFIX, include_in_schema=False)
 
 _RECENT_EVALUATIONS = PageRequest(10)
 

@@ -20,7 +20,7 @@ from ordinate.schemas.predictions import PredictRequest
 from ordinate.serving.predict import Outcome
 from ordinate.tables.source import ParsedJson
 
-router = APIRouter(prefix=PREFIX)
+router = APIRouter(prefix=PREFIX, include_in_schema=False)
 
 _FILE_INTERVAL = 0.9
 # With more features than this, the form starts with the ones that matter most.

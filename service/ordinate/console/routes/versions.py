@@ -15,7 +15,7 @@ from ordinate.plots import DEFAULT_DEPTH, MAX_DEPTH
 from ordinate.schemas.versions import Version
 
 PREFIX = "/console/models/{name}/versions/{number}"
-router = APIRouter(prefix=PREFIX)
+router = APIRouter(prefix=PREFIX, include_in_schema=False)
 
 
 async def _this_version(name: Name, number: Number, call: ThisCall) -> Version:
