@@ -55,7 +55,7 @@ def has_slip(table):
     ids=["Pareto", "lognormal", "mostly zero", "Cauchy", "counts"],
 )
 def test_a_heavy_tail_is_kept_whole(draw):
-    """By chance, one such column in a thousand has a gap that only a slip would explain."""
+    """By chance, about one such column in 200 has a gap that only a slip would explain."""
     columns = (draw(np.random.default_rng(seed)) for seed in range(20))
     assert sum(has_slip({"x": np.arange(len(y)) % 7, "y": y}) for y in columns) <= 1
 

@@ -17,11 +17,10 @@ from ordinate.schemas.common import Note
 from ordinate.training.rows import TrainingRows
 
 LEAST_RATIO = 5
-FALSE_ALARMS = 1e-3
+FALSE_ALARMS = 5e-3
 # False alarms are shared out among the features in lots of this many.
 FEATURES_PER_ALARM = 10
-TAIL_ROWS = 40
-FEWEST_TAIL_ROWS = 5
+TAIL_ROWS, SHORT_TAIL_ROWS, FEWEST_TAIL_ROWS = 40, 20, 5
 LEAST_TAIL_INDEX = 0.15
 MOST_SLIPS = 5
 ROWS_PER_SLIP = 50
@@ -93,10 +92,15 @@ def _slip(name: str, values: Floats, false_alarms: float) -> Slip | None:
     distances = _distances(values)
     present = np.count_nonzero(~np.isnan(values))
     most = min(MOST_SLIPS, 1 + present // ROWS_PER_SLIP)
-    length = min(most + TAIL_ROWS + 1, present // 2 + 1, np.count_nonzero(distances))
+    length = min(
+        most + TAIL_ROWS + 1,
+        max(present // 5, min(present // 2 + 1, SHORT_TAIL_ROWS)),
+        np.count_nonzero(distances),
+    )
     furthest = np.argpartition(-distances, length)[:length]
     furthest = furthest[np.argsort(-distances[furthest], kind="stable")]
-    log_gaps = -np.diff(np.log(distances[furthest]))
+    # Ratios of distances from the median itself would make every tail look heavier than it is.
+    log_gaps = -np.diff(np.log(distances[furthest] + np.quantile(distances, 0.5)))
     for count in range(min(most, length - 1 - FEWEST_TAIL_ROWS), 0, -1):
         gap, further_in = log_gaps[count - 1], log_gaps[count:]
         tail_index = np.mean(further_in * np.arange(1, len(further_in) + 1))
