@@ -256,10 +256,8 @@ class Model:
         block = self._block_rows
         if len(source) <= block:
             return compute(self.encoder.encode(source))
-        starts = range(0, len(source), block)
-        return np.concatenate(
-            [compute(self.encoder.encode(source[at : at + block])) for at in starts], axis=-2
-        )
+        blocks = np.split(source, range(block, len(source), block))
+        return np.concatenate([compute(self.encoder.encode(rows)) for rows in blocks], axis=-2)
 
 
 def _finite(results: Floats) -> Floats:

@@ -31,7 +31,9 @@ STANDARD_ERRORS = 4
 MOST_REFINEMENTS = 3
 # Columns that are fixed within groups are evidence of an entity if two other rows agree on them this seldom.
 MOST_CHANCE = 0.2
-FEW_COMBINATIONS = 5
+FEW_COMBINATIONS = 4
+# The mean size of a row's group, over the mean size of a group.
+MOST_UNEVENNESS = 1.5
 # The share of rows that may be the only one of their entity.
 MOST_ALONE = 0.3
 PROBED_GROUPINGS = 4
@@ -99,6 +101,9 @@ class _Columns:
         self.names = sorted(repeating, key=lambda name: -len(ranked[name][0]))[:MOST_COLUMNS]
         self._values = [ranked[name][0] for name in self.names]
         self.codes = np.array([ranked[name][1] for name in self.names], np.intp).reshape(-1, len(sample))
+        # Where every feature has few values, they are the settings of a design.
+        is_design = all(len(ranked[name][0]) <= DESIGN_LEVELS for name in features)
+        self._fewest_values = DESIGN_LEVELS + 1 if is_design else FEWEST_GROUPS
         self._is_feature = np.array([name in features for name in self.names], bool)
         self._chance = np.array([_chance_of_agreeing(codes) for codes in self.codes])
 
@@ -138,7 +143,8 @@ class _Columns:
         """Split one column's groups by the features that agree within them more often than by chance.
 
         Columns that are merely correlated agree too. An entity's go further: one of them is fixed by the
-        others, or two with many values occur in only a few of their combinations.
+        others, or they occur in only a few of their combinations, and in about equal numbers unless two of
+        them have many values.
         """
         members, groups = [first], self.codes[first]
         for _ in range(MOST_REFINEMENTS + 1):
@@ -157,11 +163,11 @@ class _Columns:
             members, groups = refined, finer
         if len(members) == 1:
             return members if fixed.any() or self._is_sparse(first) else None
-        rarest, second = np.sort(self._chance[members])[:2]
-        is_few = (
-            second <= 1 / FEWEST_GROUPS and _chance_of_agreeing(groups) >= FEW_COMBINATIONS * rarest * second
-        )
-        return members if is_few else None
+        chances = np.sort(self._chance[members])
+        together = _chance_of_agreeing(groups)
+        is_few = together >= FEW_COMBINATIONS * chances.prod() * self._chance[fixed].prod()
+        is_even = together * groups.max() <= MOST_UNEVENNESS
+        return members if is_few and (is_even or chances[1] <= 1 / FEWEST_GROUPS) else None
 
     def _kappas(self, groups: Indices) -> tuple[Floats, Mask]:
         """By column, the agreement beyond chance of two rows of a group, and if it is significant."""
@@ -195,7 +201,7 @@ class _Columns:
     def _is_sparse(self, column: int) -> bool:
         """Whether the values repeat though most of those between them never occur, unlike rounded ones."""
         values = self._values[column][~np.isnan(self._values[column])]
-        if not DESIGN_LEVELS < len(values) <= self.codes.shape[1] / 2:
+        if not self._fewest_values <= len(values) <= self.codes.shape[1] / 2:
             return False
         steps = np.diff(values)
         return bool(np.median(steps) > 2.5 * steps.min())

@@ -125,7 +125,7 @@ class Splitter:
         return Validation(folds, self._sample_order, group_ids % BOOTSTRAP_GROUPS, notes=notes)
 
 
-def dense_rank(columns: Iterable[Floats]) -> Indices:
+def dense_rank(columns: Iterable[Floats | Indices]) -> Indices:
     """Each row's dense rank by the columns in turn. Rows that agree on all of them share a rank."""
     ranks = np.zeros(1, np.intp)
     for column in columns:

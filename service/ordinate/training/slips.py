@@ -90,12 +90,12 @@ def _distances(values: Floats) -> Floats:
 @np.errstate(all="ignore")
 def _slip(name: str, values: Floats, false_alarms: float) -> Slip | None:
     distances = _distances(values)
-    present = np.count_nonzero(~np.isnan(values))
+    present = int(np.count_nonzero(~np.isnan(values)))
     most = min(MOST_SLIPS, 1 + present // ROWS_PER_SLIP)
     length = min(
         most + TAIL_ROWS + 1,
         max(present // 5, min(present // 2 + 1, SHORT_TAIL_ROWS)),
-        np.count_nonzero(distances),
+        int(np.count_nonzero(distances)),
     )
     furthest = np.argpartition(-distances, length)[:length]
     furthest = furthest[np.argsort(-distances[furthest], kind="stable")]
@@ -103,9 +103,9 @@ def _slip(name: str, values: Floats, false_alarms: float) -> Slip | None:
     log_gaps = -np.diff(np.log(distances[furthest] + np.quantile(distances, 0.5)))
     for count in range(min(most, length - 1 - FEWEST_TAIL_ROWS), 0, -1):
         gap, further_in = log_gaps[count - 1], log_gaps[count:]
-        tail_index = np.mean(further_in * np.arange(1, len(further_in) + 1))
+        tail_index = float(np.mean(further_in * np.arange(1, len(further_in) + 1)))
         # Tied values, such as small counts, hide how fast the tail falls.
-        tail_index = max(tail_index, LEAST_TAIL_INDEX, 1 / (np.count_nonzero(further_in) + 2))
+        tail_index = max(tail_index, LEAST_TAIL_INDEX, 1 / (int(np.count_nonzero(further_in)) + 2))
         chance = (1 + gap / (len(further_in) * tail_index)) ** -len(further_in)
         if gap >= np.log(LEAST_RATIO) and chance < false_alarms:
             slipped = np.sort(furthest[:count])

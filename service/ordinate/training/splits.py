@@ -149,10 +149,11 @@ class Splits:
 
     def _unexplained(self, validated: Validated) -> tuple[float, float]:
         """1 - R² on shuffled rows and on new groups; NaN where there is no score."""
-        splits = (validated.splits.get(kind) for kind in ("shuffled", "by group"))
-        scores = (split and mean_r2(self._rows.y, split.predictions, self._rows.weights) for split in splits)
-        known, new = (np.nan if r2 is None else 1 - r2 for r2 in scores)
-        return known, new
+        unexplained = {}
+        for kind, split in validated.splits.items():
+            if (r2 := mean_r2(self._rows.y, split.predictions, self._rows.weights)) is not None:
+                unexplained[kind] = 1 - r2
+        return unexplained.get("shuffled", np.nan), unexplained.get("by group", np.nan)
 
     def _forward(self, groups: Indices | None) -> Validation:
         return self._splitter.forward(self._times, self._order_by, groups)
