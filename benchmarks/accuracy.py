@@ -1,129 +1,101 @@
-"""How right `auto` is on held-out rows, how honest its reported score, and how often its intervals hold."""
+"""How right `auto` is on held-out rows, and how honest its reported score."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
-from statistics import mean
+from pathlib import Path
+from statistics import geometric_mean, mean
 
 import numpy as np
 from sklearn.metrics import r2_score
 
-from benchmarks.accuracy_peer import ESTIMATORS, FILES, File, Result, peer_result, split_rows
-from benchmarks.harness import Row, reference_file
+from benchmarks.accuracy_tables import SMOOTH_SOURCES, SOURCES, peer_results, rmse, splits
+from benchmarks.harness import Row
 from ordinate.model.features import source_matrix
 from ordinate.model.model import Model
 from ordinate.schemas.tables import ReadOptions
 from ordinate.schemas.training import TrainSpec
 from ordinate.settings import Limits
-from ordinate.tables.read import read_table
+from ordinate.tables.read import read_batch, read_table
 from ordinate.tables.source import ParsedJson
 from ordinate.tables.table import Table
-from ordinate.training.rows import keep_labelled, target_matrix
 from ordinate.training.train import train
 
 CORES = 2
-QUICK_ROWS = 2000
-LEVEL = 0.9
+QUICK_TABLES = 2
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """One file's figures, averaged over its splits. `uncopied` leaves out copies of training rows."""
+class Result:
+    """`auto` on one split."""
 
-    held_out: float
-    uncopied: float
-    reported: float
-    coverage: float
-    winners: str
+    algorithm: str
+    row_count: int
+    rmse: float
+    held_out_r2: float
+    reported_r2: float
 
 
 def run_held_out(quick: bool) -> Iterator[Row]:
-    """On each file of over 300 rows, within 0.02 of the peer's best; over all, ahead of what it picks."""
-    ours, picked = [], []
-    for file in files(quick):
-        outcome = measure(file)
-        peers = [{name: peer_result(file, seed, name) for name in ESTIMATORS} for seed in range(file.splits)]
-        scores = {name: mean(split[name].held_out for split in peers) for name in ESTIMATORS}
-        best = max(scores, key=scores.__getitem__)
-        target = 1 - 0.02 / scores[best] if read(file.name).row_count > 300 else None
-        what = f"Held-out R², {file.name}, {len(peers)} splits"
-        yield score_row(what, outcome.held_out, scores[best], f"tuned {best}", target, outcome.winners)
-        ours.append(outcome.held_out)
-        picked.append(mean(peers_pick(list(split.values())) for split in peers))
-    yield score_row("Held-out R², mean of the files", mean(ours), mean(picked), "GridSearchCV's pick", 1)
+    """Within 1.05 times CatBoost's error on each table, and 0.98 of it over all; below AutoGluon's."""
+    tables = [splits(source) for source in (SOURCES[:QUICK_TABLES] if quick else SOURCES)]
+    rows = [error_row(folders, "catboost", "CatBoost", 1 / 1.05) for folders in tables]
+    yield from rows
+    yield overall_row(rows, "", 1 / 0.98)
+    yield overall_row(
+        [error_row(each[:1], "autogluon", "AutoGluon", None) for each in tables], ", first split", 1
+    )
+
+
+def run_smooth(quick: bool) -> Iterator[Row]:
+    """Where a linear model or an SVR wins, `auto` is no worse than it was in 0.1.0."""
+    for source in SMOOTH_SOURCES[:1] if quick else SMOOTH_SOURCES:
+        yield error_row(splits(source), "release", "0.1.0", 1)
 
 
 def run_honesty(quick: bool) -> Iterator[Row]:
     """The reported R² is at most 0 on noise, and within 0.03 of the held-out one past 1,000 rows."""
-    noise = mean(reported_r2(fit(noise_table(seed), ["y"])) for seed in range(20))
+    noise = mean(reported_r2(fit(noise_table(seed))) for seed in range(20))
     what = "1 - reported R², 20 tables of noise, 60 rows"
-    yield score_row(what, 1 - noise, 1, "no skill", 1, f"mean R² {noise:.3f}")
-    for file, outcome in large_outcomes(quick):
-        gap = abs(outcome.reported - outcome.held_out)
-        note = (
-            f"reported {outcome.reported:.3f}, held out {outcome.held_out:.3f}, "
-            f"or {outcome.uncopied:.3f} without copies of training rows"
-        )
-        yield Row(f"Error of the reported R², {file.name}", gap, 0.03, "allowed", 1, "", note)
+    yield Row(what, 1 - noise, 1, "no skill", 1, "", f"mean R² {noise:.3f}", higher_is_better=True)
+    for source in () if quick else SOURCES:
+        results = [measure(folder) for folder in splits(source)]
+        if results[0].row_count > 1000:
+            reported, held_out = mean(r.reported_r2 for r in results), mean(r.held_out_r2 for r in results)
+            what, note = f"Error of the reported R², {source.title}", f"{reported:.3f} for {held_out:.3f}"
+            yield Row(what, abs(reported - held_out), 0.03, "allowed", 1, "", note)
 
 
-def run_coverage(quick: bool) -> Iterator[Row]:
-    """A 90% interval holds 87 to 95% of the held-out rows."""
-    for file, outcome in large_outcomes(quick):
-        allowed = 0.03 if outcome.coverage < LEVEL else 0.05
-        what, note = f"Error of the 90% interval's coverage, {file.name}", f"covers {outcome.coverage:.1%}"
-        yield Row(what, abs(outcome.coverage - LEVEL), allowed, "allowed", 1, "", note)
+def error_row(folders: Sequence[Path], peer: str, against: str, target: float | None) -> Row:
+    ours = [measure(folder) for folder in folders]
+    theirs = [rmse(f, r["predictions"]) for f, r in zip(folders, peer_results(peer, folders), strict=True)]
+    tally = Counter(result.algorithm for result in ours)
+    note = ", ".join(f"{algorithm} x{count}" for algorithm, count in tally.items())
+    errors = geometric_mean(result.rmse for result in ours), geometric_mean(theirs)
+    return Row(f"Held-out RMSE, {folders[0].parent.name}", *errors, against, target, "", note)
 
 
-def score_row(what: str, ours: float, peer: float, against: str, target: float | None, note: str = "") -> Row:
-    return Row(what, ours, peer, against, target, "", note, higher_is_better=True)
-
-
-def peers_pick(results: list[Result]) -> float:
-    """The held-out R² of the search's winner. A sample would handicap SVR there, so then hindsight picks."""
-    if any(result.sampled for result in results):
-        return max(result.held_out for result in results)
-    return max(results, key=lambda result: result.searched).held_out
-
-
-def files(quick: bool) -> list[File]:
-    return [file for file in FILES if not quick or read(file.name).row_count < QUICK_ROWS]
-
-
-def large_outcomes(quick: bool) -> Iterator[tuple[File, Outcome]]:
-    return ((file, measure(file)) for file in files(quick) if read(file.name).row_count > 1000)
+def overall_row(rows: Sequence[Row], which: str, target: float) -> Row:
+    relative = geometric_mean(row.ours / row.peer for row in rows)
+    what = f"Held-out RMSE over the peer's, geometric mean of {len(rows)} tables{which}"
+    return Row(what, relative, 1, rows[0].against, target, "")
 
 
 @cache
-def read(name: str) -> Table:
-    return read_table(reference_file(name).read_bytes(), ReadOptions(), Limits())
+def measure(folder: Path) -> Result:
+    model = fit(read_table((folder / "train.csv").read_bytes(), ReadOptions(), Limits()))
+    columns = [*(feature.column for feature in model.features), *model.target_columns]
+    unseen = read_batch((folder / "test.csv").read_bytes(), columns, ReadOptions(), Limits()).table
+    predictions = model.predict(source_matrix(unseen, model.features))[:, 0]
+    held_out = r2_score(unseen.values(model.targets[0]), predictions)
+    card = model.card
+    return Result(card.algorithm, card.row_count, rmse(folder, predictions), held_out, reported_r2(model))
 
 
-@cache
-def measure(file: File) -> Outcome:
-    table = read(file.name)
-    targets = [table.columns[position].name for position in file.targets]
-    table = keep_labelled(table, targets)
-    splits = [measure_split(table, targets, seed) for seed in range(file.splits)]
-    *figures, winners = zip(*splits, strict=True)
-    tally = ", ".join(f"{name} x{winners.count(name)}" for name in sorted(set(winners)))
-    return Outcome(*map(mean, figures), tally)
-
-
-def measure_split(table: Table, targets: list[str], seed: int) -> tuple[float, float, float, float, str]:
-    seen, unseen = (replace(table, frame=table.frame[rows]) for rows in split_rows(table.row_count, seed))
-    model = fit(seen, targets)
-    source, truth = source_matrix(unseen, model.features), target_matrix(unseen, targets)
-    predictions = model.predict(source)
-    lower, upper = model.interval(source, predictions, LEVEL)
-    coverage = float(((lower <= truth) & (truth <= upper)).mean())
-    new = model.training_sample.find(source) < 0
-    uncopied = r2_score(truth[new], predictions[new])
-    return r2_score(truth, predictions), uncopied, reported_r2(model), coverage, model.card.algorithm
-
-
-def fit(table: Table, targets: list[str]) -> Model:
-    return train(table, TrainSpec(target=targets), Limits(), threads=CORES, progress=lambda _: None)
+def fit(table: Table) -> Model:
+    spec = TrainSpec(target=table.columns[-1].name)
+    return train(table, spec, Limits(), threads=CORES, progress=lambda _: None)
 
 
 def reported_r2(model: Model) -> float:

@@ -3,81 +3,52 @@
 import io
 import json
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from pathlib import Path
+from statistics import geometric_mean
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import polars as pl
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
-from sklearn.metrics import r2_score
-from sklearn.model_selection import GridSearchCV, KFold, cross_validate
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.svm import SVR
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.model_selection import cross_validate
 
 from benchmarks import ours
-from benchmarks.harness import Row, alternate, friedman, plane, reference_file, timed
+from benchmarks.accuracy_tables import SOURCES, peer_results, rmse, splits
+from benchmarks.harness import Row, alternate, friedman, plane, timed
 from benchmarks.load import predictions
 from benchmarks.processes import MIB
 from benchmarks.workloads import as_csv, as_frame, training_table
 
 CORES = 2
-GRID = [
-    {"model": [LinearRegression()]},
-    {"model": [DecisionTreeRegressor(random_state=0)], "model__min_samples_leaf": [5, 10, 20, 40, 80]},
-    {"model": [SVR()], "model__C": [1, 10], "model__gamma": [0.1, 0.3]},
-]
+# From 300 to 15,000 rows, with and without categories. The peers would take many minutes on all fifteen.
+TIMED_TABLES = ("Auto", "Concrete_Data", "SaratogaHouses", "abalone", "SeoulBikeData", "housing")
+TIMED_PEERS = {"catboost_validated": ("CatBoost, five folds and a refit", 3), "autogluon": ("AutoGluon", 8)}
 shared_server = cache(ours.warm_server)
 
 
-def grid_search_script(csv: bytes, target: str) -> Any:
-    """What a data scientist writes in place of `auto`. Returns the function that predicts."""
-    X = pd.read_csv(io.BytesIO(csv))
-    y = X.pop(target)
-    prepare = make_column_transformer(
-        (make_pipeline(SimpleImputer(), StandardScaler()), make_column_selector(dtype_include="number")),
-        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-    )
-    pipeline = Pipeline([("prepare", prepare), ("model", LinearRegression())])
-    search = GridSearchCV(pipeline, GRID, cv=KFold(5, shuffle=True, random_state=0), n_jobs=CORES)
-    search.fit(X, (y - y.mean()) / y.std())
-    return lambda rows: search.predict(pd.read_csv(io.BytesIO(rows))) * y.std() + y.mean()
+def run_tuned(quick: bool) -> Iterator[Row]:
+    titles = TIMED_TABLES[:1] if quick else TIMED_TABLES
+    folders = [splits(source)[0] for source in SOURCES if source.title in titles]
+    mine = [time_to_live(folder) for folder in folders]
+    for peer, (name, target) in TIMED_PEERS.items():
+        theirs = [
+            each["read_seconds"] + each["fit_seconds"] for each in peer_results(peer, folders, fresh=True)
+        ]
+        for folder, my_seconds, their_seconds in zip(folders, mine, theirs, strict=True):
+            yield Row(f"{folder.parent.name} to a validated, live model", my_seconds, their_seconds, name)
+        what = f"File to a validated, live model, geometric mean of {len(folders)}"
+        yield Row(what, geometric_mean(mine), geometric_mean(theirs), name, target)
 
 
-def tuned_against_script(name: str, table: pl.DataFrame, target: str) -> Iterator[Row]:
-    """Both sides learn from the same 80% of the rows and are scored on the rest."""
-    table, cut = table.sample(fraction=1, shuffle=True, seed=0), len(table) * 4 // 5
-    csv, unseen, truth = as_csv(table[:cut]), as_csv(table[cut:].drop(target)), table[cut:][target]
-    server = shared_server()
-    mine, script = alternate(
-        lambda: server.train(name, csv, target=target), lambda: grid_search_script(csv, target), repeats=3
-    )
-    assert "live" in mine.result["aliases"]
-    peer, note = "pandas + GridSearchCV", f"{cut:,} rows; chose {mine.result['algorithm']}"
-    yield Row(f"{name}.csv to a tuned, live model", mine.seconds, script.seconds, peer, 10, note=note)
-    my_r2 = r2_score(truth, predictions(server.predict(name, unseen, "text/csv").send()))
-    yield r2_row(f"{name}.csv", my_r2, r2_score(truth, script.result(unseen)), peer)
-
-
-def r2_row(what: str, mine: float, theirs: float, against: str) -> Row:
-    target, note = (theirs - 0.01) / theirs, "the target is 0.01 below the peer"
-    return Row(f"{what}, R² on unseen rows", mine, theirs, against, target, "", note, higher_is_better=True)
-
-
-def run_abalone(quick: bool) -> Iterator[Row]:
-    table = pl.read_csv(reference_file("abalone.csv"), has_header=False)
-    yield from tuned_against_script("abalone", table, table.columns[-1])
-
-
-def run_housing(quick: bool) -> Iterator[Row]:
-    table = pl.read_csv(reference_file("housing.csv"))
-    table = table.sample(4000, seed=0) if quick else table
-    yield from tuned_against_script("housing", table, "median_house_value")
+def time_to_live(folder: Path) -> float:
+    csv = (folder / "train.csv").read_bytes()
+    server, target = shared_server(), pl.read_csv(csv, n_rows=0).columns[-1]
+    timing = timed(lambda: server.train(folder.parent.name.lower(), csv, target=target))
+    assert "live" in timing.result["aliases"]
+    return timing.seconds
 
 
 def validate_and_fit(frame: Any) -> Any:
@@ -135,18 +106,19 @@ def run_upload(quick: bool) -> Iterator[Row]:
 def run_million(quick: bool) -> Iterator[Row]:
     rows, server = 100_000 if quick else 1_000_000, ours.warm_server()
     table, unseen = as_frame(*friedman(rows, 20)), as_frame(*friedman(50_000, 20, seed=1))
-    csv, X, y = as_csv(table), table.drop("y").to_numpy(), table["y"].to_numpy()
+    csv = as_csv(table)
     peak, mine = server.process.peak_during(lambda: timed(lambda: server.train("large", csv, target="y")))
-    my_r2 = r2_score(unseen["y"], predictions(server.predict("large", as_csv(unseen), "text/csv").send()))
+    predicted = predictions(server.predict("large", as_csv(unseen), "text/csv").send())
     server.process.stop()
     what, note = f"`auto` on {rows:,} x 20 as CSV", f"chose {mine.result['algorithm']}"
     yield Row(f"{what}, peak memory", peak, 4096, "limit", 1, "MiB", "all processes")
-    one_tree = timed(lambda: DecisionTreeRegressor().fit(X, y)).seconds
-    yield Row(what, mine.seconds, one_tree, "one scikit-learn tree", None if quick else 1 / 3, note=note)
-
-    def score_tree(leaf: int) -> float:
-        tree = DecisionTreeRegressor(min_samples_leaf=leaf).fit(X, y)
-        return float(tree.score(unseen.drop("y").to_numpy(), unseen["y"]))
-
-    with ThreadPoolExecutor(CORES) as pool:
-        yield r2_row(what, my_r2, max(pool.map(score_tree, (15, 30))), "tuned scikit-learn tree")
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        (folder / "train.csv").write_bytes(csv)
+        unseen.write_csv(folder / "test.csv")
+        [peer] = peer_results("catboost", [folder])
+        yield Row(
+            what, mine.seconds, peer["fit_seconds"], "one CatBoost fit", None if quick else 0.5, note=note
+        )
+        errors = rmse(folder, predicted), rmse(folder, peer["predictions"])
+        yield Row(f"{what}, RMSE on unseen rows", *errors, "CatBoost", 1, "")

@@ -7,8 +7,10 @@ A folder holds train.csv and test.csv, with the target last. The peer's predicti
 """
 
 import json
+import os
 import sys
 import time
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,42 +18,60 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-CORES = 2
+CORES = len(os.sched_getaffinity(0))
+
+Predict = Callable[[pd.DataFrame], np.ndarray]
 
 
-def catboost(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
+def catboost(train: pd.DataFrame, scratch: str) -> Predict:
     from catboost import CatBoostRegressor
 
     X, y = train.iloc[:, :-1], train.iloc[:, -1]
     categories = list(X.select_dtypes(exclude=["number", "bool"]))
+
+    def prepared(rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.fillna(dict.fromkeys(categories, "")) if categories else rows
+
     model = CatBoostRegressor(thread_count=CORES, verbose=False, allow_writing_files=False)
-    as_text = dict.fromkeys(categories, object)
-    X, X_test = (rows[X.columns].astype(as_text).fillna(dict.fromkeys(categories, "")) for rows in (X, test))
-    return model.fit(X, y, cat_features=categories).predict(X_test)
+    model.fit(prepared(X), y, cat_features=categories)
+    return lambda rows: model.predict(prepared(rows), thread_count=CORES)
 
 
-def catboost_validated(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
+def catboost_validated(train: pd.DataFrame, scratch: str) -> Predict:
     folds = np.arange(len(train)) % 5
     for fold in range(5):
-        catboost(train[folds != fold], train[folds == fold])
-    return catboost(train, test)
+        catboost(train[folds != fold], scratch)(train[folds == fold].iloc[:, :-1])
+    return catboost(train, scratch)
 
 
-def autogluon(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
+def autogluon(train: pd.DataFrame, scratch: str) -> Predict:
     from autogluon.tabular import TabularPredictor
 
-    with TemporaryDirectory() as folder:
-        model = TabularPredictor(train.columns[-1], problem_type="regression", path=folder, verbosity=0)
-        model.fit(train, presets="medium", excluded_model_types=["NN_TORCH", "FASTAI"], num_cpus=CORES)
-        return model.predict(test).to_numpy()
+    model = TabularPredictor(train.columns[-1], problem_type="regression", path=scratch, verbosity=0)
+    model.fit(train, presets="medium", excluded_model_types=["NN_TORCH", "FASTAI"], num_cpus=CORES)
+    return lambda rows: model.predict(rows).to_numpy()
 
 
 def run(peer: str, folder: Path) -> None:
-    test = pd.read_csv(folder / "test.csv")
-    start, cpu_start = time.perf_counter(), time.process_time()
-    predictions = globals()[peer](pd.read_csv(folder / "train.csv"), test)
-    times = {"seconds": time.perf_counter() - start, "cpu_seconds": time.process_time() - cpu_start}
-    (folder / f"{peer}.json").write_text(json.dumps(times | {"predictions": predictions.tolist()}))
+    test = pd.read_csv(folder / "test.csv").iloc[:, :-1]
+    with TemporaryDirectory() as scratch:
+        start = time.perf_counter()
+        train = pd.read_csv(folder / "train.csv")
+        read = time.perf_counter()
+        predict = globals()[peer](train, scratch)
+        fitted = time.perf_counter()
+        predict_times = []
+        for _ in range(3):
+            before = time.perf_counter()
+            predictions = predict(test)
+            predict_times.append(time.perf_counter() - before)
+    result = {
+        "read_seconds": read - start,
+        "fit_seconds": fitted - read,
+        "predict_seconds": float(np.median(predict_times)),
+        "predictions": predictions.tolist(),
+    }
+    (folder / f"{peer}.json").write_text(json.dumps(result))
 
 
 if __name__ == "__main__":
