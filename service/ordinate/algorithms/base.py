@@ -135,10 +135,8 @@ class Predictor(ABC):
         """The tests that each row passes, in words, where the model has any."""
         return None
 
-    def exact_interval(
-        self, X: Floats, level: float, *, of_mean: bool = False
-    ) -> tuple[Floats, Floats] | None:
-        """The lower and upper limits of a new row, or of the mean response, where theory gives them."""
+    def exact_interval(self, X: Floats, level: float, *, of_mean: bool = False) -> Floats | None:
+        """The limits `(2, rows, targets)` of a new row, or of the mean response, where theory gives them."""
         return None
 
 

@@ -31,6 +31,10 @@ class TrainingRows:
     interactions: Sequence[tuple[int, ...]] = ()
     errors: ErrorStructure = field(default_factory=ErrorStructure)
 
+    @property
+    def has_dates(self) -> bool:
+        return any(feature.type == "datetime" for feature in self.features)
+
     def take(self, rows: Indices) -> "TrainingRows":
         weights = None if self.weights is None else self.weights[rows]
         errors = self.errors.take(rows)

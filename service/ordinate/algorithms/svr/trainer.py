@@ -71,6 +71,8 @@ class SvrTrainer(Trainer):
     def relevance_grid(self, problem: Problem, *, few: bool) -> list[Params]:
         """Candidates with `relevance`: the whole grid, or a few that show whether an SVR suits the rows."""
         paths = _FEW_CANDIDATES if few else _whole_grid(problem)
+        if few and len(problem.terms) <= _FEW_TERMS:
+            paths = paths + _GRID_FOR_FEW_TERMS
         candidates = _candidates(problem, paths, 1 / max(len(problem.terms), 1))
         return [params | {"relevance": True} for params in candidates]
 

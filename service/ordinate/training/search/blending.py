@@ -7,11 +7,15 @@ import numpy as np
 
 from ordinate.algorithms.blend.predictor import MAX_MEMBERS
 from ordinate.arrays import Floats, Mask
+from ordinate.model.encoding.learning import Scheme
 from ordinate.schemas.params import BLEND
+from ordinate.training.rows import TrainingRows
 from ordinate.training.search.trials import Candidate, Family, Trial
 
 STEPS = 20
 PARTS = 5
+# How far past the target's training range a member may predict, as a share of that range.
+TARGET_MARGIN = 0.05
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -29,7 +33,7 @@ def blend_weights(trials: Sequence[Trial], groups: Mask | None = None) -> dict[t
     return {(int(place), best[place]): float(weights[place]) for place in np.flatnonzero(weights)}
 
 
-def blend(trials: Sequence[Trial]) -> tuple[Candidate, Trial]:
+def blend(trials: Sequence[Trial], rows: TrainingRows) -> tuple[Candidate, Trial]:
     """The blend of these successful trials, and a trial of blending itself.
 
     The blend's own errors are too small, since its weights were chosen on them. In the trial, each part of
@@ -39,12 +43,11 @@ def blend(trials: Sequence[Trial]) -> tuple[Candidate, Trial]:
     parts = np.arange(len(held_out.group_weights)) % PARTS
     fair = _mix(trials, weights)
     for part in np.unique(parts) if len(parts) > 1 else ():
-        rows = parts[held_out.groups] == part
-        fair[rows] = _mix(trials, blend_weights(trials, parts != part))[rows]
-    members = [(weight, _clipped(trials[place].candidate(i))) for (place, i), weight in weights.items()]
+        own = parts[held_out.groups] == part
+        fair[own] = _mix(trials, blend_weights(trials, parts != part))[own]
+    members = [(weight, _tamed(trials[place].candidate(i), rows)) for (place, i), weight in weights.items()]
     members.sort(key=lambda member: -member[0])
-    first = trials[0].family
-    family = Family(BLEND, [{}], first.scheme, first.output.transformed("none"))
+    family = Family(BLEND, [{}], Scheme(), rows.output.transformed("none"))
     candidate = Candidate(family, _mix(trials, weights), members)
     return candidate, Trial(family, held_out, fair[np.newaxis], [family.output])
 
@@ -66,10 +69,17 @@ def _mix(trials: Sequence[Trial], weights: dict[tuple[int, int], float]) -> Floa
     return np.asarray(sum(weight * trials[place].predictions[i] for (place, i), weight in weights.items()))
 
 
-def _clipped(member: Candidate) -> Candidate:
-    """Clipping changes no fit. It keeps a line from carrying a whole blend away on a far row."""
-    family = member.family
-    return replace(member, family=replace(family, scheme=replace(family.scheme, clip=True)))
+def _tamed(member: Candidate, rows: TrainingRows) -> Candidate:
+    """Held to the training ranges, so that it cannot carry the blend away on a far row. Its fit is the same.
+
+    A trend in time has reason to leave the target's range.
+    """
+    family, output = member.family, member.family.output
+    if not rows.has_dates:
+        margin = TARGET_MARGIN * rows.y.max(axis=0) - TARGET_MARGIN * rows.y.min(axis=0)
+        limits = rows.y.min(axis=0) - margin, rows.y.max(axis=0) + margin
+        output = output.bounded(*np.clip(limits, output.minimum, output.maximum))
+    return replace(member, family=replace(family, scheme=replace(family.scheme, clip=True), output=output))
 
 
 def _best_on(trial: Trial, groups: Mask) -> int:

@@ -1,6 +1,8 @@
 """The candidates that a request stands for, simplest first."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from math import inf
 
 from ordinate.algorithms import trainer
 from ordinate.algorithms.base import Problem
@@ -10,10 +12,12 @@ from ordinate.model.encoding.learning import Scheme
 from ordinate.schemas.params import PARAMS, LinearParams, Params
 from ordinate.schemas.training import TrainSpec
 from ordinate.training.rows import TrainingRows
-from ordinate.training.search.trials import Family
+from ordinate.training.search.trials import Family, Trial
 
 # With fewer rows, boosting has nothing to add to the simpler algorithms.
 FEWEST_BOOSTED_ROWS = 40
+# The most loss that a promising SVR has, as shares of boosting's and of the linear models'.
+_SVR_LEAD, _SVR_LAG = 0.98, 1.05
 # A lasso this strong leaves only the intercept.
 [_MEAN_PARAMS] = LinearParams(alpha=2, l1_ratio=1).candidates()
 
@@ -49,14 +53,9 @@ def varied_families(
 ) -> list[Family]:
     """Each algorithm's grid, on the plain inputs and on the better ones given. Only a line is not clipped."""
     clipped, families = Scheme(clip=True), []
-    is_better = scheme != clipped or output is not rows.output
     algorithms = searched_algorithms(spec)
     if "linear" in algorithms:
-        grid = trainer("linear").grid(problem)
-        families.append(Family("linear", [p for p in grid if _is_straight(p)], Scheme(), rows.output))
-        families.append(Family("linear", [p for p in grid if not _is_straight(p)], clipped, rows.output))
-        if is_better:
-            families.append(Family("linear", grid, scheme, output))
+        families += _linear_families(problem, rows.output, scheme, output)
     if "tree" in algorithms:
         families.append(Family("tree", trainer("tree").grid(problem), Scheme(), rows.output))
     if "svr" in algorithms:
@@ -67,6 +66,16 @@ def varied_families(
             own = (clipped, rows.output) if params["start"] == "constant" else (scheme, output)
             families += _staged_apart(Family("boosted", [params], _for_boosting(own[0]), own[1]))
     return [family for family in families if family.candidates]
+
+
+def promising_svr(trials: Sequence[Trial]) -> Family | None:
+    """The family of the first few SVRs, unless boosting leaves little hope for the whole grid."""
+    losses = {trial.family.algorithm: trial.loss for trial in sorted(trials, key=lambda trial: -trial.loss)}
+    svr = next((trial for trial in trials if trial.family.algorithm == "svr"), None)
+    if svr is None or "boosted" not in losses:
+        return svr.family if svr else None
+    leads = svr.loss < _SVR_LEAD * losses["boosted"] and svr.loss < _SVR_LAG * losses.get("linear", inf)
+    return svr.family if leads else None
 
 
 def further_svr_families(rows: TrainingRows, first: Family) -> list[Family]:
@@ -80,8 +89,23 @@ def mean_family(rows: TrainingRows) -> Family:
     return Family("linear", [_MEAN_PARAMS], Scheme(), rows.output)
 
 
-def _is_straight(params: Params) -> bool:
-    return not (params["knots"] or params["pairs"])
+def _linear_families(
+    problem: Problem, plain: OutputStage, scheme: Scheme, output: OutputStage
+) -> list[Family]:
+    """A line on logarithms, even with a few pairs, is easier to read than one with bends."""
+    grid, clipped = trainer("linear").grid(problem), Scheme(clip=True)
+    straight = [params for params in grid if not (params["knots"] or params["pairs"])]
+    line = Family("linear", straight, Scheme(), plain)
+    curved = Family("linear", [params for params in grid if params not in straight], clipped, plain)
+    if scheme == clipped and output is plain:
+        return [line, curved]
+    unbent = Family("linear", [params for params in grid if not params["knots"]], scheme, output)
+    return [
+        line,
+        unbent,
+        curved,
+        Family("linear", [params for params in grid if params["knots"]], scheme, output),
+    ]
 
 
 def _for_boosting(scheme: Scheme) -> Scheme:

@@ -1,5 +1,6 @@
 """Whether logarithms and codes make better inputs. A ridge regression tells, since it costs little."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -15,12 +16,13 @@ from ordinate.training.search.cross_validation import CrossValidator
 from ordinate.training.search.trials import Family
 
 _RIDGES = LinearParams(alpha=[1e-4, 0.01, 0.3]).candidates()
+_BENT = [*_RIDGES, *LinearParams(alpha=1e-3, knots=3).candidates()]
 _SAMPLE_ROWS = 10_000
 _LEAST_SKEWNESS = 0.3
 # A logarithm predicts at most so many times the largest target.
-_ROOM, _ROOM_IN_TIME = 1.5, 10
-# The share of the loss that must go. Codes add terms, and mend any curve as well, so they must gain more.
-_LOG_GAIN, _CODE_GAIN = 0.01, 0.15
+_ROOM, _ROOM_IN_TIME = 1.25, 10
+# The share of the loss that must go. Codes add terms, so they must gain more.
+_LOG_GAIN, _CODE_GAIN = 0.01, 0.1
 
 
 def choose_inputs(
@@ -36,19 +38,25 @@ def choose_inputs(
     if may_transform_target and (logged := _logged(rows)).has_transform:
         outputs.append(logged)
     families = [Family("linear", _RIDGES, scheme, output) for scheme, output in product(schemes, outputs)]
+    best = _best(validator, validation, families, [_log_surcharge(family, rows) for family in families])
     if code_features(rows.features, rows.source):
-        families += [Family("linear", _RIDGES, Scheme(clip=True, codes=True), output) for output in outputs]
-    if len(families) == 1:
-        return schemes[0], outputs[0]
-    losses = [trial.loss for trial in validator.run(families, validation, lambda _: None)]
-    charged = [loss * _surcharge(family, rows) for loss, family in zip(losses, families, strict=True)]
-    best = families[int(np.argmin(charged))]
+        # A code's mean mends a curve too, so it has to beat a line that may bend.
+        rivals = [replace(best, candidates=_BENT), replace(best, scheme=replace(best.scheme, codes=True))]
+        best = _best(validator, validation, rivals, [1, 1 + _CODE_GAIN])
     return best.scheme, best.output
 
 
-def _surcharge(family: Family, rows: TrainingRows) -> float:
-    logs = (family.scheme.skewed != "none") + (family.output is not rows.output)
-    return 1 + _LOG_GAIN * logs + _CODE_GAIN * family.scheme.codes
+def _best(
+    validator: CrossValidator, validation: Validation, families: list[Family], surcharges: list[float]
+) -> Family:
+    if len(families) == 1:
+        return families[0]
+    losses = [trial.loss for trial in validator.run(families, validation, lambda _: None)]
+    return families[int(np.argmin(np.multiply(losses, surcharges)))]
+
+
+def _log_surcharge(family: Family, rows: TrainingRows) -> float:
+    return 1 + _LOG_GAIN * ((family.scheme.skewed != "none") + (family.output is not rows.output))
 
 
 def _logged(rows: TrainingRows) -> OutputStage:
@@ -58,7 +66,7 @@ def _logged(rows: TrainingRows) -> OutputStage:
     transforms: list[Transform] = ["log" if own else "none" for own in suits]
     shifts = [_shift(y) if own else 0.0 for y, own in zip(rows.y.T, suits, strict=True)]
     # An exponential runs wild on an odd row, and only a trend has reason to go far past the training rows.
-    room = _ROOM_IN_TIME if any(feature.type == "datetime" for feature in rows.features) else _ROOM
+    room = _ROOM_IN_TIME if rows.has_dates else _ROOM
     ceiling = np.where(suits, np.maximum(room * rows.y.max(axis=0), rows.output.minimum), np.inf)
     output = rows.output.transformed(transforms, shifts)
     return output.bounded(output.minimum, np.minimum(output.maximum, ceiling))

@@ -5,6 +5,7 @@ from math import isfinite
 
 import numpy as np
 
+from ordinate.algorithms.base import FitFailed
 from ordinate.formatting import percent
 from ordinate.model.scores import mean_r2
 from ordinate.schemas.common import Note
@@ -52,11 +53,11 @@ def failure_notes(trials: Sequence[Trial]) -> Iterator[Note]:
         yield Note(code="candidates_failed", message=message)
 
 
-def runner_up_note(failed: Candidate, cause: str) -> Note:
+def runner_up_note(failed: Candidate, error: FitFailed) -> Note:
     message = (
         f"A {failed.algorithm} model validated best, but failed on all the rows, so this is the next best."
     )
-    return Note(code="runner_up", message=f"{message} {cause}")
+    return Note(code="runner_up", message=f"{message} {error.cause}")
 
 
 def _entry(trial: Trial, position: int, *, chosen: bool) -> LeaderboardEntry:

@@ -11,20 +11,23 @@ from ordinate.training.search.trials import Trial
 SMALLEST_TIE = 1e-6
 LARGEST_TIE = 0.005
 # A share of the best candidate's error that is not worth a more complex model.
-NEGLIGIBLE_SHARE = 0.005
+NEGLIGIBLE_SHARE = 0.003
 
 
 class Selector:
     """Chooses among successful trials on the same rows, given simplest first.
 
-    If the first is a `baseline`, such as the mean, the others must beat it by a standard error, however wide.
+    `tie_widths` says for each trial within how many standard errors of the best it still wins. Without
+    them the best wins. A `baseline`, such as the mean, comes first, and its tie has no upper limit.
     """
 
-    def __init__(self, trials: Sequence[Trial], *, prefer_simple: bool, baseline: bool = False) -> None:
+    def __init__(
+        self, trials: Sequence[Trial], tie_widths: Sequence[float] | None, *, baseline: bool = False
+    ) -> None:
         fitted = [np.flatnonzero(np.isfinite(trial.losses)) for trial in trials]
         self._candidates = [(trial, int(i)) for trial, own in zip(trials, fitted, strict=True) for i in own]
         self._starts = np.cumsum([0, *map(len, fitted)])
-        self._prefer_simple, self._baseline = prefer_simple, baseline
+        self._tie_widths, self._baseline = tie_widths, baseline
         self._groups, self._sizes = trials[0].held_out.groups, trials[0].held_out.group_weights
         self._losses = np.array([trial.group_losses[i] for trial, i in self._candidates])
 
@@ -54,16 +57,19 @@ class Selector:
         """The candidate that wins under each weighting `(weightings, groups)` of the groups."""
         each, row_counts = np.arange(len(weights)), weights @ self._sizes
         losses = self._losses @ weights.T / row_counts
-        shortlist, best = self._shortlist(losses), losses.argmin(axis=0)
+        shortlist, best = self._shortlist(losses), np.asarray(losses.argmin(axis=0))
+        if self._tie_widths is None:
+            return best
         gaps = losses[shortlist, each] - losses[best, each]
         scatter = self._losses[shortlist] - self._losses[best] - gaps[..., None] * self._sizes
         standard_errors = np.sqrt((weights * scatter**2).sum(axis=2)) / row_counts
-        # A tie is within one standard error, but never so wide as to matter, nor so narrow as to be none.
+        standard_errors *= np.repeat(self._tie_widths, 2)[:, np.newaxis]
+        # A tie is never so wide as to matter, nor so narrow as to be none.
         wide = np.fmax(standard_errors, np.maximum(NEGLIGIBLE_SHARE * losses[best, each], SMALLEST_TIE))
         ties = np.minimum(wide, np.maximum(LARGEST_TIE, 1 / row_counts))
         if self._baseline:
             ties[0] = np.fmax(ties[0], standard_errors[0])
-        return np.asarray(shortlist[(gaps <= ties * self._prefer_simple).argmax(axis=0), each])
+        return np.asarray(shortlist[(gaps <= ties).argmax(axis=0), each])
 
     def _shortlist(self, losses: Floats) -> Indices:
         """For each weighting, in order of simplicity: every trial's simplest candidate, and its best."""
