@@ -6,7 +6,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal, Self
 
 import numpy as np
@@ -60,8 +60,8 @@ class ErrorStructure:
     lines: Counts | None = None
 
     def take(self, rows: Indices) -> Self:
-        by_row = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        return replace(self, **{name: values[rows] for name, values in by_row.items()})
+        by_row = (self.groups, self.time, self.rows, self.lines)
+        return type(self)(self.covariance, *(None if values is None else values[rows] for values in by_row))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class BoostedPredictor(Predictor):
         return _predict(X, *self._arguments)
 
     @cached_property
-    def _arguments(self) -> tuple[object, ...]:
+    def _arguments(self) -> tuple[Any, ...]:
         return tuple(array for name, array in self.arrays().items() if name != "covers")
 
     def arrays(self) -> Arrays:
@@ -97,7 +97,7 @@ class BoostedPredictor(Predictor):
         self, terms: Sequence[Term], targets: Sequence[str], importances: list[Importance]
     ) -> BoostedSummary:
         _, tree_count, depth = self.columns.shape
-        names = [terms[index].name for index in np.flatnonzero(self.slopes.any(axis=0))]
+        names = [term.name for term, used in zip(terms, self.slopes.any(axis=0), strict=True) if used]
         return BoostedSummary(importances=importances, trees=tree_count, depth=depth, linear_terms=names)
 
 

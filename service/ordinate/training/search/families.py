@@ -9,7 +9,7 @@ from ordinate.algorithms.base import Problem
 from ordinate.algorithms.output import OutputStage
 from ordinate.algorithms.svr.trainer import TRAINER as SVR
 from ordinate.model.encoding.learning import Scheme
-from ordinate.schemas.params import PARAMS, LinearParams, Params
+from ordinate.schemas.params import PARAMS, LinearParams
 from ordinate.schemas.training import TrainSpec
 from ordinate.training.rows import TrainingRows
 from ordinate.training.search.trials import Family, Trial
@@ -18,6 +18,8 @@ from ordinate.training.search.trials import Family, Trial
 FEWEST_BOOSTED_ROWS = 40
 # The most loss that a promising SVR has, as shares of boosting's and of the linear models'.
 _SVR_LEAD, _SVR_LAG = 0.98, 1.05
+# Past this, the gain is not worth two more kernel fits in every fold.
+_MOST_TUNED_ROWS = 10_000
 # A lasso this strong leaves only the intercept.
 [_MEAN_PARAMS] = LinearParams(alpha=2, l1_ratio=1).candidates()
 
@@ -74,6 +76,8 @@ def promising_svr(trials: Sequence[Trial]) -> Family | None:
     svr = next((trial for trial in trials if trial.family.algorithm == "svr"), None)
     if svr is None or "boosted" not in losses:
         return svr.family if svr else None
+    if len(svr.held_out.truth) > _MOST_TUNED_ROWS:
+        return None
     leads = svr.loss < _SVR_LEAD * losses["boosted"] and svr.loss < _SVR_LAG * losses.get("linear", inf)
     return svr.family if leads else None
 

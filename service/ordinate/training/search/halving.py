@@ -5,7 +5,7 @@ Every round has the same budget for a fold, counted by the trainers' formulas fo
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import isfinite
+from math import inf, isfinite
 
 from ordinate.training.folds import Validation
 from ordinate.training.progress import Progress, split
@@ -23,8 +23,10 @@ MOST_PREDICTIONS = 50_000_000
 # Families are compared with one another on this share of the rows, within these counts.
 SCREENING_SHARE = 0.2
 FEWEST_SCREENING_ROWS, MOST_SCREENING_ROWS = 1000, 15_000
-# A family that does not lead must be this much of the sample's blend, and cost at most this times the leader.
-LEAST_WEIGHT, MOST_RELATIVE_WORK = 0.2, 1.5
+# A costly family that does not lead must be this much of the sample's blend.
+LEAST_WEIGHT = 0.2
+# Boosting gains most from more rows, so whatever costs more must have at most this share of its loss.
+CLEAR_LEAD = 0.8
 
 
 @dataclass(frozen=True)
@@ -35,35 +37,45 @@ class Halving:
     validation: Validation
     budget: float
 
-    def thinned(self, families: Sequence[Family], progress: Progress) -> list[Family]:
+    def thinned(self, families: Sequence[Family], progress: Progress, most_rows: float = inf) -> list[Family]:
+        """No sample has more than `most_rows`."""
         parts = split(progress, [1] * len(families))
-        return [self._thin(family, own) for family, own in zip(families, parts, strict=True)]
+        return [self._thin(family, most_rows, own) for family, own in zip(families, parts, strict=True)]
 
     def screened(self, families: Sequence[Family], progress: Progress) -> tuple[list[Family], list[Trial]]:
-        """The families that are worth validating on every row, and the sample's trials of the others.
-
-        The simplest always goes on, as does any that is cheap. The sample decides on the rest.
-        """
+        """The families that are worth validating on every row, and the sample's trials of the others."""
         size = min(int(SCREENING_SHARE * self._row_count), MOST_SCREENING_ROWS)
-        works = [self._work(family, self._row_count) for family in families]
         if size < FEWEST_SCREENING_ROWS or not (sample := self.validation.sample(size)).folds:
             return list(families), []
-        trials = self.validator.run(families, sample, progress)
-        succeeded = [place for place, trial in enumerate(trials) if isfinite(trial.loss)]
-        if not succeeded:
-            return list(families), []
-        leader = min(succeeded, key=lambda place: trials[place].loss)
-        kept = {0, leader, *(place for place in succeeded if works[place] <= self.budget)}
-        for (member, _), weight in blend_weights([trials[place] for place in succeeded]).items():
-            affordable = works[succeeded[member]] <= MOST_RELATIVE_WORK * works[leader]
-            # Boosting gains most from more rows, and stops early where it does not.
-            if (weight >= LEAST_WEIGHT and affordable) or families[succeeded[member]].staged:
-                kept.add(succeeded[member])
-        stopped = [trials[place] for place in succeeded if place not in kept]
-        return [families[place] for place in sorted(kept)], stopped
+        first, second = split(progress, [1, 1])
+        families = self.thinned(families, first, size)
+        trials = dict(zip(families, self.validator.run(families, sample, second), strict=True))
+        succeeded = {family: trial for family, trial in trials.items() if isfinite(trial.loss)}
+        kept = {families[0], *self._worth_more_rows(succeeded)} if succeeded else set(families)
+        stopped = [trial for family, trial in succeeded.items() if family not in kept]
+        return [family for family in families if family in kept], stopped
 
-    def _thin(self, family: Family, progress: Progress) -> Family:
-        sizes = [] if family.staged else self._sample_sizes(family)
+    def _worth_more_rows(self, trials: dict[Family, Trial]) -> set[Family]:
+        """Those that are cheap, the leader, and those that add to a blend with it."""
+        works = {
+            family: self._work(family.only([trial.best]), self._row_count) for family, trial in trials.items()
+        }
+        if staged := [family for family in trials if family.staged]:
+            most_work = max(self.budget, *(self._work(family, self._row_count) for family in staged))
+            clear_lead = CLEAR_LEAD * min(trials[family].loss for family in staged)
+            trials = {
+                f: trial for f, trial in trials.items() if works[f] <= most_work or trial.loss < clear_lead
+            }
+        families = list(trials)
+        kept = {family for family in families if self._work(family, self._row_count) <= self.budget}
+        kept.add(min(families, key=lambda family: trials[family].loss))
+        for (place, _), weight in blend_weights(list(trials.values())).items():
+            if weight >= LEAST_WEIGHT or families[place].staged:
+                kept.add(families[place])
+        return kept
+
+    def _thin(self, family: Family, most_rows: float, progress: Progress) -> Family:
+        sizes = [] if family.staged else [size for size in self._sample_sizes(family) if size <= most_rows]
         for size, own in zip(sizes, split(progress, sizes), strict=True):
             if not self._is_thin(family) and (sample := self.validation.sample(size)).folds:
                 [trial] = self.validator.run([family], sample, own)

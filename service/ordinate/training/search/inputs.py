@@ -5,11 +5,12 @@ from itertools import product
 
 import numpy as np
 
-from ordinate.algorithms.output import OutputStage, Transform
+from ordinate.algorithms.output import OutputStage
 from ordinate.algorithms.standardise import Scaling
 from ordinate.arrays import Floats
 from ordinate.model.encoding.learning import Scheme, code_features, skewed_features
 from ordinate.schemas.params import LinearParams
+from ordinate.schemas.training import Transform
 from ordinate.training.folds import Validation
 from ordinate.training.rows import TrainingRows
 from ordinate.training.search.cross_validation import CrossValidator

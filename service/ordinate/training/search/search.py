@@ -38,7 +38,7 @@ SHARED_BUDGET = 0.25
 # Whoever lists values wants them all tried.
 GIVEN_BUDGET = 3e10
 # The progress at which each step ends.
-THINNED, SCREENED, VALIDATED, TUNED = 0.1, 0.2, 0.75, 0.8
+SCREENED, THINNED, VALIDATED, TUNED = 0.1, 0.15, 0.75, 0.8
 
 __all__ = ["Outcome", "search"]
 
@@ -53,11 +53,11 @@ def search(
     if len(families) == 1 and len(families[0].candidates) == 1:
         return _validate_one(spec, validator, families[0], validation, progress)
     halving = Halving(validator, validation, _budget(spec, len(rows.y)))
-    finalists = halving.thinned(families, part(progress, 0, THINNED))
-    stopped: list[Trial] = []
+    finalists, stopped = families, list[Trial]()
     if varies_inputs(spec):
-        finalists, stopped = halving.screened(finalists, part(progress, THINNED, SCREENED))
-    trials = validator.run(finalists, validation, part(progress, SCREENED, VALIDATED))
+        finalists, stopped = halving.screened(families, part(progress, 0, SCREENED))
+    finalists = halving.thinned(finalists, part(progress, SCREENED, THINNED))
+    trials = validator.run(finalists, validation, part(progress, THINNED, VALIDATED))
     if varies_inputs(spec) and (svr := promising_svr(trials)):
         further = further_svr_families(rows, svr)
         families += further
