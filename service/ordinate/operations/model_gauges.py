@@ -1,7 +1,6 @@
 """Prometheus figures on each model: its live version, its last training, its drift and its accuracy."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 
 import numpy as np
 import sqlalchemy as sa
@@ -10,18 +9,18 @@ from prometheus_client import Metric
 from prometheus_client.core import GaugeMetricFamily
 
 from ordinate.arrays import Counts
-from ordinate.errors import OrdinateError
 from ordinate.monitoring.accuracy import by_version, combined
 from ordinate.monitoring.drift import DriftReference
 from ordinate.operations.actuals import scored_batches
 from ordinate.operations.monitoring import DEFAULT_HOURS
 from ordinate.operations.session import Session
 from ordinate.registry import evaluations, records, retrainings, traffic, versions
+from ordinate.registry.changes import VersionEntry
 from ordinate.registry.paging import Row
 from ordinate.schemas.metrics import Metrics, Scores
 from ordinate.schemas.monitoring import AccuracyFigures
 
-MAX_DRIFT_COLUMNS = 20
+MAX_DRIFT_COLUMNS = 10
 # Each period ends with the last day whose predictions have true values, since those may come late.
 PERIOD_DAYS = {"day": 1, "week": 7, "month": 30}
 
@@ -121,15 +120,15 @@ async def _add_drift(session: Session, gauges: _Gauges, live: list[Row]) -> None
     services = session.services
     await services.traffic.store_if_quick()
     counts = await session.read(services.drift_cache.counts, [row.id for row in live], DEFAULT_HOURS)
-    measured = []
-    for row in (row for row in live if row.id in counts):
-        # One damaged or just-deleted version must not take the page down.
-        with suppress(OrdinateError):
-            measured.append((row, await services.drift_cache.reference(row.id, f"{row.model}@{row.number}")))
+    with_traffic = [row for row in live if row.id in counts]
+    references = await services.drift_cache.references(
+        [VersionEntry(row.id, row.model, row.number, row.status) for row in with_traffic]
+    )
 
     def add_all() -> None:
-        for row, reference in measured:
-            _add_version_drift(gauges, reference, counts[row.id], _labels(row))
+        for row in with_traffic:
+            if row.id in references:
+                _add_version_drift(gauges, references[row.id], counts[row.id], _labels(row))
 
     await run_sync(add_all)
 
@@ -138,10 +137,13 @@ def _add_version_drift(
     gauges: _Gauges, reference: DriftReference, counts: Counts, labels: dict[str, str]
 ) -> None:
     measures = reference.measure(traffic.added(counts, reference.bins.new_counts()))
-    drifted, names = measures.drifted, [*(feature.name for feature in reference.features), *reference.targets]
+    drifted, feature_count = measures.drifted, len(reference.features)
     gauges.add("drift_rows", measures.row_count, **labels)
     gauges.add("drifted_columns", int(drifted.sum()), **labels)
     for index in np.argsort(-measures.psi / measures.threshold, kind="stable")[:MAX_DRIFT_COLUMNS]:
-        kind = "feature" if index < len(reference.features) else "prediction"
-        gauges.add("drift_psi", float(measures.psi[index]), kind=kind, column=names[index], **labels)
-        gauges.add("drifted", bool(drifted[index]), kind=kind, column=names[index], **labels)
+        if index < feature_count:
+            column = {"kind": "feature", "column": reference.features[index].name}
+        else:
+            column = {"kind": "prediction", "column": reference.targets[index - feature_count]}
+        gauges.add("drift_psi", float(measures.psi[index]), **column, **labels)
+        gauges.add("drifted", bool(drifted[index]), **column, **labels)

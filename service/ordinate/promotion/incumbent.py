@@ -19,13 +19,13 @@ RunQuery = Callable[..., Any]
 
 def live_interface(connection: sa.Connection, name: str) -> Interface:
     """Empty if no version is live."""
-    rows = versions.live_rows(connection, [name])
-    return Interface.model_validate(rows[0].interface if rows else {})
+    row = versions.live_row(connection, name)
+    return Interface.model_validate(row.interface if row else {})
 
 
 def live_reference_levels(connection: sa.Connection, name: str) -> dict[str, str]:
     """Empty if no version is live, or if it is damaged, since a retraining is how that is mended."""
-    for row in versions.live_rows(connection, [name]):
+    if row := versions.live_row(connection, name):
         with suppress(Damaged):
             stored = versions.stored_model(connection, name, row.number)
             return storage.load(stored, training_sample=False).encoder.reference_levels

@@ -1,18 +1,29 @@
 """What the drift figures need at each scrape, so that none reads a day of counts or loads a model again."""
 
-from collections.abc import Collection
+import asyncio
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import Any
 
 import sqlalchemy as sa
 
 from ordinate.arrays import Counts
+from ordinate.errors import OrdinateError
+from ordinate.model import storage
 from ordinate.monitoring.drift import DriftReference
-from ordinate.registry import traffic
-from ordinate.serving.catalog import Catalog
+from ordinate.registry import traffic, versions
+from ordinate.registry.changes import VersionEntry
+from ordinate.registry.database import Database
+from ordinate.serving.cache import ModelCache
+
+_WAIT_SECONDS = 0.3
 
 
 class DriftCache:
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+    def __init__(self, database: Any, cache: ModelCache | None = None) -> None:
+        self._database: Database = database if cache else database._database
+        self._cache: ModelCache = cache or database._cache
+        self._reading: asyncio.Task[None] | None = None
         self._references: dict[str, DriftReference] = {}
         # By version: the sum of the hours that no server adds to any more, or None if they have no counts.
         self._closed_hours: dict[str, Counts | None] = {}
@@ -25,7 +36,8 @@ class DriftCache:
         # A write that began in the last hour may end in this one, and clocks differ a little.
         span = (traffic.this_hour() - hours, traffic.this_hour(seconds_ago=60))
         if span != self._span:
-            self._references = {key: self._references[key] for key in version_ids if key in self._references}
+            for key in set(self._references).difference(version_ids):
+                self._references.pop(key, None)
             self._span, self._closed_hours = span, {}
         closed = self._closed_hours
         if lacking := [key for key in version_ids if key not in closed]:
@@ -36,8 +48,27 @@ class DriftCache:
                 sums[key] = traffic.added(sums.get(key), earlier)
         return sums
 
-    async def reference(self, version_id: str, ref: str) -> DriftReference:
-        found = self._references.get(version_id)
-        if found is None:
-            found = self._references[version_id] = DriftReference((await self._catalog.served(ref)).model)
-        return found
+    async def references(self, wanted: list[VersionEntry]) -> Mapping[str, DriftReference]:
+        """By version id. One whose model has to be read from the database may only be there next time."""
+        lacking = [version for version in wanted if version.id not in self._references]
+        loaded = {version.id: found.model for version in lacking if (found := self._cache.loaded(version))}
+        if loaded:
+            self._references |= await asyncio.to_thread(
+                lambda: {key: DriftReference(loaded[key]) for key in loaded}
+            )
+        if unloaded := [version for version in lacking if version.id not in loaded]:
+            if self._reading is None or self._reading.done():
+                self._reading = asyncio.create_task(self._read_all(unloaded))
+            await asyncio.wait([self._reading], timeout=_WAIT_SECONDS)
+        return dict(self._references)
+
+    async def _read_all(self, wanted: list[VersionEntry]) -> None:
+        """Past the cache of models, so that a scrape pushes out none that serves."""
+        for version in wanted:
+            # One damaged or just-deleted version must not hold up the others.
+            with suppress(OrdinateError):
+                self._references[version.id] = await asyncio.to_thread(self._read, version)
+
+    def _read(self, version: VersionEntry) -> DriftReference:
+        stored = self._database.run_read(versions.stored_model, version.model, version.number)
+        return DriftReference(storage.load(stored, training_sample=False))
