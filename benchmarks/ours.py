@@ -58,7 +58,10 @@ class Ordinate:
     def train(self, name: str, csv: bytes, **query: Any) -> Any:
         """The ready version."""
         call = self.post(f"/models/{name}/train?{httpx.QueryParams(query)}", csv, "text/csv")
-        version = json.loads(call.send())
+        return self._wait_for(name, call)
+
+    def _wait_for(self, name: str, training: Call) -> Any:
+        version = json.loads(training.send())
         while version["status"] in ("queued", "running"):
             path = f"/models/{name}/versions/{version['version']}"
             version = self.http.get(path, params={"wait": 50}).raise_for_status().json()
@@ -68,7 +71,7 @@ class Ordinate:
     def train_untuned(self, name: str, table: pl.DataFrame, algorithm: str, **params: Any) -> None:
         fields = {"target": "y", "algorithm": algorithm, "params": params}
         body = workloads.as_json({"columns": table.columns, "rows": table.rows(), **fields})
-        assert json.loads(self.post(f"/models/{name}/train", body).send())["status"] == "ready"
+        self._wait_for(name, self.post(f"/models/{name}/train", body))
 
     def export(self, model: str) -> bytes:
         return self.http.get(f"/models/{model}/export").raise_for_status().content
@@ -92,23 +95,15 @@ def trained() -> Ordinate:
 
 
 @cache
-def with_ensembles() -> Ordinate:
-    """`trained`, with `numbers-boosted` and `numbers-blend` too."""
+def with_more_models() -> Ordinate:
+    """`trained`, with `numbers-boosted`, `numbers-blend`, `dated-linear` and `dated-boosted` too."""
     server, table = trained(), workloads.training_table("numbers")
     worker = server.start_worker(BOTH_CORES)
     server.train_untuned("numbers-boosted", table, "boosted", n_estimators=workloads.BOOSTED_TREES)
     server.train("numbers-blend", workloads.as_csv(table), target="y", algorithm="blend")
-    worker.stop()
-    return server
-
-
-@cache
-def with_dated() -> Ordinate:
-    """`trained`, with `dated-linear` and `dated-boosted` too: 8 numbers, a date and a category."""
-    server, table = trained(), workloads.training_table("dated")
-    worker = server.start_worker(BOTH_CORES)
-    server.train_untuned("dated-linear", table, "linear")
-    server.train_untuned("dated-boosted", table, "boosted", n_estimators=workloads.BOOSTED_TREES)
+    dated = workloads.training_table("dated")
+    server.train_untuned("dated-linear", dated, "linear")
+    server.train_untuned("dated-boosted", dated, "boosted", n_estimators=workloads.BOOSTED_TREES)
     worker.stop()
     return server
 

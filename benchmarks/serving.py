@@ -63,7 +63,7 @@ def run_single(quick: bool) -> Iterator[Row]:
 
 def run_single_ensembles(quick: bool) -> Iterator[Row]:
     """No peer fits our ensembles, so both are set against scikit-learn's booster of as many trees."""
-    row, server = query_table("numbers", 1), ours.with_ensembles()
+    row, server = query_table("numbers", 1), ours.with_more_models()
     peer = rivals.handwritten("numbers").records("onnx", "boosted", row)
     for algorithm in ("boosted", "blend"):
         calls = [server.predict(f"numbers-{algorithm}", as_records(row)), peer]
@@ -76,7 +76,7 @@ def run_single_ensembles(quick: bool) -> Iterator[Row]:
 
 def run_ways_of_calling(quick: bool) -> Iterator[Row]:
     """Each way of sending one row, as a share of the rate of a plain one to the same model."""
-    server, table = ours.with_dated(), query_table("dated", 1)
+    server, table = ours.with_more_models(), query_table("dated", 1)
     (row,) = table.to_dicts()
     written = row["day"]
     row["day"] = datetime.strptime(written, DAY_FORMAT).date().isoformat()
