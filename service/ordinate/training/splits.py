@@ -12,8 +12,9 @@ from ordinate.model.scores import mean_r2
 from ordinate.schemas.common import Note
 from ordinate.schemas.training import TrainSpec
 from ordinate.tables.table import Table
-from ordinate.training.entities import MANY_GROUPS, Entities, find_entities
+from ordinate.training.entities import find_entities
 from ordinate.training.folds import BOOTSTRAP_GROUPS, Splitter, Validation, dense_rank, sort_key
+from ordinate.training.groupings import MANY_GROUPS, Entities
 from ordinate.training.progress import Progress, part
 from ordinate.training.roles import Roles
 from ordinate.training.rows import TrainingRows
@@ -69,10 +70,10 @@ class Splits:
             raise InvalidInput(detail, options=("order_by", "split"))
 
     def search(self, threads: int, progress: Progress) -> Validated:
-        entities = self._find_entities()
+        entities, share = self._find_entities()
         may_regroup = self._spec.split == "auto" and not self._roles.order_by
         unnamed = entities if entities and entities.feature is None and may_regroup else None
-        if unnamed and unnamed.constant and unnamed.share >= PLAIN_SHARE:
+        if unnamed and unnamed.constant and share >= PLAIN_SHARE:
             return self._search_by_entity(unnamed, threads, progress)
         first = part(progress, 0, FIRST_SEARCH_SHARE) if unnamed else progress
         validated = self._search_as_asked(entities, threads, first)
@@ -135,9 +136,9 @@ class Splits:
             return self._forward(self._groups)
         return self._splitter.shuffled() if self._groups is None else self._splitter.by_group(self._groups)
 
-    def _find_entities(self) -> Entities | None:
+    def _find_entities(self) -> tuple[Entities | None, float]:
         if not self._spec.folds or self._groups is not None:
-            return None
+            return None, 0.0
         used = {*self._roles.targets, *self._roles.weight, *(feature.name for feature in self._rows.features)}
         others = [column.name for column in self._table.columns if column.name not in used]
         return find_entities(self._table, self._rows, self._splitter, others, self._time_column)
