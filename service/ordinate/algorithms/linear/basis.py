@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +11,16 @@ from numpy.typing import NDArray
 from ordinate.algorithms.base import InvalidModel, Term
 from ordinate.algorithms.stored import stored_array
 from ordinate.arrays import Arrays, Floats, Indices
-from ordinate.compiled import READ_INDICES, READ_MATRIX, READ_VECTOR, helper, kernel
+from ordinate.compiled import READ_MATRIX, READ_VECTOR, helper, kernel
 
 HINGE = 0
 MOST_FACTORS = 3
 _MAX_POWER = 20
 _TILE_ROWS = 8
-BASIS_TYPES = f"{READ_VECTOR}, {READ_VECTOR}, {READ_INDICES}, {READ_INDICES}, {READ_VECTOR}, u4[:, ::1]"
+
+# A `Basis` as kernels take it, and its type in their signatures.
+BasisArrays = tuple[Floats, Floats, NDArray[np.uint32], NDArray[np.uint32], Floats, NDArray[np.uint32]]
+BASIS_ARRAYS = "Tuple((f8[::1], f8[::1], u4[::1], u4[::1], f8[::1], u4[:, ::1]))"
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +99,7 @@ class Basis:
         return [[term] for term in self.term.tolist()] + self.product_terms
 
     @cached_property
-    def kernel_arguments(self) -> tuple[Any, Any, Any, Any, Any, Any]:
+    def as_tuple(self) -> BasisArrays:
         return self.origin, self.factor, self.term, self.power, self.anchor, self.products
 
     def expand(self, X: Floats) -> Floats:
@@ -107,7 +110,7 @@ class Basis:
 
     def expand_into(self, X: Floats, out: Floats) -> None:
         """Write the columns to `out`, which holds each one as a row."""
-        _expand(*self.kernel_arguments, X, out)
+        _expand(self.as_tuple, X, out)
 
     def slopes(self, coefficients: Floats) -> Floats:
         """`(targets, terms)`: the straight part of `(targets, columns)` coefficients, per unit of a term."""
@@ -118,7 +121,7 @@ class Basis:
     def predict(self, X: Floats, offset: Floats, coefficients: Floats, slopes: Floats) -> Floats:
         """`offset + expand(X) @ coefficients.T`, in one pass."""
         sums = np.empty((len(X), len(offset)))
-        _predict(*self.kernel_arguments, self.straight_count, offset, coefficients, slopes, X, sums)
+        _predict(self.as_tuple, self.straight_count, offset, coefficients, slopes, X, sums)
         return sums
 
     def names(self, terms: Sequence[Term]) -> list[str]:
@@ -187,17 +190,13 @@ def product_value(X: Floats, row: int, factor: Floats, products: NDArray[np.uint
     return value
 
 
-@kernel(f"void({BASIS_TYPES}, {READ_MATRIX}, f8[:, ::1])")
+@kernel(f"void({BASIS_ARRAYS}, {READ_MATRIX}, f8[:, ::1])")
 def _expand(
-    origin: Floats,
-    factor: Floats,
-    term: NDArray[np.uint32],
-    power: NDArray[np.uint32],
-    anchor: Floats,
-    products: NDArray[np.uint32],
+    basis: BasisArrays,
     X: Floats,
     out: Floats,
 ) -> None:
+    origin, factor, term, power, anchor, products = basis
     # A tile fills one cache line of each column, and reads `X` nearly in order.
     for tile in range(0, len(X), _TILE_ROWS):
         first, end = np.uint64(tile), np.uint64(min(tile + _TILE_ROWS, len(X)))
@@ -215,14 +214,9 @@ def _expand(
                 out[len(term) + index, row] = product_value(X, row, factor, products, index)
 
 
-@kernel(f"void({BASIS_TYPES}, u8, {READ_VECTOR}, {READ_MATRIX}, {READ_MATRIX}, {READ_MATRIX}, f8[:, ::1])")
+@kernel(f"void({BASIS_ARRAYS}, u8, {READ_VECTOR}, {READ_MATRIX}, {READ_MATRIX}, {READ_MATRIX}, f8[:, ::1])")
 def _predict(
-    origin: Floats,
-    factor: Floats,
-    term: NDArray[np.uint32],
-    power: NDArray[np.uint32],
-    anchor: Floats,
-    products: NDArray[np.uint32],
+    basis: BasisArrays,
     straight_count: int,
     offset: Floats,
     coefficients: Floats,
@@ -230,6 +224,7 @@ def _predict(
     X: Floats,
     sums: Floats,
 ) -> None:
+    origin, factor, term, power, anchor, products = basis
     for row in range(len(X)):
         for target in range(len(offset)):
             total = 0.0

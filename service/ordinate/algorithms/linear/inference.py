@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
 from ordinate.algorithms.base import InvalidModel
-from ordinate.algorithms.linear.basis import BASIS_TYPES, Basis, product_value, single_value
+from ordinate.algorithms.linear.basis import BASIS_ARRAYS, Basis, BasisArrays, product_value, single_value
 from ordinate.algorithms.stored import stored_array
 from ordinate.arrays import Arrays, Floats
 from ordinate.compiled import READ_MATRIX, READ_VECTOR, kernel
@@ -114,7 +114,7 @@ class Intervals:
             return None
         limits = np.empty((2, len(X), len(dfs)))
         shape = matrices, scales, critical_t(dfs, level), float(not of_mean)
-        _limits(*self.basis.kernel_arguments, self.equation, *shape, X, limits)
+        _limits(self.basis.as_tuple, self.equation, *shape, X, limits)
         return limits
 
     @cached_property
@@ -152,17 +152,12 @@ def _diagnostics(arrays: Arrays, column_count: int, target_count: int) -> Diagno
 
 
 @kernel(
-    f"void({BASIS_TYPES}, {READ_MATRIX}, {_READ_MATRICES}, {READ_VECTOR}, {READ_VECTOR}, f8, {READ_MATRIX}, "
+    f"void({BASIS_ARRAYS}, {READ_MATRIX}, {_READ_MATRICES}, {READ_VECTOR}, {READ_VECTOR}, f8, {READ_MATRIX}, "
     "f8[:, :, ::1])",
     reorder=True,
 )
 def _limits(
-    origin: Floats,
-    factor: Floats,
-    term: NDArray[np.uint32],
-    power: NDArray[np.uint32],
-    anchor: Floats,
-    products: NDArray[np.uint32],
+    basis: BasisArrays,
     equation: Floats,
     matrices: Floats,
     scales: Floats,
@@ -175,6 +170,7 @@ def _limits(
 
     There is a matrix for each target, or one for all.
     """
+    origin, factor, term, power, anchor, products = basis
     columns = np.ones(equation.shape[1])
     for row in range(len(X)):
         for column in range(len(term)):

@@ -94,7 +94,7 @@ class LinearPredictor(Predictor):
         sources = np.array([term.source for term in terms], np.int64)
         parts = np.zeros((len(X), len(self.offset), source_count))
         equation = self.coefficients, self.mean, self.factor_means
-        add_shares(*self.basis.kernel_arguments, *equation, sources, X, parts)
+        add_shares(self.basis.as_tuple, *equation, sources, X, parts)
         return self.offset + self.coefficients @ self.mean, parts
 
     def summary(

@@ -8,10 +8,9 @@ from functools import cache
 from math import gamma
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ordinate.algorithms.base import Problem
-from ordinate.algorithms.linear.basis import BASIS_TYPES, MOST_FACTORS, Basis, single_value
+from ordinate.algorithms.linear.basis import BASIS_ARRAYS, MOST_FACTORS, Basis, BasisArrays, single_value
 from ordinate.arrays import Floats, Indices
 from ordinate.compiled import READ_MATRIX, READ_VECTOR, helper, kernel
 
@@ -59,15 +58,11 @@ def _product_share(factors: Floats, count: int, means: Floats, place: int) -> fl
 
 
 @kernel(
-    f"void({BASIS_TYPES}, {READ_MATRIX}, {READ_VECTOR}, {READ_MATRIX}, i8[::1], {READ_MATRIX}, f8[:, :, ::1])"
+    f"void({BASIS_ARRAYS}, {READ_MATRIX}, {READ_VECTOR}, {READ_MATRIX}, i8[::1], {READ_MATRIX}, "
+    "f8[:, :, ::1])"
 )
 def add_shares(
-    origin: Floats,
-    factor: Floats,
-    term: NDArray[np.uint32],
-    power: NDArray[np.uint32],
-    anchor: Floats,
-    products: NDArray[np.uint32],
+    basis: BasisArrays,
     coefficients: Floats,
     mean: Floats,
     factor_means: Floats,
@@ -76,6 +71,7 @@ def add_shares(
     parts: Floats,
 ) -> None:
     """Add each term's shares to its source's place in `parts`, which is `(rows, targets, sources)`."""
+    origin, factor, term, power, anchor, products = basis
     factors = np.empty(MOST_FACTORS)
     for row in range(len(X)):
         for column in range(len(term)):
