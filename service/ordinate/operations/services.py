@@ -34,7 +34,7 @@ class Services:
         self.catalog = Catalog(self.database, self.cache)
         self.traffic = Traffic(self.database)
         self.recorder = Recorder(self.database, settings, self.meters)
-        self.drift_cache = DriftCache(self.catalog)
+        self.drift_cache = DriftCache(self.database, self.cache)
         # Set when the server begins to shut down, so that requests stop waiting for jobs.
         self.stopping = False
         # Its own, so that a lease never queues behind batches.

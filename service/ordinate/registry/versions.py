@@ -72,7 +72,7 @@ def live_row(connection: sa.Connection, name: str) -> Row | None:
 
 
 def live_rows(connection: sa.Connection, only: Collection[str] | None) -> list[Row]:
-    query = versions.select().join(tables.aliases).where(tables.aliases.c.alias == LIVE)
+    query = _LISTED.join(tables.aliases).where(tables.aliases.c.alias == LIVE)
     if only is not None:
         query = query.where(versions.c.model.in_(only))
     return list(connection.execute(query.order_by(versions.c.model)))
