@@ -16,9 +16,9 @@ from ordinate.cli.main import app
 from tests.support.calls import succeeded, train
 from tests.support.reading import ods, xls, xlsx, zipped
 
-X = [1.5 * at for at in range(12)]
+X = list(range(12))
 ZONES = ["Île", "Sud"] * 6
-Y = [1 + 2 * x + 10 * (zone == "Sud") for x, zone in zip(X, ZONES, strict=True)]
+Y = [1 + 2.5 * x + 10 * (zone == "Sud") for x, zone in zip(X, ZONES, strict=True)]
 COLUMNS = {"x": X, "zone": ZONES, "y": Y}
 FRAME = pl.DataFrame(COLUMNS)
 ROWS = [FRAME.columns, *FRAME.rows()]
@@ -54,6 +54,7 @@ COMPRESSIONS = [bytes, gzip.compress, bz2.compress, lzma.compress, lambda data: 
 @pytest.fixture(scope="module")
 def model(api):
     train(api, "every-format", FORMATS["csv"], **QUICK)
+    succeeded(api.post("/models/every-format/predict?record_by=x", content=FORMATS["csv"]))
     return "every-format"
 
 
@@ -81,6 +82,8 @@ def test_the_routes_that_read_at_once(api, model, data):
         assert succeeded(api.post(f"/models/{model}/predict", **sent))["predictions"] == pytest.approx(Y)
         evaluation = api.post(f"/models/{model}/evaluate", **sent).json()
         assert (evaluation["row_count"], evaluation["scores"]["y"]["r2"]) == (12, pytest.approx(1))
+        actuals = succeeded(api.post(f"/models/{model}/actuals?id=x", **sent))
+        assert (actuals["matched"], actuals["unmatched"]) == (12, 0)
 
 
 @pytest.mark.parametrize(("kind", "way"), list(zip(FORMATS, cycle(range(2 * len(COMPRESSIONS))))))
@@ -107,5 +110,5 @@ def test_the_console_and_the_command_line(api, server_url, model, data):
         assert result.exit_code == 0, result.output
         return result.stdout
 
-    assert predictions_in(run("predict", model, "-")) == pytest.approx(Y)
+    assert predictions_in(run("predict", model, "-", "--keep", "zone")) == pytest.approx(Y)
     assert json.loads(run("evaluate", model, "-", "--json"))["scores"]["y"]["r2"] == pytest.approx(1)

@@ -77,6 +77,12 @@ def test_a_damaged_file_is_read_or_refused(server, kind):
     assert len(statuses) > 1 or statuses == {422}
 
 
+def test_a_large_json_body_carries_its_fields(server):
+    rows = [{"x": 1, "note": "w" * 1000}] * 5000
+    assert predict(server.api, "line", rows, missing=[5])["predictions"] == pytest.approx([3] * 5000)
+    refused(post_table(server.api, "/models/line/predict", rows, decimal="?"), 422, "invalid_request")
+
+
 def test_a_cut_file_is_called_damaged(server):
     for kind in ("xlsx", "xls", "parquet", "arrow file", "gzip"):
         problem = refused(post_table(server.api, "/datasets", SAMPLES[kind][:90]), 422)

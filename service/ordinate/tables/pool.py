@@ -23,7 +23,7 @@ from typing import IO, Any, BinaryIO, ParamSpec, TypeVar
 
 import psutil
 
-from ordinate.errors import OrdinateError, TooLarge
+from ordinate.errors import OrdinateError, StorageFull, TooLarge
 from ordinate.settings import GIB, MIB, Limits
 from ordinate.tables.errors import Unreadable
 from ordinate.tables.source import JsonBody, ParsedJson, binary_format
@@ -172,6 +172,9 @@ class _Reader:
             return outcome
         except MemoryError:
             raise NeedsTooMuchMemory(cap) from None
+        except OSError as error:
+            detail = "The server has no room to pass the file to a reader process. Free some and try again."
+            raise StorageFull(detail) from error
         except BrokenExecutor:
             raise Unreadable(
                 "The process that read the file ended. The file is damaged, or asks for more memory than "
@@ -236,7 +239,9 @@ _POOL = _Pool()
 def _become_reader(server: int, shared: Connection) -> None:
     global _exchange
     _exchange = _Exchange(os.dup(shared.fileno()))
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the server decides.
+    # These may reach the whole process group, while the server still has requests to finish.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")  # Linux ends this process before the server.
     threading.Thread(target=_end_with, args=(server,), daemon=True).start()
