@@ -39,6 +39,9 @@ def test_typed_cells_mean_what_they_do_in_a_file(page, api, server_url, written)
     expect(page.locator(".answer")).to_be_visible()
     shown = float(page.locator(".answer").get_attribute("title"))
     assert shown == pytest.approx(predict(api, written, [row])["predictions"][0], rel=1e-12)
+    sees(page, "rate 6,4%")
+    type_into(page, "dose", "much\n")
+    expect(page.get_by_role("alert")).to_have_text("dose: 'much' is not a number.")
 
 
 def test_an_interval_is_not_rounded_away(page, api, server_url, name):

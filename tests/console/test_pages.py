@@ -194,6 +194,13 @@ def test_making_a_version_live_says_what_would_break(api, name):
     assert "sunshine" in html
 
 
+def test_earlier_choices_that_a_table_cannot_take_are_named(api, name):
+    train(api, name, SUNGLASSES.read_bytes(), target="sales", algorithm="linear", weight="population")
+    other = succeeded(api.post("/datasets", content=b"age,sales\n1,2\n2,3\n"), 201)["id"]
+    html = api.get(f"/console/datasets/{other}", params={"existing": name, "like": 1}).text
+    assert "The earlier choices for population do not apply" in html
+
+
 def test_long_lists_are_searched_counted_and_paged(api, name):
     train(api, name, **line())
     train(api, name, **line(3))

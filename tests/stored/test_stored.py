@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.stored.write import MODELS, ROWS, answers
+from tests.stored.write import ROWS, answer
 from tests.support.calls import predict, succeeded
 from tests.support.server import Server
 
@@ -34,8 +34,12 @@ def test_a_stored_registry_opens_whole(release, tmp_path):
     expected = json.loads((release / "expected.json").read_text())
     with Server(f"sqlite:///{shutil.copy(release / 'registry.sqlite', tmp_path)}") as server:
         api = server.client(expected["key"])
-        assert_holds(answers(api), expected["answers"])
-        assert all(api.get(f"/models/{name}/plots/fit.svg").is_success for name in MODELS)
+        for path, stored in expected["answers"].items():
+            assert_holds(answer(api, path), stored)
+        names = [
+            model["name"] for model in succeeded(api.get("/models"))["items"] if model["name"] != "waiting"
+        ]
+        assert all(api.get(f"/models/{name}/plots/fit.svg").is_success for name in names)
         assert succeeded(api.get("/models/svr/drift"))["row_count"] >= len(ROWS)
 
         # Its queued job runs, on its stored dataset.

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from tests.support.calls import post_table, submit, succeeded, train
+from tests.support.calls import post_table, predict, submit, succeeded, train
 from tests.support.server import Server, run_command
 
 MODELS = {
@@ -25,12 +25,21 @@ MODELS = {
     },
     "svr": {"target": "sold", "algorithm": "svr", "exclude": "profit", "params": {"C": 10}},
     "tree": {"target": ["sold", "profit"], "algorithm": "tree", "params": {"max_depth": 3}},
+    "boosted": {"target": ["sold", "profit"], "algorithm": "boosted", "params": {"n_estimators": 20}},
+    "blend": {"target": "sold", "algorithm": "blend", "exclude": "profit"},
+    "study": {
+        "target": "sold",
+        "algorithm": "linear",
+        "exclude": "profit",
+        "interactions": "shop:heat",
+        "transforms": {"sold": "log"},
+    },
 }
 ROWS = [
     {"day": "03/04/2024", "heat": 21.5, "discount": "5%", "shop": "north"},
     {"day": "2024-12-25", "heat": None, "discount": 0.2, "shop": "elsewhere"},
 ]
-PAGES = ["metrics", "summary", "versions", "history", "evaluations"]
+PAGES = ["metrics", "summary", "versions", "history", "evaluations", "predict"]
 
 
 def table():
@@ -45,13 +54,16 @@ def table():
     return "\n".join(lines).encode()
 
 
+def answer(api, path):
+    if path.endswith("/predict"):
+        return succeeded(post_table(api, path, ROWS, interval=0.9, explain=True))
+    return succeeded(api.get(path))
+
+
 def answers(api):
     """All that the registry can be asked, by path."""
-    found = {f"/models/{name}/{page}": None for name in MODELS for page in PAGES} | {"/datasets": None}
-    found = {path: succeeded(api.get(path)) for path in found}
-    for path in (f"/models/{name}/predict" for name in MODELS):
-        found[path] = succeeded(post_table(api, path, ROWS, interval=0.9, explain=True))
-    return found
+    paths = [f"/models/{name}/{page}" for name in MODELS for page in PAGES]
+    return {path: answer(api, path) for path in [*paths, "/datasets", "/models/svr/accuracy"]}
 
 
 def write(folder):
@@ -63,6 +75,9 @@ def write(folder):
             for name, fields in MODELS.items():
                 train(api, name, table(), **fields)
             succeeded(post_table(api, "/models/svr/evaluate", table()))
+            train(api, "linear", [ROWS[0] | {"sold": 111, "profit": 31.5}], append=True)
+            predict(api, "svr", [row | {"id": at} for at, row in enumerate(ROWS)], record_by="id")
+            succeeded(api.post("/models/svr/actuals?id=id", content=b"id,sold\n0,110\n1,100\n"))
             (folder / "tree.safetensors").write_bytes(api.get("/models/tree/export").content)
             server.stop()
         with Server(url, "--no-worker") as server:

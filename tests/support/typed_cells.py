@@ -5,7 +5,7 @@ from uuid import uuid4
 from tests.support.calls import train
 
 # What a person types for each column, and the number that it means.
-TYPED = {"dose": ("0,3", 0.3), "area": ("1 250,5", 1250.5), "rate": ("6,4%", 0.064), "start": ("13:30", 13.5)}
+TYPED = {"dose": ("0,3", 0.3), "area": ("1 250,5", 1250.5), "rate": ("6,4", 0.064), "start": ("13:30", 13.5)}
 
 
 def train_on_written_cells(api):

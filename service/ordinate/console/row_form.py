@@ -1,8 +1,10 @@
 """The form for one row: how each feature is asked for, and the row that the answers make."""
 
 from dataclasses import dataclass
+from math import isnan
 from typing import Any
 
+from ordinate.arrays import Floats
 from ordinate.console.forms import Form
 from ordinate.model.features import Feature
 from ordinate.tables.columns import CLOCK
@@ -30,8 +32,24 @@ def typed_row(form: Form, features: list[Feature], typical: dict[str, Any]) -> d
     row = {}
     for control in cell_controls(features, typical):
         name, text = control.feature.name, form.get(control.field)
-        row[name] = typical[name] if text == control.text else text
+        if text == control.text:
+            row[name] = typical[name]
+        elif text and control.unit == "%" and text.rstrip()[-1:].isdigit():
+            # The field's label has the sign, so 0.5 means 0.5% and not a half.
+            row[name] = f"{text.rstrip()}%"
+        else:
+            row[name] = text
     return row
+
+
+def values_as_read(row: dict[str, Any], features: list[Feature], source: Floats) -> dict[str, str]:
+    """For the page to show what a typed number was taken to mean. `source` is the model's one row."""
+    return {
+        feature.name: _number_text(value, feature)
+        if feature.type == "number" and not isnan(value)
+        else row[feature.name] or "blank"
+        for feature, value in zip(features, source.tolist(), strict=True)
+    }
 
 
 def _control(field: str, feature: Feature, value: Any) -> CellControl:

@@ -1,9 +1,11 @@
 """The training form: its controls, and the way from its answers to a request and back."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -16,6 +18,7 @@ from ordinate.http.fields import from_texts, validated
 from ordinate.schemas.common import as_list
 from ordinate.schemas.params import PARAMS
 from ordinate.schemas.requests import TrainRequest
+from ordinate.schemas.tables import Dataset
 from ordinate.schemas.training import TrainSpec
 
 # Fields whose control has the field's own name and values.
@@ -58,6 +61,9 @@ def train_request(form: Form, dataset_id: str) -> TrainRequest:
     # With no target, the service would fall back on the live version's request, which the form does not show.
     if "target" not in form:
         raise InvalidInput("Choose the column to predict.")
+    transformed = Counter(text.partition(":")[2] for text in form.getlist("transforms"))
+    if twice := [column for column, count in transformed.items() if count > 1]:
+        raise InvalidInput(f"Two transforms are ticked for {quote(twice[0])}. Choose one.")
     fields = from_texts(_request_pairs(form))
     for kept in form.getlist("kept"):
         name, _, value = kept.partition("=")
@@ -105,6 +111,17 @@ def changed_fields(request: Mapping[str, Any]) -> dict[str, Any]:
 
 def interactions(form: Form) -> list[list[str]]:
     return [form.getlist(name) for name in form if name.startswith("interaction.")]
+
+
+def unusable_columns(form: Form, dataset: Dataset) -> list[str]:
+    """Those that the answers name, and that the form for this table cannot offer in their place."""
+    numbers = {column.name for column in dataset.columns if column.type == "number"}
+    names = {column.name for column in dataset.columns}
+    transformed = (text.partition(":")[2] for text in form.getlist("transforms"))
+    must_be_numbers = [*form.getlist("target"), *form.getlist("weight"), *transformed]
+    must_exist = chain(*map(form.getlist, ("features", "order_by", "group_by")), *interactions(form))
+    unusable = [name for name in must_be_numbers if name not in numbers]
+    return list(dict.fromkeys(unusable + [name for name in must_exist if name not in names]))
 
 
 def _request_pairs(form: Form) -> Pairs:

@@ -116,6 +116,10 @@ def warning(code: str) -> str:
     return _WARNINGS.get(code, code)
 
 
+def choice(value: str) -> str:
+    return value.replace("_", " ")
+
+
 def label(field: str) -> str:
     return _LABELS.get(field) or field.replace("_", " ").capitalize()
 
@@ -155,6 +159,6 @@ FILTERS: Mapping[str, Callable[..., object]] = {
     function.__name__: function
     for function in (
         *(figure, span, signed, percent, score, p_value, counted, digits_to_tell_apart, by_size, measured),
-        *(verdict, errors, algorithm, settings, warning, label, with_labels, field_value),
+        *(verdict, errors, algorithm, settings, warning, choice, label, with_labels, field_value),
     )
 }

@@ -9,7 +9,7 @@ from ordinate.http.call import Call, ThisCall
 from ordinate.http.fields import validated
 from ordinate.http.parameters import Alias, Name, Number
 from ordinate.names import LIVE
-from ordinate.operations import aliases, models
+from ordinate.operations import aliases, models, training
 from ordinate.schemas.versions import Rollback
 
 router = APIRouter(prefix="/console/models/{name}", include_in_schema=False)
@@ -64,12 +64,16 @@ async def remove_alias(name: Name, alias: Alias, call: ThisCall) -> Response:
 async def _confirm_move(call: Call, name: str, number: int, question: str, label: str) -> Response:
     live = (await models.get(call, name)).aliases.get(LIVE, 0)
     instead = f", in place of version {live}" if live else ""
+    effects = [f"Callers of {name} will get version {number} at once{instead}."]
+    promotion = (await training.wait(call, name, number, 0)).promotion
+    if promotion and not promotion.promoted:
+        effects.append(f"It did not go live when it was trained. {promotion.reason}")
     return await confirmation(
         call,
         question,
         label,
         back=f"/console/models/{name}",
-        effects=[f"Callers of {name} will get version {number} at once{instead}."],
+        effects=effects,
         dangers=await aliases.effects_of_going_live(call, name, number),
         expected=live,
     )

@@ -9,7 +9,8 @@ from ordinate.console import curl, wording
 from ordinate.console.forms import read_form, read_options, read_upload
 from ordinate.console.pages import page
 from ordinate.console.routes.versions import PREFIX, ThisVersion, ref_of
-from ordinate.console.row_form import cell_controls, typed_row
+from ordinate.console.row_form import cell_controls, typed_row, values_as_read
+from ordinate.errors import InvalidInput
 from ordinate.formatting import counted
 from ordinate.http.call import Call, RawResponse, ThisCall
 from ordinate.http.fields import validated
@@ -50,10 +51,21 @@ async def predict_row(version: ThisVersion, call: ThisCall) -> Response:
     row = typed_row(form, loaded.model.features, await _typical_row(call, ref))
     query = {"explain": "true"} | ({"interval": form["interval"]} if "interval" in form else {})
     request = validated(PredictRequest, query)
-    outcome = await predictions.predict(call, loaded, ParsedJson(None, [row]), request, lambda done: done)
-    command = curl.with_json(call, f"/models/{ref}/predict", {"rows": [row]}, **query)
+    try:
+        outcome = await predictions.predict(call, loaded, ParsedJson(None, [row]), request, lambda done: done)
+    except InvalidInput as error:
+        # The advice for a file speaks of rows and reading options, which this form does not have.
+        causes = (f"{entry.column}: {entry.message}" for entry in error.errors if entry.column)
+        raise InvalidInput("\n".join(causes) or error.cause, code=error.code) from None
     return await page(
-        call, "prediction", version=version, row=row, outcome=outcome, level=request.interval, command=command
+        call,
+        "prediction",
+        version=version,
+        values=values_as_read(row, loaded.model.features, outcome.inputs.source[0]),
+        units=[column.reading.unit for column in loaded.model.target_columns],
+        outcome=outcome,
+        level=request.interval,
+        command=curl.with_json(call, f"/models/{ref}/predict", {"rows": [row]}, **query),
     )
 
 
