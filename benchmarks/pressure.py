@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks import ours
 from benchmarks.harness import Row, Skipped, alternate, friedman, medians
 from benchmarks.load import ARROW, JSON, Call, latencies, predictions, rate, rates, under_load
-from benchmarks.processes import CLIENT_CORE, MIB, SERVER_CORE, scratch
+from benchmarks.processes import BOTH_CORES, CLIENT_CORE, MIB, SERVER_CORE, scratch
 from benchmarks.serving import check_agreement
 from benchmarks.workloads import as_arrow, as_csv, as_frame, as_matrix, as_records, query_table
 from tests.support.postgres import Postgres, binaries
@@ -67,6 +67,24 @@ def run_behind_a_batch(quick: bool) -> Iterator[Row]:
         assert len(predictions(large.send())) == len(table)
         (worst,) = medians(partial(longest_wait_behind, large), repeats=1 if quick else 5)
         yield Row(f"Slowest single row behind 100,000 SVR rows as {name}", worst, 0.05, "limit", 1)
+
+
+def run_uploads(quick: bool) -> Iterator[Row]:
+    """The budget is 1 GiB. Memory is sampled, since readers come and go."""
+    size = (8 if quick else 77) * MIB
+    header, _, rows = as_csv(as_frame(*friedman(5000))).partition(b"\n")
+    csv = header + b"\n" + rows * (size // len(rows))
+    server = ours.Ordinate(scratch(), cores=BOTH_CORES).ready()
+    idle = peak = server.process.resident_with_children()
+    with ThreadPoolExecutor(16) as pool:
+        uploads = [pool.submit(server.http.post, "/datasets", content=csv) for _ in range(16)]
+        while wait(uploads, timeout=0.05).not_done:
+            peak = max(peak, server.process.resident_with_children())
+    server.process.stop()
+    statuses = [upload.result().status_code for upload in uploads]
+    assert set(statuses) <= {201, 429}, statuses
+    what = f"Memory that 16 uploads of {size // MIB} MiB at once add, with the readers"
+    yield Row(what, peak - idle, 1024, "the budget", 1, "MiB", f"{statuses.count(429)} got 429")
 
 
 def serving_copies(model: str, count: int, **settings: Any) -> tuple[ours.Ordinate, list[str]]:

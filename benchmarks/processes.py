@@ -65,6 +65,14 @@ class Process:
         """MiB of this process alone."""
         return self._process.memory_info().rss / MIB
 
+    def resident_with_children(self) -> float:
+        """MiB of this process and its descendants."""
+        total = 0
+        for process in self._family():
+            with suppress(psutil.NoSuchProcess):
+                total += process.memory_info().rss
+        return total / MIB
+
     def peak(self) -> float:
         """The most MiB that this process alone has held."""
         return _high_water_mark(self._process.pid)

@@ -4,7 +4,7 @@ import re
 import jsonschema_rs
 import pytest
 
-from tests.support.calls import ROOT, SUNGLASSES, succeeded, train
+from tests.support.calls import ROOT, SUNGLASSES, predict, succeeded, train
 
 DOCUMENT = json.loads((ROOT / "openapi" / "openapi.json").read_text())
 EXAMPLES = json.loads((ROOT / "service" / "ordinate" / "http" / "examples.json").read_text())
@@ -46,15 +46,35 @@ def test_an_example_fits_its_schema(schema):
 
 def test_the_example_requests_work_and_get_the_documented_replies(api, name):
     sent = 0
-    for path, operation in OPERATIONS:
-        media = json_in(operation.get("requestBody", {}))
-        if media and "aliases" not in operation["tags"]:
+    for path, item in DOCUMENT["paths"].items():
+        for method, operation in item.items():
+            media = json_in(operation.get("requestBody", {}))
+            if not media or "aliases" in operation["tags"]:
+                continue
             body = media["example"] | ({"model": name} if path == "/predict" else {})
-            reply = api.post(path.format(name=name, ref=name, version=1), json=body)
+            if path.endswith("/actuals"):
+                rows = [EXAMPLES["PredictBody"]["rows"][0] | row for row in body["rows"]]
+                predict(api, name, rows, record_by=body["id"])
+            reply = api.request(method, path.format(name=name, ref=name, version=1), json=body)
             assert reply.is_success, reply.text
             validate(json_in(operation["responses"][str(reply.status_code)])["schema"], reply.json())
             sent += 1
     assert sent >= 10
+
+
+def test_the_document_has_no_shape_that_client_generators_cannot_compile():
+    def objects_in(value):
+        if isinstance(value, dict):
+            yield value
+        if isinstance(value, dict | list):
+            for inner in value.values() if isinstance(value, dict) else value:
+                yield from objects_in(inner)
+
+    for schema in objects_in(DOCUMENT["components"]["schemas"]):
+        assert "default" not in schema
+        members = [member for member in schema.get("anyOf", ()) if member != {"type": "null"}]
+        assert len(members) < 2 or all("$ref" in member for member in members), schema
+    assert all(len(operation["tags"]) == 1 for _, operation in OPERATIONS)
 
 
 def test_the_docs_page_loads_only_from_the_server(api):

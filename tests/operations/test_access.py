@@ -73,6 +73,8 @@ def test_every_route_but_health_and_docs_needs_a_key(closed):
         for method in route.methods:
             if path in OPEN_ROUTES:
                 assert stranger.request(method, path).status_code == 200
+            elif (method, path) == ("GET", "/console/sign-in"):
+                assert stranger.get(path).headers["location"] == "/"
             else:
                 assert stranger.request(method, path).status_code == 401, (method, path)
                 assert guesser.request(method, path).status_code == 401, (method, path)
