@@ -1,9 +1,9 @@
 """Prediction requests and replies."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from ordinate.schemas.common import ColumnNames, OfVersion, Reply, Request, Text
 from ordinate.schemas.tables import ReadOptions, TableBody
@@ -45,18 +45,27 @@ class ModelPredictBody(ModelPredictRequest, TableBody):
     """Rows to predict for, and the version to ask."""
 
 
-_WARNING_CODES = "`missing_value`, `unseen_category`, `out_of_range`, `negative_prediction`."
-
-
-# A dataclass, since a pydantic model would take a tenth of a request's time to make and write.
-@dataclass
-class PredictionWarning:
+class PredictionWarning(Reply):
     """Rows that were predicted, but deserve less trust."""
 
-    code: Annotated[str, Field(description=_WARNING_CODES)]
+    model_config = ConfigDict(from_attributes=True)
+
+    code: str = Field(
+        description="`missing_value`, `unseen_category`, `out_of_range`, `negative_prediction`."
+    )
     column: str
     count: int
-    rows: Annotated[list[int], Field(description="The first ten.")]
+    rows: list[int] = Field(description="The first ten.")
+
+
+@dataclass
+class WarnedRows:
+    """A `PredictionWarning` inside a server, where a pydantic model would take a tenth of a request."""
+
+    code: str
+    column: str
+    count: int
+    rows: list[int]
 
 
 class Explanation(Reply):

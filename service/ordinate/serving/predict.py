@@ -10,7 +10,7 @@ from ordinate.arrays import Counts, Floats
 from ordinate.errors import ErrorEntry, InvalidInput, TooLarge
 from ordinate.formatting import quote
 from ordinate.model.model import Explained, Model, NotFinite
-from ordinate.schemas.predictions import PredictionWarning, PredictRequest
+from ordinate.schemas.predictions import PredictRequest, WarnedRows
 from ordinate.serving.inputs import Inputs
 from ordinate.serving.inputs import Rows as Rows
 from ordinate.settings import Limits
@@ -32,7 +32,7 @@ class Outcome:
     model: Model
     inputs: Inputs
     predictions: Floats
-    warnings: list[PredictionWarning]
+    warnings: list[WarnedRows]
     bounds: tuple[Floats, Floats] | None = None
     explained: Explained | None = None
     row_warnings: list[str] | None = None
@@ -60,7 +60,7 @@ class Outcome:
 class RefusedByStrict(InvalidInput):
     code = "strict_refusal"
 
-    def __init__(self, warnings: Sequence[PredictionWarning]) -> None:
+    def __init__(self, warnings: Sequence[WarnedRows]) -> None:
         first = warnings[0]
         super().__init__(
             f"`strict` refuses rows that draw a warning, such as {first.code} in {quote(first.column)}. "

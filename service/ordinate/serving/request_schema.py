@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from ordinate.model.encoding.encodings import MAX_LEVELS, DateEncoding, Encoding, NumberEncoding, iso_time
 from ordinate.model.features import Feature
 from ordinate.model.model import Model
@@ -75,7 +73,7 @@ def _reply(model: Model) -> Json:
         "version": {"type": "integer"},
         "targets": _array(_TEXT | {"enum": model.targets}),
         "predictions": numbers,
-        "warnings": _array(TypeAdapter(PredictionWarning).json_schema()),
+        "warnings": _array(PredictionWarning.model_json_schema()),
     }
     on_request = {"lower": numbers, "upper": numbers, "explanations": _per_row(model, explanation)}
     on_request |= {"kept": {"type": "object"}, "row_warnings": _array(_TEXT)}
