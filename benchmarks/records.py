@@ -40,7 +40,7 @@ def recording(server: Ordinate, model: str, body: bytes, *media_type: str) -> Ca
 
 
 def recorded_count(server: Ordinate, model: str) -> int:
-    assert "\nordinate_dropped_records_total" not in server.http.get("/metrics").text, "records were dropped"
+    assert f'ordinate_dropped_records_total{{model="{model}"}} 0' in server.http.get("/metrics").text
     return int(server.http.get(f"/models/{model}/accuracy").json()["recorded"])
 
 

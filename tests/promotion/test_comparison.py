@@ -99,6 +99,6 @@ def test_dated_rows_are_compared_after_the_incumbents_last_and_newer_wins_a_tie(
         promotion = challenge(api, name, rows.write_csv().encode(), **LINEAR)
         assert (promotion["promoted"], promotion["comparison"]["row_count"]) == (True, new_rows)
     stump = {"target": "y", "algorithm": "tree", "params": {"max_depth": 1}}
-    promotion = challenge(api, name, business.frame.write_csv().encode(), **stump)
-    assert not promotion["promoted"]
-    assert "worse beyond noise" in promotion["reason"]
+    for rows in (business.frame, business.days(0, 122), business.frame.head(121 * 12 + 1)):
+        promotion = challenge(api, name, rows.write_csv().encode(), **stump)
+        assert "it is worse beyond noise" in promotion["reason"]

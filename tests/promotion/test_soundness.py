@@ -100,7 +100,7 @@ def test_a_column_that_is_constant_on_some_nights_does_not_change_the_features(a
     x = np.arange(100.0)
     rare = (x == 50).astype(float)
     first = train(api, name, {"x": x, "snow": rare, "strike": 0 * x, "y": x + np.sin(x)}, **LINEAR)
-    for _ in range(2):
-        again = train(api, name, {"x": x, "snow": 0 * x, "strike": rare, "y": x + np.sin(x)}, **LINEAR)
+    for snow in (0 * x, [None] * 100, rare):
+        again = train(api, name, {"x": x, "snow": snow, "strike": rare, "y": x + np.sin(x)}, **LINEAR)
         assert (again["features"], again["aliases"]) == (first["features"], ["live"])
         assert "strike" in [note["column"] for note in again["notes"]]

@@ -10,7 +10,7 @@ from ordinate.algorithms.base import InvalidModel
 from ordinate.algorithms.stored import stored_array
 from ordinate.arrays import Arrays, Counts, Floats, Indices
 from ordinate.model.reference_bins import ReferenceBins
-from ordinate.model.screening import counts_size, screen_rows
+from ordinate.model.screening import BINS, FIRST_BIN, ROWS, counts_size, screen_rows
 
 # Three years of days, unless the table is short or wide.
 _MAX_PERIODS = 1100
@@ -41,7 +41,13 @@ class Periods:
     @classmethod
     def from_arrays(cls, arrays: Arrays, column_count: int) -> Self:
         counts = stored_array(arrays, "counts", np.int64, (None, counts_size(column_count)))
-        if not _MIN_PERIODS <= len(counts) <= _MAX_PERIODS or counts[:, 0].min() <= 0:
+        rows = counts[:, : FIRST_BIN + column_count * BINS]
+        if (
+            not _MIN_PERIODS <= len(rows) <= _MAX_PERIODS
+            or rows.min() < 0
+            or rows.max() > 2**31
+            or not rows[:, ROWS].all()
+        ):
             raise InvalidModel("its counts by period are out of range")
         return cls(counts)
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.stats import ttest_1samp
+from scipy.stats import wilcoxon
 
-from ordinate.arrays import Floats, Mask
+from ordinate.arrays import Floats, Indices, Mask
 from ordinate.formatting import counted, quote_all
 from ordinate.model.model import Model
 from ordinate.model.scores import mean_r2
@@ -20,7 +20,9 @@ MAX_R2_DROP = 0.1
 # Rounding alone must not move an alias.
 MIN_R2_GAIN = 1e-9
 # How often a model that is as good as the live one is held as worse.
-SIGNIFICANCE = 0.01
+SIGNIFICANCE = 0.05
+# Other folds alone change the squared error by about this share.
+_MIN_LOSS = 0.02
 # Errors that are close in time are alike, so the test is on the means of a few stretches of rows.
 _STRETCHES = 10
 
@@ -36,9 +38,8 @@ def compare(retraining: Retraining, fit: Callable[[Table], Model]) -> Promotion:
     scored = ~(np.isnan(by_challenger).any(axis=1) | np.isnan(by_live).any(axis=1))
     # A row that the challenger left out, as for a slipped cell, must not decide the matter.
     scored &= retraining.challenger.required_training_sample().find(retraining.challenger_source) >= 0
-    later = scored & retraining.is_later & retraining.is_added
-    if later.any():
-        return _compare_later_rows(retraining, later, by_challenger, by_live, fit)
+    if (scored & retraining.is_later & retraining.is_added).any():
+        return _compare_with_older(retraining, scored, by_challenger, by_live, fit)
     comparison = _comparison(retraining, scored, by_challenger, by_live)
     promoted, reason = _judge(
         comparison, _validated_r2(retraining.challenger), _validated_r2(retraining.live)
@@ -65,23 +66,31 @@ def _comparison(retraining: Retraining, rows: Mask, by_challenger: Floats, by_li
     )
 
 
-def _compare_later_rows(
-    retraining: Retraining, later: Mask, by_challenger: Floats, by_live: Floats, fit: Callable[[Table], Model]
+def _compare_with_older(
+    retraining: Retraining,
+    scored: Mask,
+    by_challenger: Floats,
+    by_live: Floats,
+    fit: Callable[[Table], Model],
 ) -> Promotion:
-    """The challenger has seen newer rows, so it wins unless it is worse on them beyond noise."""
-    is_worse = _is_worse(retraining, later, by_challenger, by_live)
-    if is_worse and retraining.is_later.mean() < 0.5:
+    """The challenger has seen later rows, so it wins unless it is worse on them beyond noise."""
+    times, live = retraining.new.times, f"version {retraining.live_version}"
+    rows = scored & retraining.is_later
+    which = f"later than {live} has seen"
+    if rows.sum() < _STRETCHES:
+        rows, which = scored, f"that both held out, since too few are {which}"
+    order = np.flatnonzero(rows)[np.argsort(times[rows], kind="stable")]
+    is_worse = _is_worse(retraining.new.truth, order, by_challenger, by_live)
+    if is_worse and rows is not scored and retraining.is_later.mean() < 0.5:
         # The fold that predicted these rows may have stopped well before the live version's rows did.
         by_challenger = _predict_from_earlier_rows(retraining, fit)
-        is_worse = _is_worse(retraining, later, by_challenger, by_live)
-    comparison = _comparison(retraining, later, by_challenger, by_live)
+        is_worse = _is_worse(retraining.new.truth, order, by_challenger, by_live)
+    comparison = _comparison(retraining, rows, by_challenger, by_live)
     new, old = comparison.challenger_r2, comparison.incumbent_r2
-    rows = (
-        f"On the {counted(comparison.row_count, 'row')} later than version {retraining.live_version} has seen"
-    )
-    scores = "" if new is None or old is None else f": its R² is {new:.4f}, against {old:.4f}"
     verdict = "it is worse beyond noise" if is_worse else "it is no worse beyond noise"
-    return Promotion(promoted=not is_worse, reason=f"{rows}, {verdict}{scores}.", comparison=comparison)
+    scores = "" if new is None or old is None else f": its R² is {new:.4f}, against {old:.4f}"
+    reason = f"On the {counted(comparison.row_count, 'row')} {which}, {verdict}{scores}."
+    return Promotion(promoted=not is_worse, reason=reason, comparison=comparison)
 
 
 def _predict_from_earlier_rows(retraining: Retraining, fit: Callable[[Table], Model]) -> Floats:
@@ -92,18 +101,14 @@ def _predict_from_earlier_rows(retraining: Retraining, fit: Callable[[Table], Mo
     return model.predict(LabelledRows.of(table, model).source)
 
 
-def _is_worse(retraining: Retraining, rows: Mask, by_challenger: Floats, by_live: Floats) -> bool:
-    """A one-sided paired t-test on squared errors, each target's in units of its variance."""
-    if rows.sum() < MIN_ROWS:
-        return False
-    truth = retraining.new.truth
+def _is_worse(truth: Floats, rows: Indices, by_challenger: Floats, by_live: Floats) -> bool:
+    """A one-sided Wilcoxon test on squared errors, each target's in units of its variance."""
     variances = np.where(truth.var(axis=0) > 0, truth.var(axis=0), 1)
-    losses = ((np.square(truth - by_challenger) - np.square(truth - by_live)) / variances).mean(axis=1)
-    in_order = losses[rows][np.argsort(retraining.new.times[rows], kind="stable")]
-    means = [stretch.mean() for stretch in np.array_split(in_order, min(_STRETCHES, len(in_order)))]
-    return bool(
-        np.mean(means) > MIN_R2_GAIN and ttest_1samp(means, 0, alternative="greater").pvalue < SIGNIFICANCE
-    )
+    new, old = ((np.square(truth - each) / variances).mean(axis=1)[rows] for each in (by_challenger, by_live))
+    if len(rows) < MIN_ROWS or new.mean() <= old.mean() * (1 + _MIN_LOSS) + MIN_R2_GAIN:
+        return False
+    means = [stretch.mean() for stretch in np.array_split(new - old, min(_STRETCHES, len(rows)))]
+    return bool(wilcoxon(means, alternative="greater").pvalue < SIGNIFICANCE)
 
 
 def _validated_r2(model: Model) -> float | None:

@@ -33,13 +33,15 @@ def inherit_live_columns(live: Interface, table: Table, request: TrainRequest) -
 def _steady_features(live: Interface, table: Table, request: TrainRequest) -> tuple[Table, list[str] | None]:
     """The features to name, if the table alone would give others only by the chance of its rows.
 
-    A column such as snowfall is constant in some nights' tables. Once it was left out, callers need not send
-    it, and every later table in which it varies would be held.
+    A column such as snowfall is constant or blank in some nights' tables. Once it was left out, callers need
+    not send it, and every later table in which it varies would be held.
     """
     chosen, notes = choose_features(table, assign_roles(request, table.columns, Limits()))
     left_out = set(map(match_key, live.left_out))
     returning = [name for name in chosen if match_key(name) in left_out]
-    constant = [note.column for note in notes if note.column and note.code == "constant_column"]
+    constant = [
+        note.column for note in notes if note.column and note.code in ("constant_column", "empty_column")
+    ]
     staying = [name for name in constant if identity(table.column(name)) in live.by_identity]
     wanted = {*chosen, *staying} - set(returning)
     features = [name for name in table.frame.columns if name in wanted]

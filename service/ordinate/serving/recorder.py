@@ -81,6 +81,8 @@ class Recorder:
             key = (served.version.id, recorded.id_column, recorded.level if recorded.bounds else None)
             if key not in self._waiting:
                 self._waiting[key] = _Requests(served)
+                # Prometheus sees a rise only in a counter that it has seen before.
+                self._meters.dropped_records.labels(served.version.model)
             self._waiting[key].items.append(recorded)
             self._waiting_bytes += recorded.source.nbytes + _BYTES_PER_ROW * row_count + _BYTES_PER_REQUEST
 
