@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -20,9 +19,8 @@ _WAIT_SECONDS = 0.3
 
 
 class DriftCache:
-    def __init__(self, database: Any, cache: ModelCache | None = None) -> None:
-        self._database: Database = database if cache else database._database
-        self._cache: ModelCache = cache or database._cache
+    def __init__(self, database: Database, cache: ModelCache) -> None:
+        self._database, self._cache = database, cache
         self._reading: asyncio.Task[None] | None = None
         self._references: dict[str, DriftReference] = {}
         # By version: the sum of the hours that no server adds to any more, or None if they have no counts.
