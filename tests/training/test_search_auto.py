@@ -119,6 +119,14 @@ def test_a_trend_and_a_yearly_peak_are_carried_into_the_next_year(api, name):
     assert root_mean_squared_error(y[96:], predicted(api, name, {"date": dates[96:]})) < 4
 
 
+def test_the_bias_of_early_periods_does_not_scale_a_log_targets_predictions(api, name):
+    day = np.arange(200)
+    table = {"day": day, "y": np.exp(day / 50 + np.random.default_rng(0).normal(0, 0.05, 200))}
+    fields = {"algorithm": "tree", "params": {}, "order_by": "day", "transforms": {"y": "log"}}
+    train(api, name, table, target="y", **fields)
+    assert_allclose(predicted(api, name, table), table["y"], rtol=0.05)
+
+
 def test_on_noise_auto_predicts_the_mean_and_says_so(api, name):
     a, b, y = np.random.default_rng(0).normal(size=(3, 80))
     assert "no_better_than_mean" in codes(train(api, name, {"a": a, "b": b, "y": y}, target="y"))

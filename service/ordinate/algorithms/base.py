@@ -131,6 +131,10 @@ class Predictor(ABC):
         """Roughly the nanoseconds that `contributions` takes for one row."""
         return self.row_cost * (source_count + 1)
 
+    def contribution_setup_cost(self) -> float:
+        """Roughly the nanoseconds that the next call of `contributions` spends before its first row."""
+        return 0.0
+
     def paths(self, X: Floats, terms: Sequence[Term]) -> list[list[str]] | None:
         """The tests that each row passes, in words, where the model has any."""
         return None

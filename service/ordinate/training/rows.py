@@ -32,8 +32,8 @@ class TrainingRows:
     errors: ErrorStructure = field(default_factory=ErrorStructure)
 
     @property
-    def has_dates(self) -> bool:
-        return any(feature.type == "datetime" for feature in self.features)
+    def may_have_trend(self) -> bool:
+        return self.errors.time is not None or any(feature.type == "datetime" for feature in self.features)
 
     def take(self, rows: Indices) -> "TrainingRows":
         weights = None if self.weights is None else self.weights[rows]

@@ -101,11 +101,15 @@ class BlendPredictor(Predictor):
 
     def contributions(self, X: Floats, terms: Sequence[Term], source_count: int) -> tuple[Floats, Floats]:
         """The weighted mean of the members' own."""
-        weights = np.array([member.description.weight for member in self.members])
-        bases, parts = zip(
-            *(member.contributions(X, terms, source_count) for member in self.members), strict=True
-        )
-        return weights @ np.array(bases), np.einsum("m,mrts->rts", weights, np.array(parts))
+        base, parts = np.zeros(1), np.zeros(1)
+        for member in self.members:
+            own_base, own_parts = member.contributions(X, terms, source_count)
+            base = base + member.description.weight * own_base
+            parts = parts + member.description.weight * own_parts
+        return base, parts
+
+    def contribution_setup_cost(self) -> float:
+        return sum(member.predictor.contribution_setup_cost() for member in self.members)
 
     def contribution_cost(self, source_count: int) -> float:
         return sum(member.predictor.contribution_cost(source_count) for member in self.members)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,6 +14,14 @@ from ordinate.algorithms.stored import stored_array
 from ordinate.arrays import Arrays, Floats, Indices
 from ordinate.compiled import READ_MATRIX, kernel
 from ordinate.schemas.summaries import BoostedSummary, Importance
+
+
+class _Explainer(NamedTuple):
+    """The source of each term and of each tree's levels, and by target the `leaf_shapley_values`."""
+
+    term_sources: Indices
+    sources: Indices
+    table: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +37,7 @@ class BoostedPredictor(Predictor):
     cuts: Bytes
     values: Floats
     covers: Floats
-    _shapley_tables: dict[bytes, list[Floats]] = field(default_factory=dict, init=False)
+    _explainers: list[_Explainer] = field(default_factory=list, init=False)
 
     def predict(self, X: Floats) -> Floats:
         return _predict(X, *self._arguments)
@@ -72,18 +80,18 @@ class BoostedPredictor(Predictor):
 
     def contributions(self, X: Floats, terms: Sequence[Term], source_count: int) -> tuple[Floats, Floats]:
         """Exact Shapley values of the source columns, with the training rows as the background."""
-        term_sources = np.array([term.source for term in terms], dtype=np.intp)
-        parts = np.zeros((len(X), len(self.intercepts), source_count))
-        if self.slopes.any():
-            np.add.at(parts.T, term_sources, ((X - self.average_row)[:, np.newaxis] * self.slopes).T)
-        bins, sources = binned(X, self.terms, self.borders), term_sources[self.terms][self.columns]
-        key = term_sources.tobytes()
-        if key not in self._shapley_tables:
-            self._shapley_tables[key] = list(map(leaf_shapley_values, sources, self.values, self.covers))
-        for target, table in enumerate(self._shapley_tables[key]):
-            trees = self.columns[target], self.cuts[target], sources[target]
-            add_shapley_values(bins, *trees, table, parts[:, target])
-        return self._mean_prediction.copy(), parts
+        sources = [term.source for term in terms]
+        explainer = next((each for each in self._explainers if each.term_sources.tolist() == sources), None)
+        if explainer is None:
+            explainer = self._explainer(np.array(sources, dtype=np.intp))
+            self._explainers.append(explainer)
+        arguments = self.average_row, self.slopes, self.terms, self.borders, self.columns, self.cuts
+        return self._mean_prediction.copy(), _explain(X, *arguments, *explainer, source_count)
+
+    def _explainer(self, term_sources: Indices) -> _Explainer:
+        sources = term_sources[self.terms][self.columns]
+        table = np.array(list(map(leaf_shapley_values, sources, self.values, self.covers)))
+        return _Explainer(term_sources, sources, table)
 
     @cached_property
     def _mean_prediction(self) -> Floats:
@@ -92,6 +100,9 @@ class BoostedPredictor(Predictor):
 
     def contribution_cost(self, source_count: int) -> float:
         return self.row_cost + 2 * self.columns.size
+
+    def contribution_setup_cost(self) -> float:
+        return 0.0 if self._explainers else 6.0 * self.values.size * self.values.shape[2]
 
     def summary(
         self, terms: Sequence[Term], targets: Sequence[str], importances: list[Importance]
@@ -133,6 +144,36 @@ def _predict(
     for target in range(len(sums)):
         add_trees(bins, columns[target], cuts[target], values[target], sums[target])
     return np.ascontiguousarray(sums.T)
+
+
+@kernel(
+    f"f8[:, :, ::1]({READ_MATRIX}, f8[::1], f8[:, ::1], intp[::1], f8[:, ::1], intp[:, :, ::1],"
+    " u1[:, :, ::1], intp[::1], intp[:, :, ::1], f8[:, :, :, ::1], intp)"
+)
+def _explain(
+    X: Floats,
+    average_row: Floats,
+    slopes: Floats,
+    terms: Indices,
+    borders: Floats,
+    columns: Indices,
+    cuts: Bytes,
+    term_sources: Indices,
+    sources: Indices,
+    table: Floats,
+    source_count: int,
+) -> Floats:
+    bins, parts = binned(X, terms, borders), np.zeros((len(X), len(slopes), source_count))
+    for target in range(len(slopes)):
+        for term in np.flatnonzero(slopes[target]):
+            for row in range(len(X)):
+                parts[row, target, term_sources[term]] += (X[row, term] - average_row[term]) * slopes[
+                    target, term
+                ]
+        add_shapley_values(
+            bins, columns[target], cuts[target], sources[target], table[target], parts[:, target]
+        )
+    return parts
 
 
 PREDICTOR = BoostedPredictor

@@ -75,7 +75,7 @@ def _tamed(member: Candidate, rows: TrainingRows) -> Candidate:
     A trend in time has reason to leave the target's range.
     """
     family, output = member.family, member.family.output
-    if not rows.has_dates:
+    if not rows.may_have_trend:
         margin = TARGET_MARGIN * rows.y.max(axis=0) - TARGET_MARGIN * rows.y.min(axis=0)
         limits = rows.y.min(axis=0) - margin, rows.y.max(axis=0) + margin
         output = output.bounded(*np.clip(limits, output.minimum, output.maximum))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import isfinite
 
 from ordinate.algorithms.base import FitFailed
-from ordinate.schemas.common import Note
+from ordinate.schemas.common import Note, as_list
 from ordinate.schemas.params import BLEND
 from ordinate.schemas.training import TrainSpec
 from ordinate.training.folds import Validation
@@ -32,16 +32,16 @@ class Choice:
         self._models = [trial for trial in trials if isfinite(trial.loss)]
         self._mean: Trial | None = None
         self._blend: Candidate | None = None
-        contenders = list(self._models)
+        contenders, must_blend = list(self._models), as_list(spec.algorithm) == [BLEND]
         if BLEND in spec.algorithms:
             self._blend, blending = blend(self._models, validator.rows)
-            if spec.algorithm == BLEND:
+            if must_blend:
                 contenders = [blending]
             elif len(self._blend.members) > 1:
                 contenders.append(blending)
         self._contenders = list(contenders)
         widths = [WIDE_TIE] + [NARROW_TIE] * (len(contenders) - 1)
-        if varies_inputs(spec) and "linear" in spec.algorithms and spec.algorithm != BLEND:
+        if varies_inputs(spec) and "linear" in spec.algorithms and not must_blend:
             self._mean = validator.run_mean(mean_family(validator.rows), validation)
             contenders, widths = [self._mean, *contenders], [WIDE_TIE, *widths]
         self._selector = Selector(

@@ -134,7 +134,11 @@ class CrossValidator:
         rows = validation.held_out
         weights = np.ones(len(rows)) if self.rows.weights is None else self.rows.weights[rows]
         groups = np.unique(validation.bootstrap_groups[rows], return_inverse=True)[1]
-        return HeldOut(self.rows.y[rows], weights / weights.mean(), groups, self._scale, self._quantile)
+        sizes = [len(fold.test) for fold in validation.folds]
+        periods = np.repeat(np.arange(len(sizes)), sizes) if validation.kind == "forward" else None
+        return HeldOut(
+            self.rows.y[rows], weights / weights.mean(), groups, self._scale, self._quantile, periods
+        )
 
     def _encode_fold(self, family: Family, fold: Fold) -> tuple[Problem, Floats]:
         encoder, problem = self.rows.take(fold.train).encoded(family.scheme, family.output)
@@ -153,7 +157,7 @@ def _trial(family: Family, held_out: HeldOut, raw: Floats) -> Trial:
     outputs = [family.output] * len(raw)
     for position, params in enumerate(family.candidates):
         if family.output.has_transform and fits_a_mean(params):
-            outputs[position] = family.output.corrected(held_out.truth, raw[position], held_out.weights)
+            outputs[position] = held_out.corrected(family.output, raw[position])
         raw[position] = outputs[position].apply(raw[position])
     return Trial(family, held_out, raw, outputs)
 

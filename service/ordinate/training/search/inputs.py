@@ -67,7 +67,7 @@ def _logged(rows: TrainingRows) -> OutputStage:
     transforms: list[Transform] = ["log" if own else "none" for own in suits]
     shifts = [_shift(y) if own else 0.0 for y, own in zip(rows.y.T, suits, strict=True)]
     # An exponential runs wild on an odd row, and only a trend has reason to go far past the training rows.
-    room = _ROOM_IN_TIME if rows.has_dates else _ROOM
+    room = _ROOM_IN_TIME if rows.may_have_trend else _ROOM
     ceiling = np.where(suits, np.maximum(room * rows.y.max(axis=0), rows.output.minimum), np.inf)
     output = rows.output.transformed(transforms, shifts)
     return output.bounded(output.minimum, np.minimum(output.maximum, ceiling))

@@ -109,7 +109,11 @@ def _validate_one(
     if not isfinite(trial.loss):
         return _corrected(Outcome(validator, Candidate(family), *fitted[0], notes=[_not_validated_note()]))
     predictions = by_row(trial.predictions[0], validation.folds, rows)
-    return Outcome(validator, trial.candidate(0), *fitted[0], out_of_fold=predictions, unbiased=predictions)
+    outcome = Outcome(
+        validator, trial.candidate(0), *fitted[0], out_of_fold=predictions, unbiased=predictions
+    )
+    # A line hardly overfits, and its predictions should follow from its coefficients, whatever the folds.
+    return _corrected(outcome) if family.algorithm == "linear" else outcome
 
 
 def _unvalidated(
@@ -128,7 +132,7 @@ def _unvalidated(
 
 
 def _corrected(outcome: Outcome) -> Outcome:
-    """With no out-of-fold predictions, a transformed target is brought back to means by the fitted ones."""
+    """With a transformed target brought back to means by the fitted values, not the out-of-fold ones."""
     if not (outcome.output.has_transform and fits_a_mean(outcome.params)):
         return outcome
     rows = outcome.validator.rows

@@ -35,6 +35,7 @@ class HeldOut:
     """The rows that some folds predict, in the folds' order, and the loss by which candidates are ranked.
 
     `weights` have a mean of 1. Rows that depend on one another share a label, from 0, in `groups`.
+    Where the folds run forward in time, `periods` has the number of each row's fold.
     """
 
     truth: Floats
@@ -42,10 +43,24 @@ class HeldOut:
     groups: Indices
     scale: Floats
     quantile: float | None
+    periods: Indices | None
 
     @cached_property
     def group_weights(self) -> Floats:
         return np.asarray(np.bincount(self.groups, self.weights))
+
+    def corrected(self, output: OutputStage, raw: Floats) -> OutputStage:
+        """The stage under which these raw predictions are means.
+
+        A fit on earlier periods is biased for a later one in a way that the final fit is not, so that is
+        taken out first.
+        """
+        if self.periods is not None:
+            raw, errors = raw.copy(), output.forward(self.truth) - raw
+            for period in np.unique(self.periods):
+                own = self.periods == period
+                raw[own] += np.average(errors[own], axis=0, weights=self.weights[own])
+        return output.corrected(self.truth, raw, self.weights)
 
     @np.errstate(over="ignore", invalid="ignore")
     def group_losses(self, predictions: Floats) -> Floats:
