@@ -38,6 +38,10 @@ def test_the_option_settles_it(encoding):
     assert cells(text.encode(encoding), encoding=encoding) == cells(text)
 
 
+def test_valid_utf8_is_utf8_whatever_legacy_encoding_is_given():
+    assert cells("é\n1\n", encoding="cp1251") == {"é": [1]}
+
+
 @pytest.mark.parametrize("stray", [b"Lyon\xff", b"Z\xc3\xbcrich\xa0"])
 def test_a_stray_byte_in_utf8_is_refused_with_its_line(stray):
     error = refusal(read, text_of("town", "Zürich", "Pau").encode() + stray + b";5\n")

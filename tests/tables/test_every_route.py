@@ -65,7 +65,7 @@ def ways_to_send(data):
 
 
 def predictions_in(text):
-    separator = ";" if ";" in text else "\t" if "\t" in text else ","
+    separator = max(",;\t", key=text.partition("\n")[0].count)
     table = pl.read_csv(text.encode(), separator=separator, decimal_comma=separator == ";")
     return table["prediction"].to_list()
 

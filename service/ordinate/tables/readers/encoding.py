@@ -35,10 +35,9 @@ class Text:
 
 
 def decode(data: bytes, wanted: Wanted) -> Text:
-    """By the file's byte-order mark, else `encoding`, else as UTF-8 if it is valid, else as training did."""
+    """By the file's byte-order mark, else as UTF-8 if it is valid, else by `encoding` or as training did."""
     mark = next((each for each in _MARKS if data.startswith(each)), b"")
-    told = wanted.options.encoding
-    encoding = _MARKS.get(mark) or (told and codecs.lookup(told).name) or _likeliest(data, wanted)
+    encoding = _MARKS.get(mark) or _unmarked_encoding(data, wanted)
     if encoding != "utf-8" or not data.isascii():
         try:
             text = data.decode(encoding).removeprefix("\ufeff")
@@ -49,9 +48,15 @@ def decode(data: bytes, wanted: Wanted) -> Text:
     return Text(data, bool(mark) or encoding != "utf-8", None if encoding.startswith("utf") else encoding)
 
 
-def _likeliest(data: bytes, wanted: Wanted) -> str:
+def _unmarked_encoding(data: bytes, wanted: Wanted) -> str:
+    told = wanted.options.encoding and codecs.lookup(wanted.options.encoding).name
+    if told and (told.startswith("utf") or data.isascii()):
+        return told
+    # A retraining reuses `encoding`, and must not garble an export that has since moved to UTF-8.
     if data.isascii() or _decodes(data, "utf-8"):
         return "utf-8"
+    if told:
+        return told
     # The detector judges prose, so numbers and repeats only mislead it.
     found = islice(_FIELD_PAST_ASCII.finditer(data), _SAMPLED_FIELDS)
     fields = list(dict.fromkeys(each[0] for each in found))
