@@ -93,7 +93,7 @@ def test_the_whole_journey_with_a_key_behind_a_proxy(page, closed, name):
     page.get_by_label("Leave out age").check()
     page.locator("[name=algorithm]").select_option("tree")
     page.get_by_text("Decision tree parameters").click()
-    page.get_by_label("max_depth").fill("2, 3")
+    page.locator("[name='tree.max_depth']").fill("2, 3")
     page.get_by_text("More options").click()
     page.get_by_label("Promote").select_option("never")
     press(page, "Train")

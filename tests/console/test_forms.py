@@ -99,11 +99,13 @@ def test_choices_outlast_reading_again_and_back_and_start_the_next_version(page,
     tables = succeeded(api.get("/datasets", params={"limit": 1000}))["items"]
     assert [table["name"] for table in tables if name in str(table["columns"])] == ["table.csv"]
 
-    page.evaluate("history.back()")
+    # The page reloads itself on a step through its history, which `go_back` would take for a failure.
+    page.evaluate("setTimeout(() => history.back())")
     expect(page.get_by_label("Model name")).to_have_value(name)
     expect(page.locator("[name='linear.alpha']")).to_have_value("1,10,100")
     expect(page.get_by_label(f"Leave out {name}")).to_be_checked()
-    page.evaluate("history.forward()")
+    page.evaluate("setTimeout(() => history.forward())")
+    sees(page, "What was asked for")
 
     follow(page, "Train again")
     press(page, "Train")
@@ -202,6 +204,6 @@ def test_a_plot_and_its_menu_agree_after_back(page, api, server_url, name):
     page.goto(f"{server_url}/console/models/{name}/versions/1")
     page.get_by_label("Effect of").select_option(index=2)
     follow(page, "Predict")
-    page.evaluate("history.back()")
+    page.go_back()
     menu = page.get_by_label("Effect of")
     expect(page.locator("figure", has=menu).locator("img")).to_have_attribute("src", menu.input_value())
