@@ -45,10 +45,11 @@ def run_seeds(quick: bool) -> Iterator[Row]:
     source = QUICK_SOURCES[0] if quick else HOUSES
     folder = splits(source)[0]
     lines = (folder / "train.csv").read_bytes().splitlines(keepends=True)
+    others = b"".join([(folder / "test.csv").read_bytes(), *lines[HOUSE_ROWS + 1 :]])
     reported, held_out = [], []
     for seed in range(2 if quick else 5):
         model = _fit(b"".join(lines[: HOUSE_ROWS + 1]), seed)
-        rows, truth = _held_out(model, folder)
+        rows, truth = _held_out(model, others)
         reported.append(model.card.metrics.validation[model.targets[0]].r2)
         held_out.append(1 - np.mean((model.predict(rows)[:, 0] - truth) ** 2) / truth.var())
     note = f"from {min(reported):.3f} to {max(reported):.3f}"
@@ -72,16 +73,16 @@ def _fit(csv: bytes, seed: int = 0) -> Model:
     return train(table, spec, Limits(), threads=CORES, progress=lambda _: None)
 
 
-def _held_out(model: Model, folder: Path) -> tuple[Floats, Floats]:
+def _held_out(model: Model, csv: bytes) -> tuple[Floats, Floats]:
     columns = [*(feature.column for feature in model.features), *model.target_columns]
-    table = read_batch((folder / "test.csv").read_bytes(), columns, ReadOptions(), Limits()).table
+    table = read_batch(csv, columns, ReadOptions(), Limits()).table
     return source_matrix(table, model.features), table.values(model.targets[0])
 
 
 def _misses(folder: Path) -> list[float]:
     """The shares of rows below and above the interval, and outside it in the lowest and highest fifth."""
     model = _fit((folder / "train.csv").read_bytes())
-    rows, truth = _held_out(model, folder)
+    rows, truth = _held_out(model, (folder / "test.csv").read_bytes())
     predictions = model.predict(rows)
     lower, upper = model.interval(rows, predictions, LEVEL)
     below, above = truth < lower[:, 0], truth > upper[:, 0]
