@@ -81,6 +81,13 @@ def test_least_squares_keeps_students_t_where_they_do_not(api, name):
     assert np.column_stack(bounds(api, name, table)) == pytest.approx(expected)
 
 
+def test_the_interval_of_a_log_target_grows_in_proportion(api, name):
+    x, noise = np.random.default_rng(0).uniform([[0], [-0.1]], [[1], [0.1]], (2, 50))
+    train(api, name, {"x": x, "y": np.exp(x + noise)}, target="y", transforms={"y": "log"}, **RIDGE)
+    lower, upper = bounds(api, name, {"x": [0.5, 6]})
+    assert upper / lower == pytest.approx([np.exp(0.18)] * 2, rel=0.04)
+
+
 def related(seed, blank_share=0.0):
     """Six correlated numbers and a category, all of which matter."""
     random = np.random.default_rng(seed)

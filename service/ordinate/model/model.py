@@ -21,7 +21,7 @@ from ordinate.model.periods import Periods
 from ordinate.model.reference_bins import ReferenceBins
 from ordinate.model.screening import HIGH, LOW, list_warnings, screen_rows
 from ordinate.model.training_sample import TrainingSample
-from ordinate.schemas.predictions import PredictionWarning
+from ordinate.schemas.predictions import WarnedRows
 from ordinate.schemas.versions import ModelCard
 from ordinate.tables.columns import Column
 
@@ -200,7 +200,7 @@ class Model:
 
     def screen(
         self, source: Floats, predictions: Floats, counts: Counts, *, every_row: bool = False
-    ) -> list[PredictionWarning]:
+    ) -> list[WarnedRows]:
         """The warnings for these rows, which are also added to `counts`. No two threads may share those."""
         sampled = len(source) > _COUNTED_ROWS and not every_row
         stride = min(2 * len(source) // _COUNTED_ROWS + 1, _LONGEST_STRIDE) if sampled else 1
@@ -210,7 +210,7 @@ class Model:
         found = list_warnings(source, predictions, bins.layout, bins.nullable)
         return list(map(self._warning, found.tolist()))
 
-    def warning_masks(self, source: Floats, predictions: Floats) -> list[tuple[PredictionWarning, Mask]]:
+    def warning_masks(self, source: Floats, predictions: Floats) -> list[tuple[WarnedRows, Mask]]:
         """Each warning, with all the rows that draw it."""
         bins, masks = self.reference_bins, []
         for found in list_warnings(source, predictions, bins.layout, bins.nullable).tolist():
@@ -222,9 +222,9 @@ class Model:
             masks.append((self._warning(found), outside if is_outside else np.isnan(values)))
         return masks
 
-    def _warning(self, found: list[int]) -> PredictionWarning:
+    def _warning(self, found: list[int]) -> WarnedRows:
         code, column = self._warning_kinds[found[0]]
-        return PredictionWarning(code=code, column=column, count=found[1], rows=found[2 : 2 + found[1]])
+        return WarnedRows(code, column, found[1], found[2 : 2 + found[1]])
 
     @cached_property
     def _warning_kinds(self) -> list[tuple[str, str]]:

@@ -1,9 +1,11 @@
 """Which held-out errors give the interval of which kind of row."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from ordinate.algorithms.output import OutputStage
 from ordinate.arrays import Floats, Indices
 from ordinate.model.intervals.conformal import Calibration
 from ordinate.model.intervals.limits import PredictionIntervals
@@ -34,25 +36,24 @@ def calibrate(model: Model, rows: TrainingRows, validated: Validated, fitted: Fl
     if first is None:
         return intervals
 
+    learn = partial(_learn, rows, outcome.output, intervals)
     usual, novel, names = first, [], [feature.name for feature in rows.features]
     if "forward" in splits and validated.time_column in names:
         column = names.index(validated.time_column)
         if rows.features[column].type != "category":
             past = np.array([[-_LARGEST, np.fmax.reduce(rows.source[:, column], initial=-_LARGEST)]])
-            novel.append(_only_outside(_learn(rows, splits["forward"], intervals), column, past))
+            novel.append(_only_outside(learn(splits["forward"]), column, past))
             usual = splits.get("shuffled", first)
     if "by group" in splits and entities and entities.feature is not None:
         values = np.unique(rows.source[:, entities.feature])
         seen = np.column_stack([values, values])[~np.isnan(values)]
-        novel.append(_only_outside(_learn(rows, splits["by group"], intervals), entities.feature, seen))
+        novel.append(_only_outside(learn(splits["by group"]), entities.feature, seen))
         # The errors on new entities already hold what not knowing this one costs.
         unknown.shifts[..., np.flatnonzero(unknown.columns == entities.feature)] = 0
 
     is_plain = rows.weights is None and not validated.is_dependent and not outcome.fit.uneven_errors
     is_exact = is_plain and model.has_exact_intervals
-    return replace(
-        intervals, usual=None if is_exact else _learn(rows, usual, intervals), novel=_present(novel)
-    )
+    return replace(intervals, usual=None if is_exact else learn(usual), novel=_present(novel))
 
 
 def _present(calibrations: list[Calibration | None]) -> list[Calibration]:
@@ -68,7 +69,9 @@ def _only_outside(calibration: Calibration | None, column: int, known: Floats) -
     return calibration and replace(calibration, column=np.array([column]), known=known)
 
 
-def _learn(rows: TrainingRows, split: Split, intervals: PredictionIntervals) -> Calibration | None:
+def _learn(
+    rows: TrainingRows, output: OutputStage, intervals: PredictionIntervals, split: Split
+) -> Calibration | None:
     held = _predicted_rows(split.predictions, rows.seed)
     if len(held) < 2:
         return None
@@ -77,7 +80,9 @@ def _learn(rows: TrainingRows, split: Split, intervals: PredictionIntervals) -> 
     held, errors = held[complete], errors[complete]
     is_shuffled = split.validation.kind == "shuffled"
     effect = 1 if is_shuffled else _design_effect(errors, split.validation.bootstrap_groups[held])
-    return Calibration.learn(rows.source[held], rows.y[held], split.predictions[held], effect, rows.seed)
+    return Calibration.learn(
+        rows.source[held], rows.y[held], split.predictions[held], output, effect, rows.seed
+    )
 
 
 @np.errstate(all="ignore")

@@ -14,10 +14,11 @@ from typing import Self
 import numpy as np
 
 from ordinate.algorithms.base import InvalidModel
+from ordinate.algorithms.output import OutputStage
 from ordinate.algorithms.stored import stored_array
 from ordinate.arrays import Arrays, Counts, Floats, Indices
 from ordinate.compiled import READ_MATRIX, helper, kernel
-from ordinate.model.intervals.error_scale import CURVES, KNOTS, factor, learn_curves
+from ordinate.model.intervals.error_scale import CURVES, KNOTS, factor, learn_curves, proportional_curve
 from ordinate.model.sampling import spread_rows
 
 EVERY_ROW = -1
@@ -27,7 +28,7 @@ _LEAST_SAMPLE_ROWS = 1000
 _ROWS_PER_RANGE = 150
 _MOST_RANGES = 10
 # A range's rows count for less: the curves were fitted to them, and its neighbours are blended in.
-_RANGE_CAUTION = 3
+_RANGE_CAUTION = 2
 # The parts of the errors' distribution on which the ranges are compared.
 _PARTS = (0.05, 0.25, 0.75, 0.95)
 # On few rows the two tails differ by chance alone. Between these counts, symmetry is given up by degrees.
@@ -55,13 +56,24 @@ class Calibration:
 
     @classmethod
     @np.errstate(all="ignore")
-    def learn(cls, source: Floats, truth: Floats, predicted: Floats, design_effect: float, seed: int) -> Self:
+    def learn(
+        cls,
+        source: Floats,
+        truth: Floats,
+        predicted: Floats,
+        output: OutputStage,
+        design_effect: float,
+        seed: int,
+    ) -> Self:
         """For every row, from two or more. It takes `design_effect` of these to be worth one independent."""
         sample = spread_rows(len(source), max(_LEAST_SAMPLE_ROWS, _SAMPLE_CELLS // source.shape[1]), seed)
         by_target = []
-        for predictions, errors in zip(predicted.T, (truth - predicted).T, strict=True):
+        for target, (predictions, errors) in enumerate(zip(predicted.T, (truth - predicted).T, strict=True)):
             columns = np.column_stack([source[sample], predictions[sample]])
-            drivers, curves = learn_curves(columns, np.abs(errors[sample]), design_effect)
+            # Errors on a log scale grow with the prediction, also far beyond those of training.
+            is_log = output.transforms[target] == "log"
+            given = proportional_curve(predictions, output.shift[target]) if is_log else None
+            drivers, curves = learn_curves(columns, np.abs(errors[sample]), design_effect, given)
             for driver, curve in zip(drivers, curves, strict=True):
                 errors = errors / factor(
                     source[:, driver] if driver < source.shape[1] else predictions, curve
@@ -124,7 +136,7 @@ def _distances_by_range(predictions: Floats, errors: Floats, design_effect: floa
     trust = _real_difference(ranges, errors, design_effect)
     centres, distances = [], []
     for members in (ranges == one for one in np.unique(ranges)):
-        own = _distances(errors[members], design_effect * _RANGE_CAUTION) if trust else pooled
+        own = _distances(errors[members], design_effect, _RANGE_CAUTION) if trust else pooled
         centres.append(np.quantile(predictions[members], 0.5, method="lower"))
         distances.append(pooled + (own - pooled) * trust)
     padded = np.minimum(np.arange(_MOST_RANGES), len(centres) - 1)
@@ -141,9 +153,10 @@ def _real_difference(ranges: Indices, errors: Floats, design_effect: float) -> f
     return float(1 - freedom / chi_square) if is_significant else 0.0
 
 
-def _distances(errors: Floats, design_effect: float) -> Floats:
+def _distances(errors: Floats, design_effect: float, caution: float = 1) -> Floats:
     """`(2, levels)`: how far below and above zero a new error stays. An interval holds its prediction."""
-    rows, tails = max(len(errors) / design_effect, 2), (1 - _LEVELS) / 2
+    independent_rows, tails = len(errors) / design_effect, (1 - _LEVELS) / 2
+    rows = max(independent_rows / caution, 2)
     # The rarest error that these rows can show. Rarer ones are stretched from it as a normal tail would be.
     rarest = 1 / (rows + 1)
     ordered = np.sort(errors)
@@ -151,7 +164,7 @@ def _distances(errors: Floats, design_effect: float) -> Floats:
     sides = np.fmax(sides, 0) * _normal_stretch(tails, rarest)
     either = _exceeded(np.sort(np.abs(errors)), np.fmax(2 * tails, rarest), rows)
     either *= _normal_stretch(tails, rarest / 2)
-    distances: Floats = either + (sides - either) * np.interp(rows, _SKEW_ROWS, (0, 1))
+    distances: Floats = either + (sides - either) * np.interp(independent_rows, _SKEW_ROWS, (0, 1))
     return distances
 
 

@@ -18,17 +18,23 @@ _PRIOR_ROWS = 3
 _PENALTIES = (0, 0.1, 1, 10, 100, 1e3, 1e4, 1e6)
 
 
-def learn_curves(drivers: Floats, errors: Floats, design_effect: float) -> tuple[Counts, Floats]:
+def learn_curves(
+    drivers: Floats, errors: Floats, design_effect: float, given: Floats | None
+) -> tuple[Counts, Floats]:
     """Up to `CURVES` drivers, chosen greedily, and their `(CURVES, 2, KNOTS)` knots and factors.
 
     A driver is taken only if chance does not explain its effect; a curve that is not used is flat.
+    A `given` curve, along the prediction, comes first.
     """
     chosen, curves = np.zeros(CURVES, np.int64), np.ones((CURVES, 2, KNOTS))
+    if given is not None:
+        chosen[0], curves[0] = drivers.shape[1] - 1, given
+        errors = errors / factor(drivers[:, -1], given)
     group_count = min(int(len(errors) / design_effect) // _ROWS_PER_KNOT, KNOTS)
     if group_count < 2:
         return chosen, curves
     groups = _quantile_groups(drivers, group_count)
-    for index in range(CURVES):
+    for index in range(0 if given is None else 1, CURVES):
         sizes = _relative_sizes(errors)
         chi_squares = _chi_squares(groups, sizes) / design_effect
         best = int(np.argmax(chi_squares))
@@ -37,6 +43,12 @@ def learn_curves(drivers: Floats, errors: Floats, design_effect: float) -> tuple
         chosen[index], curves[index] = best, _curve(drivers[:, best], groups[:, best], sizes, design_effect)
         errors = errors / factor(drivers[:, best], curves[index])
     return chosen, curves
+
+
+def proportional_curve(predictions: Floats, shift: float) -> Floats:
+    """A curve that is proportional to the prediction plus `shift`, over many orders of magnitude."""
+    factors = np.geomspace(1e-6, 1e9, KNOTS)
+    return np.array([factors * np.median(predictions + shift) - shift, factors])
 
 
 def factor(values: Floats, curve: Floats) -> Floats:
