@@ -12,6 +12,7 @@ import pytest
 
 from ordinate import Client
 from tests.support.calls import ROOT
+from tests.support.database import sql
 
 BLOCK = re.compile(r"^ *```(sh|python)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 PAGES = [
@@ -40,9 +41,9 @@ def folder(tmp_path, server_url, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_run(page, folder, server_url):
+def test_the_examples_run(page, folder, sqlite_server, server_url):
     blocks = BLOCK.findall(page.read_text())
-    delete_models(server_url, named_in=" ".join(code for _, code in blocks))
+    delete_models(sqlite_server, named_in=" ".join(code for _, code in blocks))
     namespace = {"__name__": "__main__"}
     for language, written in blocks:
         code = re.sub(r"(localhost|127\.0\.0\.1):8000", server_url.removeprefix("http://"), dedent(written))
@@ -52,11 +53,14 @@ def test_the_examples_run(page, folder, server_url):
             run_shell(code, folder)
 
 
-def delete_models(server_url, named_in):
+def delete_models(server, named_in):
+    """A page counts versions from 1, as on a new server."""
     words = set(re.findall(r"[\w-]+", named_in))
-    with Client(server_url) as client:
+    with Client(server.url) as client:
         for name in words.intersection(model.name for model in client.models()):
             client.delete_model(name, force=True)
+            reset = "UPDATE models SET last_number = 0, overruled_up_to = 0 WHERE name = :name"
+            sql(server.database_url, reset, name=name)
 
 
 def run_shell(code, folder):
