@@ -59,5 +59,5 @@ def test_a_generated_client_trains_and_predicts(server_url, name, tmp_path):
     assert got["versions"][0]["metrics"]["method"] == "3-fold"
     assert_allclose(got["prediction"]["predictions"], [1 + 2.5**2])
     assert list(got["prediction"]["explanations"][0]["contributions"]) == ["x"]
-    assert (got["summary"], got["absent"]) == ("LinearSummary", "model_not_found")
+    assert (got["summary"], got["absent"]) == ("linear", "model_not_found")
     assert "<svg" in got["plot"]

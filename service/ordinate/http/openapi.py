@@ -18,7 +18,7 @@ from ordinate.http.call import ThisCall
 from ordinate.http.errors import documented
 from ordinate.http.fields import OBJECT_FIELDS
 from ordinate.http.parameters import REF_HELP
-from ordinate.http.portable_schemas import JsonObject, describe_default, members_of, simplify
+from ordinate.http.portable_schemas import JsonObject, describe_default, members_of, merge_objects, simplify
 from ordinate.schemas.common import Problem
 from ordinate.schemas.params import PARAMS
 
@@ -131,6 +131,7 @@ def _complete(document: JsonObject) -> None:
         for operation in operations.values():
             _complete_operation(path, operation)
             _add_examples(operation, examples)
+            _merge_reply_choices(operation, components["schemas"])
 
 
 def _complete_operation(path: str, operation: JsonObject) -> None:
@@ -187,6 +188,15 @@ def _add_examples(operation: JsonObject, examples: JsonObject) -> None:
                 media["example"] = examples[name]
             elif (item := name.removeprefix("Page_").removesuffix("_")) in examples:
                 media["example"] = {"items": [examples[item]], "next": None}
+
+
+def _merge_reply_choices(operation: JsonObject, schemas: JsonObject) -> None:
+    media = operation["responses"].get("200", {}).get("content", {}).get("application/json")
+    if media and "anyOf" in media["schema"]:
+        name = f"{operation['operationId'].title().replace('_', '')}Reply"
+        members = [member["$ref"].removeprefix(_SCHEMAS) for member in media["schema"]["anyOf"]]
+        schemas[name] = merge_objects([schemas[member] for member in members])
+        media["schema"] = {"$ref": _SCHEMAS + name}
 
 
 def _schema_name(media: JsonObject) -> str:

@@ -26,8 +26,10 @@ def simplify(schema: JsonObject, *, is_field: bool = False) -> JsonObject:
     schema = describe_default(schema)
     if "anyOf" in schema:
         return _simplify_union(schema, is_field)
-    # With it, a generator takes a map for an object of no type.
+    # With a rule on its keys, a generator takes a map for an object of no type.
     schema.pop("propertyNames", None)
+    if "patternProperties" in schema:
+        (schema["additionalProperties"],) = schema.pop("patternProperties").values()
     if "prefixItems" in schema:
         schema["items"] = {"anyOf": schema.pop("prefixItems")}
     if "properties" in schema:
@@ -39,6 +41,21 @@ def simplify(schema: JsonObject, *, is_field: bool = False) -> JsonObject:
     if schema.get("type") in _FORMATS:
         schema["format"] = _FORMATS[schema["type"]]
     return schema
+
+
+def merge_objects(objects: list[JsonObject]) -> JsonObject:
+    """One object with the fields of all, for a reply that is any of them: generators misread the choice."""
+    choices: dict[str, list[JsonObject]] = {}
+    for each in objects:
+        for name, field in each["properties"].items():
+            choices.setdefault(name, []).append(field)
+    fields = {
+        name: same[0] if all(field == same[0] for field in same) else simplify({"anyOf": same})
+        for name, same in choices.items()
+    }
+    required = [name for name in fields if all(name in each.get("required", ()) for each in objects)]
+    description = f"The fields of one of: {', '.join(each['title'] for each in objects)}."
+    return {"type": "object", "description": description, "properties": fields, "required": required}
 
 
 def members_of(schema: JsonObject) -> list[JsonObject]:
@@ -66,6 +83,8 @@ def _in_words(members: list[JsonObject]) -> str:
     for member in members:
         if "enum" in member:
             words += [f"`{value}`" for value in member["enum"]]
+        elif "const" in member:
+            words.append(f"`{member['const']}`")
         elif "$ref" in member:
             words.append(f"`{member['$ref'].rpartition('/')[2]}`")
         elif member.get("type") in _TYPE_NAMES:

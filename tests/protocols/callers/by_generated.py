@@ -33,7 +33,7 @@ asked = PredictBody(columns=["x"], rows=[[2.5]])
 results = {
     "versions": [version.to_dict() for version in versions],
     "prediction": predict.sync(name, client=client, body=asked, explain=True, strict=True).to_dict(),
-    "summary": type(get_summary.sync(name, client=client)).__name__,
+    "summary": get_summary.sync(name, client=client).algorithm,
     "plot": get_plot.sync(name, GetPlotKind.FIT, GetPlotFormat.SVG, client=client).payload.read().decode(),
     "absent": predict.sync("absent", client=client, body=asked).code,
 }
