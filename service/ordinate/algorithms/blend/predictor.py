@@ -36,9 +36,6 @@ class Member:
     predictor: Predictor
     output: OutputStage
 
-    def predict(self, X: Floats) -> Floats:
-        return self.output.apply(self.predictor.predict(X.take(self.columns, axis=1)))
-
     def contributions(self, X: Floats, terms: Sequence[Term], source_count: int) -> tuple[Floats, Floats]:
         own = X.take(self.columns, axis=1)
         return self.output.explain(*self.predictor.contributions(own, self.terms(terms), source_count))
@@ -77,11 +74,21 @@ class BlendPredictor(Predictor):
     members: list[Member]
 
     def predict(self, X: Floats) -> Floats:
-        first, *others = self.members
-        total = first.description.weight * first.predict(X)
-        for member in others:
-            total += member.description.weight * member.predict(X)
-        return total
+        raw = [member.predictor.predict(X.take(member.columns, axis=1)) for member in self.members]
+        return np.asarray(self._outputs.apply(np.concatenate(raw, axis=1)).dot(self._weights))
+
+    @cached_property
+    def _outputs(self) -> OutputStage:
+        """The members' stages side by side, since on one row each call costs more than its work."""
+        stages = [member.output for member in self.members]
+        table = np.concatenate([stage.arrays()["stage"] for stage in stages])
+        return OutputStage.from_arrays({"stage": table}, len(table))
+
+    @cached_property
+    def _weights(self) -> Floats:
+        """`(members * targets, targets)`."""
+        each = np.eye(len(self.members[0].output.transforms))
+        return np.concatenate([member.description.weight * each for member in self.members])
 
     def arrays(self) -> Arrays:
         members = grouped_arrays({str(place): member.arrays() for place, member in enumerate(self.members)})
