@@ -1,36 +1,48 @@
 """Drift on seasonal rows: a clean week raises no alarm, and a broken one does."""
 
+from functools import cache, partial
+
 import numpy as np
 import polars as pl
 import pytest
 
 from ordinate.model.features import source_matrix
 from ordinate.monitoring.drift import DriftReference
-from tests.support.businesses import as_table, energy, shops
+from tests.support.businesses import as_table, energy, kiosk, shops
 from tests.support.calls import predict, succeeded, train
 from tests.support.fitted import fit
 
 TEMPERATURE = pl.col("temperature")
+reference_of = cache(DriftReference)
+
+
+def drifted_in(model, rows):
+    source, counts = source_matrix(as_table(rows), model.features), model.reference_bins.new_counts()
+    model.screen(source, model.predict(source), counts)
+    names = np.array([feature.name for feature in model.features] + model.targets)
+    return set(names[reference_of(model).measure(counts).drifted])
 
 
 @pytest.mark.parametrize("make", [energy, shops])
 def test_half_a_year_of_weeks(make):
     business = make(730 + 182, seed=1)
     model = fit(as_table(business.days(0, 730)), algorithm="linear", params={}, folds=0)
-    reference, names = DriftReference(model), [feature.name for feature in model.features] + model.targets
     weeks = [business.days(first, first + 7) for first in range(730, 730 + 182, 7)]
-
-    def drifted(rows):
-        source, counts = source_matrix(as_table(rows), model.features), model.reference_bins.new_counts()
-        model.screen(source, model.predict(source), counts)
-        return set(np.array(names)[reference.measure(counts).drifted])
-
+    drifted = partial(drifted_in, model)
     assert sum(bool(drifted(week)) for week in weeks) <= len(weeks) / 10
     busy_days = [pl.concat([week.head(24)] * 200) for week in weeks]
     assert sum("temperature" in drifted(rows) for rows in busy_days) <= len(weeks) / 10
     measured = pl.col(business.measured)
     for change in (TEMPERATURE * 1.8 + 32, TEMPERATURE * None, measured * 3.6, measured / 1000):
         assert all(change.meta.output_name() in drifted(week.with_columns(change)) for week in weeks)
+
+
+def test_the_date_and_the_year_may_count_on_for_as_long_again():
+    business = kiosk(1700)
+    frame = business.frame.with_columns(year=pl.col("date").dt.year().cast(pl.Float64))
+    model = fit(as_table(frame.head(730)), algorithm="linear", params={}, folds=0)
+    assert drifted_in(model, frame.slice(1000, 30)) == set()
+    assert {"date", "year"} <= drifted_in(model, frame.slice(1600, 30))
 
 
 def test_the_report_says_how_a_column_differs(api, name):

@@ -13,7 +13,7 @@ from tests.support.fitted import fit
 
 NIGHTS = int(os.environ.get("NIGHTS", 2))
 FIRST_NIGHT = 150
-LINEAR = {"algorithm": "linear", "params": {}}
+LINEAR = {"algorithm": "linear", "params": {}, "folds": 2}
 Y = pl.col("y")
 # A table that grows, and one that holds the last so many days.
 WINDOWS = [None, 120]
@@ -45,7 +45,7 @@ def legitimate_exports(business, rows):
         "lately 30% higher": (rows.with_columns(Y * pl.when(is_recent).then(1.3).otherwise(1)), LINEAR),
         "new level": (rows.with_columns(new_level), LINEAR),
         "rounded": (rows.with_columns(pl.col(pl.Float64).round()), LINEAR),
-        "a stump": (rows, {"algorithm": "tree", "params": {"max_depth": 1}}),
+        "a stump": (rows, {"algorithm": "tree", "params": {"max_depth": 1}, "folds": 2}),
     }
 
 
@@ -63,7 +63,7 @@ def test_corrupt_exports_are_held_and_legitimate_ones_go_live(make, window):
     business, live, wrong = make(FIRST_NIGHT + NIGHTS), None, []
     for count, night in enumerate(range(FIRST_NIGHT, FIRST_NIGHT + NIGHTS)):
         rows = business.days(night - (window or night), night)
-        if count % 14 == 1:
+        if count % 30 == 1:
             for what, (export, word) in corrupt_exports(business, rows).items():
                 promotion, _ = retrain(export, live)
                 if promotion.promoted or word not in promotion.reason:

@@ -24,6 +24,7 @@ _RECORD_MARGIN = 0.15
 _TREND_MARGIN = 0.35
 # Blanks, new levels and values far out of range: how much more of them than any window had is too much.
 _MAX_FAULT_RISE = 0.25
+_MAX_COUNTED_ON = 1.05
 _YEAR_SECONDS = 365.25 * 86_400
 _SAME_SEASON_YEARS = 1 / 8
 
@@ -45,10 +46,8 @@ class Seasons:
         # A category such as the month has one level at a time, and its next level is no drift.
         self._is_calendar = self._is_category & (np.median(shares(periods.bins).max(axis=2), axis=0) == 1)
         self._is_calendar &= shares(self._training).max(axis=1) < 0.6
-        self._date = next(
-            (i for i, f in enumerate(model.features) if f.name == model.time_column and f.type == "datetime"),
-            None,
-        )
+        dates = {f.name: index for index, f in enumerate(model.features) if f.type == "datetime"}
+        self._date = dates.get(model.time_column or "")
         self._year = 0.0
         if self._date is not None:
             layout = model.reference_bins.layout
@@ -64,10 +63,18 @@ class Seasons:
         usual = _PSI_MARGIN * psi(self._training, shorter.bins, noise).max(axis=0)
         rises = shares(recent.bins) - shares(windows.bins).max(axis=0) > _MAX_FAULT_RISE
         has_faults = rises[:, MISSING_BIN] | (rises[:, UNSEEN_BIN] & ~self._is_calendar)
-        has_faults |= self._is_number & (
-            rises[:, 0] | rises[:, EDGES] | self._has_other_moments(recent, length)
-        )
-        return np.where(self.is_seasonal & ~has_faults, np.where(self._is_calendar, np.inf, usual), 0)
+        is_out_of_range = rises[:, 0] | rises[:, EDGES] | self._has_other_moments(recent, length)
+        is_explained = self.is_seasonal & ~has_faults & ~(self._is_number & is_out_of_range)
+        follows_time = (is_explained & self._is_calendar) | (self._has_counted_on(recent) & ~has_faults)
+        return np.select([follows_time, is_explained], [np.inf, usual], 0)
+
+    def _has_counted_on(self, recent: Histograms) -> Mask:
+        """A date, a year or a counter only ever rose, and may rise about as far again."""
+        means, mean = self._windows(1).moments()[0], recent.moments()[0]
+        rise = means[-1] - means[0]
+        only_rose = (np.diff(means, axis=0) >= 0).all(axis=0) & (rise > 0)
+        counted_on: Mask = only_rose & (means[-1] <= mean) & (mean <= means[-1] + _MAX_COUNTED_ON * rise)
+        return counted_on
 
     def _windows(self, length: int) -> Histograms:
         """Overlapping, and in order, the last ending with the last period."""
