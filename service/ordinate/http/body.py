@@ -1,7 +1,7 @@
 """Telling from a body's bytes what it holds: a table, fields, or both."""
 
 import re
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Set
 from dataclasses import dataclass
 from email.message import Message
 from pathlib import Path, PureWindowsPath
@@ -37,7 +37,8 @@ class ParsedBody:
     filename: str | None = None
 
 
-async def parse_body(call: Call, *, as_file: bool = False) -> ParsedBody:
+async def parse_body(call: Call, *, as_file: bool = False, field_names: Set[str] = frozenset()) -> ParsedBody:
+    """A route that needs no table gives its `field_names`, by which JSON of fields alone is told from one."""
     content_type = call.headers.get(b"content-type", b"")
     if content_type.startswith(b"multipart/"):
         return await _read_form(call)
@@ -48,9 +49,9 @@ async def parse_body(call: Call, *, as_file: bool = False) -> ParsedBody:
         is_form = len(body) < MIB and _DATASET_FORM.fullmatch(body)
         parsed = ParsedBody(None, {}, tuple(query_pairs(body))) if is_form else ParsedBody(body or None, {})
     elif len(body) <= _LOOP_BYTES:
-        parsed = _parse_json(call, body)
+        parsed = _parse_json(call, body, field_names)
     elif len(body) <= LARGE_JSON_BYTES:
-        parsed = await run_sync(_parse_json, call, body)
+        parsed = await run_sync(_parse_json, call, body, field_names)
     else:
         parsed = ParsedBody(*await run_sync(split_large, body, call.services.settings))
     if disposition := call.headers.get(b"content-disposition"):
@@ -58,9 +59,9 @@ async def parse_body(call: Call, *, as_file: bool = False) -> ParsedBody:
     return parsed
 
 
-def _parse_json(call: Call, body: bytes) -> ParsedBody:
+def _parse_json(call: Call, body: bytes, field_names: Set[str]) -> ParsedBody:
     document = parse_json(body)
-    if type(document) is dict and "rows" not in document and _names_dataset(document, call):
+    if type(document) is dict and "rows" not in document and _holds_only_fields(document, call, field_names):
         return ParsedBody(None, document)
     table, fields = split_table(document, call.services.settings)
     if table is None and _is_one_json_line(fields, call.headers.get(b"content-type", b"")):
@@ -117,9 +118,13 @@ def _base_name(filename: str | None) -> str | None:
     return PureWindowsPath(printable).name[:255] or None
 
 
-def _names_dataset(document: dict[str, Any], call: Call) -> bool:
+def _holds_only_fields(document: dict[str, Any], call: Call, field_names: Set[str]) -> bool:
     in_body = any(type(document.get(field)) is str for field in ("dataset", "like"))
-    return in_body or b"&dataset=" in b"&" + call.scope["query_string"]
+    if in_body or b"&dataset=" in b"&" + call.scope["query_string"]:
+        return True
+    # Columns may be called `target` and `weight`, but one of them then holds numbers.
+    firsts = (value[0] for value in document.values() if type(value) is list and value)
+    return document.keys() <= field_names and not any(type(first) in (int, float) for first in firsts)
 
 
 def _is_one_json_line(document: dict[str, Any], content_type: bytes) -> bool:
