@@ -43,6 +43,8 @@ _KEPT_EXCHANGE_BYTES = 32 * MIB
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "RUST_BACKTRACE": "0",
+    # The pool replaces a swollen reader itself, and must know which process to watch.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",
     # Keep a batch's buffers for the next one: faulting fresh pages in takes as long as the work.
     "MALLOC_MMAP_THRESHOLD_": str(32 * MIB),
     "MALLOC_TRIM_THRESHOLD_": str(64 * MIB),
@@ -200,7 +202,7 @@ class _Pool:
             try:
                 outcome = reader.run(work, size, limits)
                 # An allocator keeps much of what a large file took.
-                fit = (reader.memory() or 0) < _IDLE_MEMORY
+                fit = (reader.memory() or 0) < min(_IDLE_MEMORY, limits.reader_memory_bytes // 2)
             finally:
                 if not fit:
                     reader.stop()
