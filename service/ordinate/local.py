@@ -52,9 +52,7 @@ class LocalModel:
             inputs = read_as_table(self._reader, source, request, _NO_LIMITS, unwrap(tables.read_batch))
         outcome = compute_outcome(model, inputs, request, model.reference_bins.new_counts(), _NO_LIMITS)
         warn(self.name, (f"{warning.code} in {warning.column!r}" for warning in outcome.warnings))
-        reply = orjson.dumps(
-            reply_fields(outcome, self.name, 0), default=vars, option=orjson.OPT_SERIALIZE_NUMPY
-        )
+        reply = orjson.dumps(reply_fields(outcome, self.name, 0), option=orjson.OPT_SERIALIZE_NUMPY)
         return Prediction.model_validate(orjson.loads(reply))
 
 

@@ -22,7 +22,7 @@ Renderer = Callable[[Outcome], RawResponse]
 
 
 def dumps(value: Any) -> bytes:
-    return orjson.dumps(value, default=vars, option=orjson.OPT_SERIALIZE_NUMPY)
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def outcome_headers(outcome: Outcome, content_type: Header = JSON) -> list[Header]:

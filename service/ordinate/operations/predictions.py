@@ -11,7 +11,7 @@ from ordinate.operations.session import Session
 from ordinate.schemas.predictions import PredictRequest
 from ordinate.serving.cache import LoadedModel
 from ordinate.serving.inputs import Inputs, Rows, read_as_table, read_directly
-from ordinate.serving.predict import Outcome, compute_outcome, row_cost
+from ordinate.serving.predict import Outcome, compute_outcome, rows_within
 from ordinate.serving.recorder import Recorded
 from ordinate.serving.threads import ThreadedRequest
 from ordinate.tables.source import ParsedJson
@@ -42,7 +42,7 @@ async def predict(
     """`render` runs where the prediction does. With `as_table`, it gets the table reader's `Batch`."""
     services, model = session.services, served.model
     started = served.used_at = monotonic()
-    most_rows = _LOOP_NANOSECONDS / row_cost(model, request)
+    most_rows = rows_within(_LOOP_NANOSECONDS, model, request)
     inputs = None if as_table else read_directly(served.reader, table, request, most_rows)
     if inputs is None:
         outcome, reply = await _predict_in_threads(session, served, table, request, render, as_table)
@@ -72,7 +72,7 @@ async def _predict_in_threads(
 ) -> tuple[Outcome, Rendered]:
     model, limits = served.model, session.services.settings
     counts = model.reference_bins.new_counts()
-    short_rows = _SHORT_NANOSECONDS / row_cost(model, request)
+    short_rows = rows_within(_SHORT_NANOSECONDS, model, request)
 
     def read() -> Inputs:
         if isinstance(table, np.ndarray):

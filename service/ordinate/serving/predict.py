@@ -23,6 +23,8 @@ Checkpoint = Callable[[], None]
 
 # A long batch reaches a checkpoint about this often.
 _STEP_NANOSECONDS = 5e7
+_CELL_NANOSECONDS = 50
+_CONTRIBUTION_NANOSECONDS = 300
 
 
 @dataclass(slots=True)
@@ -69,11 +71,12 @@ class RefusedByStrict(InvalidInput):
         )
 
 
-def row_cost(model: Model, request: PredictRequest) -> float:
-    """Roughly the nanoseconds that one row of this request takes, from its cells to its reply."""
-    if request.explain:
-        return model.explain_cost + 300 * len(model.features) * len(model.targets)
-    return model.row_cost + 50 * len(model.features)
+def rows_within(nanoseconds: float, model: Model, request: PredictRequest) -> float:
+    """Roughly how many rows of this request go from their cells to their reply in that time."""
+    if not request.explain:
+        return nanoseconds / (model.row_cost + _CELL_NANOSECONDS * len(model.features))
+    writing = _CONTRIBUTION_NANOSECONDS * len(model.features) * len(model.targets)
+    return (nanoseconds - model.predictor.contribution_setup_cost()) / (model.explain_cost + writing)
 
 
 def compute_outcome(

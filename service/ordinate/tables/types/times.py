@@ -178,10 +178,10 @@ def _year_first(form: TimeForm) -> TimeForm:
 
 def _year_leads(times: Times, rivals: list[Times]) -> bool:
     """Whether cells such as 24/01/05 make better dates as `times` than under every usual order."""
-    spans = [np.ptp(rival) for rival in rivals if not np.isnat(rival).any()]
+    spans = [np.ptp(rival.view(np.int64)) for rival in rivals if not np.isnat(rival).any()]
     if np.isnat(times).any() or (spans and times.max() > np.datetime64("today") + _LOOKING_AHEAD):
         return False
-    return all(2 * np.ptp(times) < span for span in spans)
+    return all(2 * np.ptp(times.view(np.int64)) < span for span in spans)
 
 
 def _strptime(text: pl.Series, date_format: str) -> Times:
