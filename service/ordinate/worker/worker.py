@@ -22,6 +22,8 @@ from ordinate.worker.recovery import JobRecovery, WorkerLease
 # The queue's own poll is costly, so it is slow, and a cheap look at the registry wakes it for new jobs.
 _POLL_SECONDS = 0.5
 _WAKE_SECONDS = 0.015
+# After a while with no job, it looks less often.
+_IDLE_AFTER_SECONDS, _IDLE_WAKE_SECONDS = 20, 0.075
 
 
 class Worker:
@@ -34,6 +36,7 @@ class Worker:
         self._pool = FitPool(settings.concurrent_jobs)
         # Whether each job in hand is small, by its version's id.
         self._running: dict[str, bool] = {}
+        self._busy_at = time.monotonic()
 
     def run(self) -> None:
         """Work until `stopping` is set, then requeue the running jobs. The process must exit afterwards."""
@@ -95,6 +98,10 @@ class Worker:
         threading.Thread(target=loop, name=what, daemon=True).start()
 
     def _wake_queues(self) -> None:
+        if self._running:
+            self._busy_at = time.monotonic()
+        elif time.monotonic() - self._busy_at > _IDLE_AFTER_SECONDS:
+            self._stopping.wait(_IDLE_WAKE_SECONDS - _WAKE_SECONDS)
         running = list(self._running.values())
         for is_small in self._database.run_read(jobs.queued_sizes):
             if running.count(is_small) < self._settings.concurrent_jobs:
@@ -102,6 +109,7 @@ class Worker:
 
     def _train(self, version_id: str) -> None:
         self._running[version_id] = False
+        self._busy_at = time.monotonic()
         try:
             with suppress(Stopping):
                 while not self._attempt(version_id):
