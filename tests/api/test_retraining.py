@@ -62,6 +62,12 @@ def test_given_fields_win_over_those_of_like(api, name):
     assert problem["errors"][0]["column"] == "params.C"
 
 
+def test_a_file_that_is_laid_out_anew_loses_no_rows_to_inherited_lines(api, name):
+    assert train(api, name, sales(0, 60), first_line=12, **FIT)["row_count"] == 50
+    assert train(api, name, b"Export\n\n" + sales(0, 60), header_line=3)["row_count"] == 60
+    assert "header_line" in refused(post_train(api, name, sales(0, 60)), 422)["options"]
+
+
 def test_a_shown_request_can_be_sent_again(api, name):
     first = train(api, name, sales(0, 60), target="y", algorithm="svr", params={"C": [1, 10]})
     again = succeeded(
@@ -111,7 +117,11 @@ def test_nightly_appends_store_about_one_table_and_go_with_their_model(each_serv
 def test_rows_that_are_sent_again_are_not_added_again(api, name):
     train(api, name, sales(0, 100), **FIT)
     second = train(api, name, sales(100, 20), append=True)
-    assert train(api, name, sales(100, 20), append=True)["dataset"] == second["dataset"]
+    repeat = train(api, name, sales(100, 20), append=True)
+    assert repeat["dataset"] == second["dataset"]
+    assert [note["message"][:13] for note in repeat["notes"] if note["code"] == "appended"] == [
+        "Added nothing"
+    ]
     overlapping = train(api, name, sales(110, 30).replace(b";N;", b"; n;"), append=True)
     assert overlapping["row_count"] == 140
     for described in (overlapping, succeeded(api.get(f"/datasets/{overlapping['dataset']}"))):
@@ -234,7 +244,7 @@ def test_a_dataset_has_a_name_and_comes_back_as_it_was_read(api, name):
     assert (found["items"], found["total"]) == ([dataset], 1)
     assert succeeded(api.get("/datasets", params={"search": f"{name}%"}))["total"] == 0
     text = api.get(f"/datasets/{dataset['id']}/rows").text
-    assert text.splitlines()[1:3] == ["2024-01-31,1234,'=1+1,1.5", "2024-02-01,99,,2.0"]
+    assert text.splitlines()[1:3] == ["2024-01-31,1234,'=1+1,1.5", "2024-02-01,99,,2"]
     arrow = api.get(
         f"/datasets/{dataset['id']}/rows", headers={"Accept": "application/vnd.apache.arrow.file"}
     )

@@ -16,6 +16,7 @@ from ordinate.registry import datasets
 from ordinate.registry.blobs import Blob
 from ordinate.registry.datasets import Part
 from ordinate.registry.tables import now
+from ordinate.schemas.common import Note
 from ordinate.schemas.tables import ColumnProfile, ColumnType, Dataset, ReadOptions
 from ordinate.settings import Limits
 from ordinate.tables.columns import Column, find_column, match_key
@@ -35,6 +36,8 @@ class Prepared:
     blob: Blob | None
     sent_id: str
     parent_id: str | None = None
+    # Of this request, where the stored dataset's own would mislead.
+    notes: Sequence[Note] = ()
 
     @classmethod
     def of(cls, table: "Table") -> "Prepared":
@@ -104,14 +107,14 @@ async def by_appending(
 
 def _appended(base: "Table", parts: list[Part], posted: "Table", limits: Limits) -> Prepared:
     # It loads polars, which a server should not need in order to start.
-    from ordinate.tables.appending import concatenate, dump_part, new_rows
+    from ordinate.tables.appending import concatenate, dump_part, new_rows, nothing_new
 
     if not posted.row_count:
         raise InvalidInput("The table has no rows to append.", code="empty_table")
     base_id, sent_id = parts[-1].id, Blob.of(replace(posted, notes=[], lines=None).dump()).sha256
     added = new_rows(base, posted)
     if not added.row_count or any(part.id == _appended_id(part.parent_id, sent_id) for part in parts):
-        return Prepared(_describe(base_id, base), None, sent_id)
+        return Prepared(_describe(base_id, base), None, sent_id, notes=[nothing_new(posted)])
     if (base.row_count + added.row_count) * len(base.columns) > limits.max_cells:
         raise TooLarge(
             f"With these rows the table would pass {limits.max_cells:,} cells (ORDINATE_MAX_CELLS). "

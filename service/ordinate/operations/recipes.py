@@ -1,5 +1,7 @@
 """A retraining takes the fields that it does not give from an earlier version's request."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +15,7 @@ from ordinate.schemas.requests import TrainRequest
 
 # These speak of one training or one file. An inherited `last_line` would cut a longer file short.
 _NOT_INHERITED = {"dataset", "like", "append", "description", "tags", "last_line"}
+_LAYOUT = ("header_line", "first_line")
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,27 @@ def apply(recipe: Recipe | None, request: TrainRequest, reading: dict[str, Any])
         ) from None
 
 
+@contextmanager
+def naming_inherited_layout(asked: TrainRequest, request: TrainRequest) -> Iterator[None]:
+    """A file that is laid out anew is refused for options that its sender did not give, so name them."""
+    try:
+        yield
+    except InvalidInput as error:
+        inherited = [
+            name for name in _LAYOUT if getattr(request, name) and name not in asked.model_fields_set
+        ]
+        if not inherited or asked.dataset:
+            raise
+        values = " and ".join(f"`{name}` {getattr(request, name)}" for name in inherited)
+        cause = (
+            f"{error.cause} It was read with {values}, as {request.like} was. Give others if it has changed."
+        )
+        options = dict.fromkeys([*error.options, *inherited])
+        raise InvalidInput(
+            cause, error.errors, code=error.code, advice=error.advice, options=options
+        ) from None
+
+
 def _recipe(row: Row) -> Recipe:
     ref = f"{row.model}@{row.number}"
     if row.dataset_id is None:
@@ -97,6 +121,9 @@ def _inherited(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]
         dropped.add("promote")
     if given.get("algorithm", earlier.get("algorithm")) != earlier.get("algorithm"):
         dropped.add("params")
+    # Alone, it would silently skip the first rows of a file that starts higher up.
+    if not earlier.get("header_line") or "header_line" in given:
+        dropped.add("first_line")
     if given.get("features"):
         dropped.add("exclude")
     if given.get("split") == "shuffle":

@@ -49,8 +49,9 @@ async def submit(
     _check_fields(asked, source, settings)
     request = recipes.apply(recipe, asked, await _reading_of_dataset(session, asked))
     await run_sync(session.services.queue.open)
-    prepared = await _prepare(session, request, recipe, source)
-    targets = check_request(request, prepared.dataset.columns, prepared.dataset.row_count, settings)
+    with recipes.naming_inherited_layout(asked, request):
+        prepared = await _prepare(session, request, recipe, source)
+        targets = check_request(request, prepared.dataset.columns, prepared.dataset.row_count, settings)
     submission = _Submission(
         session=session,
         name=name,
@@ -188,7 +189,11 @@ class _Submission:
         version = versions.add(
             connection,
             self.name,
-            ModelCard(algorithm=algorithm if isinstance(algorithm, str) else AUTO, targets=self.targets),
+            ModelCard(
+                algorithm=algorithm if isinstance(algorithm, str) else AUTO,
+                targets=self.targets,
+                notes=list(self.prepared.notes),
+            ),
             self.request,
             is_small=is_small,
             dataset_id=self.prepared.dataset.id,

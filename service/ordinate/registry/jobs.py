@@ -10,6 +10,7 @@ from ordinate.registry import aliases, changes, models
 from ordinate.registry.paging import Row
 from ordinate.registry.tables import now, versions
 from ordinate.registry.versions import live_row, prune
+from ordinate.schemas.common import Note
 from ordinate.schemas.requests import TrainRequest
 from ordinate.schemas.versions import UNFINISHED, Failure, ModelCard, Promotion, Status
 
@@ -29,6 +30,8 @@ class Job:
     is_small: bool
     dataset_id: str
     request: TrainRequest
+    # Made when the request was accepted. They replace the table's notes with the same codes.
+    notes: list[Note]
 
 
 @dataclass(frozen=True)
@@ -75,9 +78,16 @@ def start(connection: sa.Connection, version_id: str) -> Job | None:
     row = connection.execute(update.returning(versions)).first()
     if row is None:
         return None
-    request = TrainRequest.model_validate(row.request)
     return Job(
-        row.id, row.model, row.number, row.attempt, row.interruptions, row.is_small, row.dataset_id, request
+        version_id=row.id,
+        model=row.model,
+        number=row.number,
+        attempt=row.attempt,
+        interruptions=row.interruptions,
+        is_small=row.is_small,
+        dataset_id=row.dataset_id,
+        request=TrainRequest.model_validate(row.request),
+        notes=[Note(**note) for note in row.card["notes"]],
     )
 
 

@@ -53,6 +53,12 @@ def new_rows(stored: Table, posted: Table) -> Table:
     return Table(added, stored.columns, [*posted.notes, Note(code=_NOTE, message=message)])
 
 
+def nothing_new(posted: Table) -> Note:
+    return Note(
+        code=_NOTE, message=f"Added nothing: the table already had the {counted(posted.row_count, 'row')}."
+    )
+
+
 def _respelled(posted: pl.Series, stored: pl.Series) -> pl.Series:
     if posted.dtype != pl.String:
         return posted

@@ -6,6 +6,7 @@ import signal
 import threading
 import warnings
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
 
@@ -74,6 +75,8 @@ class _Fitter:
 
     def fit(self, job: Job) -> bytes:
         table = self._read(datasets.table, job.dataset_id)
+        replaced = {note.code for note in job.notes}
+        table = replace(table, notes=[note for note in table.notes if note.code not in replaced] + job.notes)
         table, request = inherit_live_columns(self._read(live_interface, job.model), table, job.request)
         fit = partial(
             train,
