@@ -93,6 +93,7 @@ def test_a_suffix_that_cannot_be_read_is_refused(written):
         [f"{n} {('kg', 'g', 'lb')[n % 3]}" for n in MANY],
         [f"{n}0-{n}5" for n in MANY],
         [f"<{n}" for n in MANY],
+        *([f"{n}{rest}" for n in MANY] for rest in (".2±0.2", ".6D+02", " 1/2", "'11")),
     ],
 )
 def test_numbers_that_become_a_category_come_with_the_reason(written):
@@ -107,6 +108,11 @@ def test_cells_that_came_as_numbers_count_as_plain_ones():
     assert refusal(read, column(*MANY, "12B")).code == "invalid_cells"
     assert cells(column(850000, "1.2 million"))["x"] == [850_000, 1_200_000]
     assert cells(column(120, "125 b"))["x"] == [120, 125]
+
+
+def test_codes_that_look_like_exponents_stay_as_written():
+    codes = [f"{n + 10}E{n + 100}" for n in range(5)]
+    assert cells(json.dumps([{"x": code} for code in codes]))["x"] == codes
 
 
 def test_notes_say_what_was_multiplied_and_left_out():

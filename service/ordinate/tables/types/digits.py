@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from ordinate.formatting import quote
 from ordinate.tables.columns import Column, Reading
 from ordinate.tables.grid import Cells
 from ordinate.tables.types.blanks import is_missing
@@ -44,6 +45,13 @@ def long_codes(cells: Cells, reading: Reading) -> Inferred | None:
     if merges or (matches(distinct, _LONG_CODE).all() and not (are_times or matches(distinct, "00$").all())):
         return as_codes(cells, reading, "has numbers of 16 digits or more")
     return None
+
+
+def exponent_codes(cells: Cells, reading: Reading, sample: set[str]) -> Inferred | None:
+    """No program writes a column of numbers as 10E100, 11E101: it gives a point or a sign."""
+    if not sample or not all(re.fullmatch("[0-9]{2,}E[0-9]{2,}", cell) for cell in sample):
+        return None
+    return as_codes(cells, reading, f"has only cells like {quote(min(sample))}")
 
 
 def as_codes(cells: Cells, reading: Reading, cause: str = "has leading zeros") -> Inferred:

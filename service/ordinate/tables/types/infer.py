@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from ordinate.arrays import Mask
-from ordinate.formatting import quote, quote_all
+from ordinate.formatting import LONGEST_QUOTE, quote, quote_all
 from ordinate.schemas.common import Note
 from ordinate.schemas.tables import ColumnType
 from ordinate.tables.columns import CLOCK, Column, Reading
@@ -20,7 +20,7 @@ from ordinate.tables.types.convert import (
     scan,
     untyped_text,
 )
-from ordinate.tables.types.digits import as_codes, day_numbers, digits_as_dates, long_codes
+from ordinate.tables.types.digits import as_codes, day_numbers, digits_as_dates, exponent_codes, long_codes
 from ordinate.tables.types.durations import duration_parts, read_hours
 from ordinate.tables.types.errors import AmbiguousValue
 from ordinate.tables.types.inferred import Inferred, as_category, column_note, truth_levels
@@ -35,7 +35,9 @@ _FEW_LEVELS = 12
 _MANY_CODES = 20
 _SAMPLED_CELLS = 200
 _LETTERED_CODE = "^[0-9]+[A-Z]+[0-9]*$"  # 2A004, among 01001 and 75056
-_BOUND_OR_RANGE = re.compile(r"^[<>≤≥~≈]=? ?|(?<=[0-9])(?:\+$| ?(?:-|\u2013|to) ?[0-9.,]+)")
+_BOUND = re.compile(r"^[<>≤≥~≈]=? ?|\+$")
+# A range, a fraction, feet and inches, or a value with its error.
+_TWO_NUMBERS = re.compile(r"[-+]?(?:[0-9]+ )?[0-9][0-9.,]*[^0-9]{1,5}[0-9][0-9.,]*[^0-9]{0,4}")
 
 
 def declare(cells: Cells, kind: ColumnType, reading: Reading) -> Inferred:
@@ -67,7 +69,8 @@ def infer(cells: Cells, reading: Reading) -> Inferred:
     if not inferred and _mixes_units_of_time(sample):
         inferred = _clock(cells, filled_text(cells, reading), reading)
     if not inferred and (not sample or any(map(split_number, sample))):
-        inferred = digits_as_dates(cells, reading) or long_codes(cells, reading) or _numbers(cells, reading)
+        inferred = digits_as_dates(cells, reading) or long_codes(cells, reading)
+        inferred = inferred or exponent_codes(cells, reading, sample) or _numbers(cells, reading)
     if not inferred and any(map(looks_like_time, sample)):
         inferred = _dates(cells, reading) or _clock(cells, filled_text(cells, reading), reading)
     return inferred or as_category(cells, reading, _unread_note(cells, sample))
@@ -165,7 +168,9 @@ def _unread_note(cells: Cells, sample: set[str]) -> Note | None:
 
 
 def _is_nearly_number(cell: str) -> bool:
-    parts = split_number(_BOUND_OR_RANGE.sub("", cell, count=1))
+    if len(cell) <= LONGEST_QUOTE and _TWO_NUMBERS.fullmatch(cell):
+        return True
+    parts = split_number(_BOUND.sub("", cell))
     return bool(parts and marks_of(parts[0]) and " " not in (parts[1].unit or "")) or bool(
         duration_parts(cell)
     )
