@@ -5,13 +5,14 @@ from typing import Literal
 from fastapi import APIRouter, Response
 
 from ordinate.errors import Conflict, NotFound, StorageFull, TooLarge
+from ordinate.http.accept import preferred
 from ordinate.http.body import parse_body
 from ordinate.http.call import ThisCall
 from ordinate.http.errors import documented
 from ordinate.http.fields import NoTable, fields_of
 from ordinate.http.openapi import BINARY, takes
 from ordinate.http.parameters import DatasetId, Paging
-from ordinate.http.rendering import ARROW_FILE, ARROW_STREAM, CSV, preferred
+from ordinate.http.rendering import ARROW_FILE, ARROW_STREAM, CSV
 from ordinate.operations import datasets
 from ordinate.schemas.common import Page
 from ordinate.schemas.requests import Search, UploadBody, UploadRequest

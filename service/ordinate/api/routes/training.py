@@ -41,7 +41,7 @@ async def train(
     With a file, give the other fields in the query or the form. Hanging up never cancels.
     """
     call.caller.require("admin", name)
-    body = await parse_body(call)
+    body = await parse_body(call, field_names=WaitingTrainRequest.model_fields.keys())
     request = fields_of(WaitingTrainRequest, call.scope["query_string"], body)
     accepted = await training.submit(call, name, request, body.table, idempotency_key, filename=body.filename)
     del body
