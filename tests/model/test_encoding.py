@@ -115,18 +115,21 @@ def test_the_mean_of_a_rare_level_does_not_give_away_its_own_row():
     encoder, X = encoded({"code": np.arange(2000) // 2 * 7919 % 1000}, noise, Scheme(codes=True))
     assert encoder.terms[1].name == "code (target mean)"
     assert abs(np.corrcoef(X[:, 1], noise)[0, 1]) < 0.1
+    means = by_term(encoder, [0, 999, -1, 0.5, 1000])["code (target mean)"]
+    assert np.isclose(means, noise.mean()).tolist() == [False, False, True, True, True]
 
 
-def test_a_skewed_number_is_logged_or_ranked_for_any_input():
+def test_a_skewed_number_is_logged_or_clipped_for_any_input():
     x = np.random.default_rng(0).lognormal(size=500)
-    logged, ranked = (encoded({"x": x}, x, Scheme(skewed=kind))[0] for kind in ("log", "rank"))
+    logged, clipped = (
+        encoded({"x": x}, x, scheme)[0] for scheme in (Scheme(skewed="log"), Scheme(clip=True))
+    )
     assert by_term(logged, x)["log(x)"] == pytest.approx(np.log(x))
-    assert by_term(ranked, x)["rank(x)"] == pytest.approx(x.argsort().argsort() / 500, abs=0.02)
-    union, columns = Encoder.union([logged, ranked, encoded({"x": x}, x, Scheme(clip=True))[0], logged])
-    assert [places.tolist() for places in columns] == [[0], [1], [2], [0]]
+    union, columns = Encoder.union([logged, clipped, logged])
+    assert [places.tolist() for places in columns] == [[0], [1], [0]]
     X = union.encode(np.array([[-1e308], [0], [np.nan], [1e308]]))
     assert np.isfinite(X).all()
-    assert X[-1, 2] == pytest.approx(x.max() + np.ptp(x) / 4)
+    assert X[-1, 1] == pytest.approx(x.max() + np.ptp(x) / 4)
 
 
 def test_calendar_positions_are_the_calendars():

@@ -1,6 +1,6 @@
 """What the training rows tell of an unpenalised fit: its covariance, tests and influential rows."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import log, pi, sqrt
 
 import numpy as np
@@ -17,7 +17,7 @@ from ordinate.algorithms.linear.covariance import (
 )
 from ordinate.algorithms.linear.inference import Diagnostics, Inference, orthonormaliser
 from ordinate.algorithms.linear.qr import Factorisation, relative_weights
-from ordinate.algorithms.linear.summary import defined, least_squares_statistics, wald_test
+from ordinate.algorithms.linear.summary import classical_statistics, defined, wald_test
 from ordinate.arrays import Counts, Floats
 from ordinate.compiled import READ_VECTOR, kernel
 from ordinate.schemas.summaries import FitStatistics, InfluentialRow
@@ -25,6 +25,16 @@ from ordinate.schemas.summaries import FitStatistics, InfluentialRow
 INFLUENTIAL_ROWS = 10
 # Residuals below this share of the target's spread are rounding, whose size means nothing.
 _EXACT_FIT = 1e-11
+
+
+@dataclass(frozen=True)
+class _Residuals:
+    """By target, over its `target_norm` so that squares cannot overflow; and each row's leverage."""
+
+    errors: Floats
+    variances: Floats
+    breusch_pagan_p: list[float | None]
+    leverage: Floats
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
@@ -41,51 +51,35 @@ def infer(problem: Problem, qr: Factorisation, residuals: Floats, quantile: floa
     )
     if design.residual_df < 1:
         return None
-    # By target, in a unit whose squares cannot overflow.
     errors = np.ascontiguousarray(residuals.T / qr.target_norm[:, None])
-    variances = np.einsum("ij,ij,j->i", errors, errors, design.weights) / row_count
-    leverage, p_values = _survey(
-        design, errors, variances, is_orthonormal=weights is None and qr.fit_intercept
-    )
-    methods = [choose_covariance(problem.errors, design, p) for p in p_values]
-    inference = Inference(
-        whitener=whitener,
-        estimable=(qr.varies & ~qr.collinear).astype(np.uint8),
-        row_count=row_count,
-        residual_df=design.residual_df,
-        residual_std=None,
-        total_norm=None,
-        roots=None,
-        diagnostics=None,
-    )
+    found = _examine(design, errors, is_orthonormal=weights is None and qr.fit_intercept)
+    methods = [choose_covariance(problem.errors, design, p) for p in found.breusch_pagan_p]
+    estimable = (qr.varies & ~qr.collinear).astype(np.uint8)
+    inference = Inference(whitener, estimable, row_count, design.residual_df)
     if quantile is None:
-        inference, statistics = _of_least_squares(
-            problem, qr, design, inference, methods, errors, variances, leverage
-        )
+        inference = _with_least_squares_errors(inference, qr, design, methods, found)
+        statistics = _least_squares_statistics(inference, problem, qr, design, methods, found)
     else:
-        spreads = (problem.y / qr.target_norm).std(axis=0)
-        roots = [
-            quantile_root(design, *each, quantile) for each in zip(methods, errors, spreads, strict=True)
-        ]
+        by_target = zip(methods, errors, (problem.y / qr.target_norm).std(axis=0), strict=True)
+        roots = [quantile_root(design, *each, quantile) for each in by_target]
         if any(root is None for root in roots):
             return None
         inference = replace(inference, roots=np.array(roots) * qr.target_norm[:, None, None])
         methods = [replace(method, name="powell") if method.name == "hc3" else method for method in methods]
         statistics = [FitStatistics() for _ in methods]
-    for entry, method, p in zip(statistics, methods, p_values, strict=True):
+    for entry, method, p in zip(statistics, methods, found.breusch_pagan_p, strict=True):
         entry.covariance, entry.covariance_reason, entry.df = method.name, method.reason, method.df
         entry.breusch_pagan_p = p
     return replace(inference, diagnostics=Diagnostics(vif=_vifs(problem, qr), targets=statistics))
 
 
-def _survey(
-    design: Design, errors: Floats, variances: Floats, is_orthonormal: bool
-) -> tuple[Floats, list[float | None]]:
-    """Each row's leverage, and for each target the p of Koenker's form of the Breusch-Pagan test.
+def _examine(design: Design, errors: Floats, is_orthonormal: bool) -> _Residuals:
+    """One pass finds the leverages and Koenker's form of the Breusch-Pagan test.
 
     That regresses the squared errors on a constant and the columns, without weights.
     """
     row_count, width = len(design.X), len(design.orthonormaliser)
+    variances = np.einsum("ij,ij,j->i", errors, errors, design.weights) / row_count
     totals = np.zeros(len(errors))
     leverage, products, gram = np.empty(row_count), np.zeros((len(errors), width)), np.zeros((width, width))
     for rows, coordinates in design.blocks():
@@ -103,42 +97,46 @@ def _survey(
     p_values = chdtrc(rank - 1, row_count * r2)
     p_values[(variances * row_count < _EXACT_FIT**2) | (rank < 2)] = np.nan
     leverage *= design.weights
-    return leverage, [defined(p) for p in p_values]
+    return _Residuals(errors, variances, [defined(p) for p in p_values], leverage)
 
 
-def _of_least_squares(
+def _with_least_squares_errors(
+    inference: Inference, qr: Factorisation, design: Design, methods: list[Covariance], found: _Residuals
+) -> Inference:
+    roots = None
+    if any(method.name != "classical" for method in methods):
+        by_target = zip(methods, found.errors, qr.target_norm, strict=True)
+        roots = np.array(
+            [least_squares_root(design, m, e, found.leverage) * norm for m, e, norm in by_target]
+        )
+    residual_std = np.sqrt(found.variances * inference.row_count / design.residual_df) * qr.target_norm
+    total_norm = qr.target_norm * qr.B.any(axis=0)
+    return replace(inference, residual_std=residual_std, total_norm=total_norm, roots=roots)
+
+
+def _least_squares_statistics(
+    inference: Inference,
     problem: Problem,
     qr: Factorisation,
     design: Design,
-    inference: Inference,
     methods: list[Covariance],
-    errors: Floats,
-    variances: Floats,
-    leverage: Floats,
-) -> tuple[Inference, list[FitStatistics]]:
-    deviations = np.sqrt(variances * len(leverage) / design.residual_df)
-    residual_std = deviations * qr.target_norm
-    inference = replace(inference, residual_std=residual_std, total_norm=qr.target_norm * qr.B.any(axis=0))
-    if any(method.name != "classical" for method in methods):
-        roots = [least_squares_root(design, *each, leverage) for each in zip(methods, errors, strict=True)]
-        inference = replace(inference, roots=np.array(roots) * qr.target_norm[:, None, None])
+    found: _Residuals,
+) -> list[FitStatistics]:
     mean_weight = 1.0 if problem.weights is None else problem.weights.mean()
     statistics = []
-    for target, method in enumerate(methods):
-        entry = least_squares_statistics(inference, target)
-        entry.residual_std = defined(residual_std[target] * sqrt(mean_weight))
+    for target, (method, norm) in enumerate(zip(methods, qr.target_norm, strict=True)):
+        entry = classical_statistics(inference, target)
+        deviation = sqrt(found.variances[target] * inference.row_count / design.residual_df)
+        entry.residual_std = defined(deviation * norm * sqrt(mean_weight))
         if method.name != "classical":
-            estimates = qr.orthonormal_coefficients[target] * qr.target_norm[target]
+            estimates = qr.orthonormal_coefficients[target] * norm
             entry.f, entry.f_p = wald_test(estimates, inference.root(target)[:, 1:], method.df)
-        if deviations[target] * sqrt(design.residual_df) >= _EXACT_FIT:
-            entry.aic, entry.bic = _information_criteria(
-                design, residual_std[target], problem.weights is None
-            )
-            entry.influential_rows = _influential(
-                problem, design, errors[target], deviations[target], leverage
-            )
+        if deviation * sqrt(design.residual_df) >= _EXACT_FIT:
+            entry.aic, entry.bic = _information_criteria(design, deviation * norm, problem.weights is None)
+            errors = found.errors[target]
+            entry.influential_rows = _influential(problem, design, errors, deviation, found.leverage)
         statistics.append(entry)
-    return inference, statistics
+    return statistics
 
 
 def _information_criteria(design: Design, residual_std: float, unweighted: bool) -> tuple[float, float]:

@@ -40,10 +40,10 @@ class Inference:
     estimable: NDArray[np.uint8]
     row_count: int
     residual_df: int
-    residual_std: Floats | None
-    total_norm: Floats | None
-    roots: Floats | None
-    diagnostics: Diagnostics | None
+    residual_std: Floats | None = None
+    total_norm: Floats | None = None
+    roots: Floats | None = None
+    diagnostics: Diagnostics | None = None
 
     def arrays(self) -> Arrays:
         arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
@@ -75,9 +75,8 @@ class Inference:
 
     def test_df(self, target: int) -> int:
         """The degrees of freedom of a target's t and F tests."""
-        return (
-            self.diagnostics.targets[target].df or self.residual_df if self.diagnostics else self.residual_df
-        )
+        own = self.diagnostics.targets[target].df if self.diagnostics else None
+        return own or self.residual_df
 
     def root(self, target: int) -> Floats:
         if self.roots is not None:

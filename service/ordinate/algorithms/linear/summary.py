@@ -78,7 +78,7 @@ def _equation(model: "LinearPredictor", terms: Sequence[Term], target: int, name
     statistics = inference.diagnostics.targets[target] if inference.diagnostics else None
     return equation.model_copy(
         update={
-            **dict(statistics or least_squares_statistics(inference, target)),
+            **dict(statistics or classical_statistics(inference, target)),
             "coefficients": [_coefficient(names[i], estimates[i], errors[i], df, vifs[i]) for i in order],
             "category_tests": _category_tests(model, inference, terms, target, root[:, 1:]),
         }
@@ -100,7 +100,7 @@ def _coefficient(name: str, estimate: float, std_error: float, df: int, vif: flo
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def least_squares_statistics(inference: Inference, target: int) -> FitStatistics:
+def classical_statistics(inference: Inference, target: int) -> FitStatistics:
     """Those that follow from the sums of squares, with the classical F test."""
     if inference.residual_std is None or inference.total_norm is None:
         return FitStatistics()

@@ -47,8 +47,8 @@ class _Encoding(ABC):
 class NumberEncoding(_Encoding):
     """A number, held within `limits` and then transformed. A blank takes the median.
 
-    A log is of the value plus `shift`. With `quantiles`, the term is the value's rank among them, from
-    0 to 1. A `strict` transform is the user's, and refuses a value for which it is not defined.
+    A log is of the value plus `shift`. A `strict` transform is the user's, and refuses a value for which
+    it is not defined.
     """
 
     median: float
@@ -57,25 +57,19 @@ class NumberEncoding(_Encoding):
     strict: bool = False
     shift: float = 0.0
     limits: tuple[float, float] | None = None
-    quantiles: tuple[float, ...] = ()
     type: Literal["number"] = "number"
 
     def fits(self, feature: Feature) -> bool:
         lowest = min(self.median, *self.limits) if self.limits else self.median
         defined = {"none": True, "log": lowest + self.shift > 0, "sqrt": lowest >= 0}[self.transform]
-        return feature.type == "number" and defined and all(a <= b for a, b in pairwise(self.quantiles))
+        return feature.type == "number" and defined
 
     def steps(self, feature: Feature, source: int) -> Iterator[Step]:
         def term(name: str) -> Term:
             return Term(name, "number", source, feature.name)
 
         name, limits = feature.name, self.limits or (-inf, inf)
-        if self.quantiles:
-            values, counts = np.unique(self.quantiles, return_counts=True)
-            ranks = (counts.cumsum() - counts / 2) / counts.sum()
-            middle, table = float(np.interp(self.median, values, ranks)), np.append(values, ranks)
-            yield Step(term(f"rank({name})"), Operation.INTERPOLATE, middle, table=table)
-        elif self.transform == "log":
+        if self.transform == "log":
             name = f"log({name} + {self.shift:.15g})" if self.shift else f"log({name})"
             yield Step(term(name), Operation.LOG, log(self.median + self.shift), self.shift, limits=limits)
         elif self.transform == "sqrt":

@@ -32,7 +32,6 @@ _SAMPLE_ROWS = 10_000
 _MOST_ONE_HOT, _ONE_HOT_CELLS = 1_000, 5_000_000
 _LEAST_SKEWNESS = 1.0
 _FEWEST_SKEWED_VALUES = 10
-_RANK_QUANTILES = 65
 _CLIP_MARGIN = 0.25
 
 
@@ -50,13 +49,13 @@ class Scheme:
     """What the search may vary. It applies to the features that `TermChoices` does not transform or order.
 
     A category of more than `target_means_above` levels becomes its target mean, and any other has a term
-    for each level. `codes` adds the target mean of whole numbers that repeat. `skewed` replaces skewed
-    numbers. `clip` holds numbers near their training range, and `calendar` adds a date's hour, weekday,
-    month and day of the year.
+    for each level. `codes` adds the target mean of whole numbers that repeat. `skewed` takes the log of
+    skewed numbers. `clip` holds numbers near their training range, and `calendar` adds a date's hour,
+    weekday, month and day of the year.
     """
 
     target_means_above: int = MAX_LEVELS
-    skewed: Literal["none", "log", "rank"] = "none"
+    skewed: Literal["none", "log"] = "none"
     codes: bool = False
     clip: bool = False
     calendar: bool = False
@@ -94,7 +93,7 @@ def learn_encoder(
 
 def skewed_features(features: Sequence[Feature], source: Floats) -> list[int]:
     """The numbers that `Scheme.skewed` may replace."""
-    return [index for index, values in _sampled_numbers(features, source) if _is_skewed(values)]
+    return [index for index, values in _sampled_numbers(features, source) if _suits_log(values)]
 
 
 def code_features(features: Sequence[Feature], source: Floats) -> list[int]:
@@ -163,12 +162,8 @@ def _learn_number(rows: _Rows, column: int, asked: Transform | None, scheme: Sch
         return NumberEncoding(float(transform == "log"), len(rows.source), transform, transform != "none")
     encoding = NumberEncoding(median, rows.blanks.item(column), transform, strict=transform != "none")
     lowest, highest, sample = rows.lowest.item(column), rows.highest.item(column), rows.sorted_sample(column)
-    if asked is None and scheme.skewed != "none" and _is_skewed(sample):
-        if scheme.skewed == "rank":
-            places = np.linspace(0, len(sample) - 1, _RANK_QUANTILES).round().astype(np.intp)
-            return replace(encoding, quantiles=tuple(sample[places].tolist()))
-        if lowest >= 0 and median - lowest < highest - median:
-            encoding = replace(encoding, transform="log", shift=0.0 if lowest else _small_value(sample))
+    if asked is None and scheme.skewed == "log" and lowest >= 0 and _suits_log(sample):
+        encoding = replace(encoding, transform="log", shift=0.0 if lowest else _small_value(sample))
     guessed_log = encoding.transform != transform
     if not (scheme.clip or guessed_log):
         return encoding
@@ -178,11 +173,12 @@ def _learn_number(rows: _Rows, column: int, asked: Transform | None, scheme: Sch
     return replace(encoding, limits=(max(lowest - margin, least), min(highest + margin, float_info.max)))
 
 
-def _is_skewed(values: Floats) -> bool:
-    if len(np.unique(values)) < _FEWEST_SKEWED_VALUES:
+def _suits_log(values: Floats) -> bool:
+    """Whether they are never negative, and lean to the right."""
+    if len(np.unique(values)) < _FEWEST_SKEWED_VALUES or values.min() < 0:
         return False
     standard = Scaling.learn(values[:, None]).apply(values[:, None])
-    return bool(abs(np.mean(standard * standard * standard)) > _LEAST_SKEWNESS)
+    return bool(np.mean(standard * standard * standard) > _LEAST_SKEWNESS)
 
 
 def _small_value(ordered: Floats) -> float:

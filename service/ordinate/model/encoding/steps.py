@@ -27,14 +27,13 @@ class Operation(IntEnum):
     LEVEL = 4  # whether `table[code]` is `first`; `second` for an unseen level
     BY_CODE = 5  # `table[code]`; `second` for an unseen level
     BY_VALUE = 6  # `table` is sorted values and then their results; `second` for another value
-    INTERPOLATE = 7  # in such a table
-    CLIP = 8  # within `limits`, as the next two are before they are taken
-    LOG = 9  # of the value plus `first`
-    SQRT = 10
-    HOUR = 11
-    WEEKDAY = 12
-    MONTH = 13
-    DAY_OF_YEAR = 14
+    CLIP = 7  # within `limits`, as the next two are before they are taken
+    LOG = 8  # of the value plus `first`
+    SQRT = 9
+    HOUR = 10
+    WEEKDAY = 11
+    MONTH = 12
+    DAY_OF_YEAR = 13
 
 
 class Step(NamedTuple):
@@ -92,21 +91,10 @@ def _calendar_position(time: float, operation: int) -> float:
 
 
 @helper()
-def _look_up(value: float, table: Floats, interpolate: bool, otherwise: float) -> float:
+def _look_up(value: float, table: Floats, otherwise: float) -> float:
     count = len(table) // 2
-    low, high = 0, count - 1
-    while low < high:
-        middle = (low + high) // 2
-        if table[middle] < value:
-            low = middle + 1
-        else:
-            high = middle
-    if not interpolate:
-        return float(table[count + low]) if table[low] == value else otherwise
-    if low == 0 or value >= table[low]:
-        return float(table[count + low])
-    share = (table[low] / 2 - value / 2) / (table[low] / 2 - table[low - 1] / 2)
-    return float(table[count + low] - share * (table[count + low] - table[count + low - 1]))
+    place = np.searchsorted(table[:count], value)
+    return float(table[count + place]) if place < count and table[place] == value else otherwise
 
 
 @kernel("void(f8[:, ::1], u4[:, ::1], f8[:, ::1], f8[::1], f8[:, ::1])")
@@ -141,5 +129,5 @@ def _encode(source: Floats, plan: NDArray[np.uint32], constants: Floats, tables:
                 value = _calendar_position(value, operation)
             else:
                 table = tables[plan[term, 2] : plan[term, 2] + plan[term, 3]]
-                value = _look_up(value, table, operation == Operation.INTERPOLATE, constants[term, _SECOND])
+                value = _look_up(value, table, constants[term, _SECOND])
             X[row, term] = value
