@@ -110,13 +110,15 @@ def test_a_target_mean_is_shrunk_as_a_random_effect_is():
     assert means.by_level[0] == pytest.approx(expected, abs=0.02)
 
 
-def test_the_mean_of_a_rare_level_does_not_give_away_its_own_row():
-    noise = np.random.default_rng(0).normal(size=2000)
-    encoder, X = encoded({"code": np.arange(2000) // 2 * 7919 % 1000}, noise, Scheme(codes=True))
-    assert encoder.terms[1].name == "code (target mean)"
+def test_a_code_gets_a_mean_that_does_not_give_away_its_own_row_and_a_measurement_none():
+    random = np.random.default_rng(0)
+    code, size, noise = np.arange(2000) // 2, random.integers(0, 50, 2000), random.normal(size=2000)
+    y = random.normal(size=1000)[code] + size + noise
+    encoder, X = encoded({"code": code, "size": size}, y, Scheme(codes=True))
+    assert [term.name for term in encoder.terms] == ["code", "code (target mean)", "size"]
     assert abs(np.corrcoef(X[:, 1], noise)[0, 1]) < 0.1
-    means = by_term(encoder, [0, 999, -1, 0.5, 1000])["code (target mean)"]
-    assert np.isclose(means, noise.mean()).tolist() == [False, False, True, True, True]
+    means = by_term(encoder, [0, 999, -1, 0.5, 1000], np.zeros(5))["code (target mean)"]
+    assert np.isclose(means, y.mean()).tolist() == [False, False, True, True, True]
 
 
 def test_a_skewed_number_is_logged_or_clipped_for_any_input():

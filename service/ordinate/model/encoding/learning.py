@@ -228,9 +228,12 @@ def _with_target_means(
     cross_fitted: dict[tuple[int, Encoding], Floats] = {}
     for target, truth in enumerate(y.T, start=1):
         means = target_means([values[i][1] for i in with_means], X_others, truth, rows.weights, seed)
-        for index, by_level, by_row in zip(with_means, means.by_level, means.by_row, strict=True):
-            encoding = _mean_encoding(values[index][0], by_level, means.overall)
-            cross_fitted[index, replace(encoding, target=target if y.shape[1] > 1 else None)] = by_row
+        for place, index in enumerate(with_means):
+            # A number whose values show no effects of their own is a measurement, and no code.
+            if means.differ[place] or features[index].type == "category":
+                encoding = _mean_encoding(values[index][0], means.by_level[place], means.overall)
+                encoding = replace(encoding, target=target if y.shape[1] > 1 else None)
+                cross_fitted[index, encoding] = means.by_row[place]
     encodings, extras = list(encodings), []
     for index, mean in cross_fitted:
         if isinstance(encodings[index], CategoryEncoding):

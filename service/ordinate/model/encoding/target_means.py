@@ -6,6 +6,8 @@ The effects are fitted together by backfitting, and shrunk as random effects are
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +19,7 @@ _FOLDS = 5
 _COMMON_LEVEL_ROWS = 30
 _FEW_LEVELS = 12
 _PASSES = 3
+_STANDARD_ERRORS = 3
 _RIDGE_ROWS = 20_000
 _MOST_RIDGE_TERMS = 300
 _ROWS_PER_RIDGE_TERM = 5
@@ -26,11 +29,22 @@ _LEAST_SMOOTHING, _MOST_SMOOTHING = 1e-3, 200.0
 
 @dataclass(frozen=True)
 class TargetMeans:
-    """For each column: means `by_level`, and `by_row`, where a rare level's was learned without the row."""
+    """For each column: means `by_level`, and `by_row`, where a rare level's was learned without the row.
+
+    `differ` says whether chance fails to explain the differences among a column's levels.
+    """
 
     overall: float
     by_level: list[Floats]
     by_row: list[Floats]
+    differ: list[bool]
+
+
+class _Analysis(NamedTuple):
+    """A one-way analysis of variance. `smoothing` is the variance within levels over that between them."""
+
+    smoothing: float
+    differ: bool
 
 
 def target_means(
@@ -40,7 +54,8 @@ def target_means(
     weights = np.ones(len(y)) if weights is None else weights / weights.mean()
     scaling = Scaling.learn(y[:, None], weights)
     centre, unit = float(scaling.mean[0]), float(scaling.scale[0])
-    residuals, smoothing = _without_linear_effect(columns, others, scaling.apply(y[:, None])[:, 0], weights)
+    residuals, analyses = _without_linear_effect(columns, others, scaling.apply(y[:, None])[:, 0], weights)
+    smoothing = [analysis.smoothing for analysis in analyses]
     by_level = [centre + unit * effect for effect in _backfit(columns, residuals, weights, smoothing)]
     by_row = [means[levels] for means, levels in zip(by_level, columns, strict=True)]
     rare_rows = [_rare_rows(levels) for levels in columns]
@@ -51,7 +66,7 @@ def target_means(
             for means, levels, rows, effect in zip(by_row, columns, rare_rows, effects, strict=True):
                 held_out = rows[folds[rows] == fold]
                 means[held_out] = centre + unit * effect[levels[held_out]]
-    return TargetMeans(centre, by_level, by_row)
+    return TargetMeans(centre, by_level, by_row, [analysis.differ for analysis in analyses])
 
 
 def _rare_rows(levels: Indices) -> Indices:
@@ -62,10 +77,10 @@ def _rare_rows(levels: Indices) -> Indices:
 
 def _without_linear_effect(
     columns: Sequence[Indices], others: Floats, y: Floats, weights: Floats
-) -> tuple[Floats, list[float]]:
-    """`y` less a ridge fit on `others` that was made beside the levels' effects, and their smoothing."""
+) -> tuple[Floats, list[_Analysis]]:
+    """`y` less a ridge fit on `others` that was made beside the levels' effects, and their analyses."""
     ridge = _Ridge(others, weights)
-    by_row, smoothing = [np.zeros(len(y)) for _ in columns], [0.0] * len(columns)
+    by_row, analyses = [np.zeros(len(y)) for _ in columns], {}
     for _ in range(_PASSES):
         explained = sum(by_row, np.zeros(len(y)))
         residuals = y - ridge.fitted(y - explained)
@@ -73,25 +88,25 @@ def _without_linear_effect(
         for index, levels in enumerate(columns):
             left += by_row[index]
             sizes, sums = _sum_by(levels, weights), _sum_by(levels, weights * left)
-            smoothing[index] = _smoothing(sizes, sums, float(weights @ left**2))
-            by_row[index] = (sums / (sizes + smoothing[index]))[levels]
+            analyses[index] = _analyse(sizes, sums, float(weights @ left**2))
+            by_row[index] = (sums / (sizes + analyses[index].smoothing))[levels]
             left -= by_row[index]
-    return residuals, smoothing
+    return residuals, list(analyses.values())
 
 
 def _sum_by(levels: Indices, values: Floats) -> Floats:
     return np.asarray(np.bincount(levels, values), np.float64)
 
 
-def _smoothing(sizes: Floats, sums: Floats, squares: float) -> float:
-    """The variance within levels over that between them, by the one-way analysis of variance."""
+def _analyse(sizes: Floats, sums: Floats, squares: float) -> _Analysis:
     total, level_count = sizes.sum(), len(sizes)
     between = float(sums @ (sums / sizes))
     within = max(squares - between, 0) / max(total - level_count, 1)
     excess = between - level_count * within
     if excess <= 0 or total - level_count < 1:
-        return _MOST_SMOOTHING
-    return float(np.clip(within * total / excess, _LEAST_SMOOTHING, _MOST_SMOOTHING))
+        return _Analysis(_MOST_SMOOTHING, differ=False)
+    smoothing = float(np.clip(within * total / excess, _LEAST_SMOOTHING, _MOST_SMOOTHING))
+    return _Analysis(smoothing, differ=excess > _STANDARD_ERRORS * within * sqrt(2 * level_count))
 
 
 def _backfit(columns: Sequence[Indices], y: Floats, weights: Floats, smoothing: list[float]) -> list[Floats]:
