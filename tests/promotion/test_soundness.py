@@ -33,6 +33,7 @@ def held(api, name, frame, **fields):
     ("corrupt", "evidence"),
     [
         (lambda rows: rows.with_columns(Y.shuffle(0)), "'y' has other values in 1,4"),
+        (lambda rows: rows.with_columns(pl.col("temperature").shuffle(0)), "'temperature' has other values"),
         (lambda rows: rows.with_columns(Y * 0), "'y' is 0 in 100% of the 1,464 rows"),
         (lambda rows: rows.with_columns(Y * 100), "'y' seems to be in another unit: in 1,440 rows"),
         (lambda rows: rows.head(9), "has 9 rows with a value for 'y', and version 1 had 1,440"),
@@ -69,8 +70,10 @@ def test_an_imported_version_is_guarded_by_the_sample_that_it_keeps(api, live, n
     assert train(api, name, csv(ENERGY.days(0, 61)), **LINEAR)["aliases"] == ["live"]
 
 
-def test_fresh_rows_are_judged_without_any_in_common(api, name):
+def test_undated_rows_are_judged_with_or_without_any_in_common(api, name):
     train(api, name, csv(HOUSES.frame), **LINEAR)
+    swapped = HOUSES.frame.with_columns(area=pl.col("age").fill_null(45) + 50, age=pl.col("area") - 50)
+    assert "'area' has other values" in held(api, name, swapped)
     fresh = houses(62, seed=1).frame
     assert "'y' no longer follows the features" in held(api, name, fresh.with_columns(Y.shuffle(0)))
     assert "'area' seems to be in another unit" in held(api, name, fresh.with_columns(pl.col("area") * 2.2))

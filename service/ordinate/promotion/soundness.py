@@ -11,7 +11,7 @@ from itertools import chain
 import numpy as np
 from scipy.stats import rankdata
 
-from ordinate.arrays import Floats, Mask
+from ordinate.arrays import Floats, Indices, Mask
 from ordinate.formatting import counted, figure, percent, quote, quote_all
 from ordinate.model.encoding.encodings import iso_time
 from ordinate.model.features import UNSEEN
@@ -39,7 +39,7 @@ def find_corruption(retraining: Retraining) -> str | None:
     """The first sign, as a sentence that names the column and the evidence."""
     signs = chain(_lost_rows(retraining), _lost_features(retraining))
     if len(retraining.added):
-        checks = (_emptied_columns, _lost_levels, changed_units, _reassigned_targets, _unrelated_targets)
+        checks = (_emptied_columns, _lost_levels, changed_units, _reassigned_values, _unrelated_targets)
         signs = chain(signs, *(check(retraining) for check in checks))
     return next(signs, None)
 
@@ -124,22 +124,56 @@ def _lost_levels(retraining: Retraining) -> Iterator[str]:
             )
 
 
-def _reassigned_targets(retraining: Retraining) -> Iterator[str]:
-    """Rows that their features identify now have other rows' targets. This needs no good model to show."""
-    old, added = retraining.old, retraining.added
-    matches = match_rows(added.source, old.source)
-    copies = np.bincount(match_rows(old.source, old.source), minlength=len(old))
-    same = (matches >= 0) & (copies[matches] == 1)
-    if same.sum() < max(2 * MIN_ROWS, len(old) / 2):
-        return
-    for index, target in enumerate(retraining.live.targets):
-        correlation = _rank_correlation(old.truth[matches[same], index], added.truth[same, index])
-        if correlation < MIN_CORRELATION_SHARE:
-            yield (
-                f"{quote(target)} has other values in {counted(int(same.sum()), 'row')} that version "
-                f"{retraining.live_version} was trained on, as if it were shuffled: their rank correlation "
-                f"with the earlier values is {correlation:.2f}."
-            )
+def _reassigned_values(retraining: Retraining) -> Iterator[str]:
+    """Old rows have come back with unrelated values in a column. This needs no good model to show."""
+    old, added, live = retraining.old, retraining.added, retraining.live
+    names = [*(feature.name for feature in live.features), *live.targets]
+    numbers = [index for index in _important_features(retraining) if live.features[index].type == "number"]
+    # A row is known by its features if its targets are in doubt, and else by its targets and its time.
+    by_targets = [np.column_stack([rows.truth, rows.times]) for rows in (old, added)]
+    for keys, columns in [
+        ([old.source, added.source], range(old.feature_count, len(names))),
+        (by_targets, numbers),
+    ]:
+        old_rows, added_rows = _same_rows(*keys)
+        before, now = old.values[old_rows], added.values[added_rows]
+        if len(old_rows) < max(2 * MIN_ROWS, len(old) / 2):
+            continue
+        # Equal targets alone may be chance, unless a feature agrees as well.
+        if keys is by_targets and not (
+            retraining.is_dated or _has_equal_column(before, now, old.feature_count)
+        ):
+            continue
+        for index in columns:
+            known = ~np.isnan(before[:, index] + now[:, index])
+            if known.sum() < 2 * MIN_ROWS or np.mean(before[known, index] == now[known, index]) > 0.5:
+                continue
+            if (
+                correlation := _rank_correlation(before[known, index], now[known, index])
+            ) < MIN_CORRELATION_SHARE:
+                yield (
+                    f"{quote(names[index])} has other values in {counted(len(old_rows), 'row')} that version "
+                    f"{retraining.live_version} was trained on, as if it were shuffled or swapped with "
+                    f"another column: their rank correlation with the earlier ones is {correlation:.2f}."
+                )
+
+
+def _same_rows(old_keys: Floats, new_keys: Floats) -> tuple[Indices, Indices]:
+    """The pairs of an old and a new row that have a key to themselves."""
+    matches = match_rows(new_keys, old_keys)
+    found = np.flatnonzero(matches >= 0)
+    old_copies = np.bincount(match_rows(old_keys, old_keys), minlength=len(old_keys))
+    new_copies = np.bincount(matches[found], minlength=len(old_keys))
+    single = found[(old_copies[matches[found]] == 1) & (new_copies[matches[found]] == 1)]
+    return matches[single], single
+
+
+def _has_equal_column(before: Floats, now: Floats, column_count: int) -> bool:
+    """Whether one of the first columns agrees row by row, and not just between any two rows."""
+    paired, unpaired = (
+        (before == other)[:, :column_count].mean(axis=0) for other in (now, np.roll(now, 1, axis=0))
+    )
+    return bool(((paired > 0.85) & (unpaired < 0.6)).any())
 
 
 def _unrelated_targets(retraining: Retraining) -> Iterator[str]:
