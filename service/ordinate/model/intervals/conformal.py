@@ -25,8 +25,8 @@ EVERY_ROW = -1
 _LEVELS = np.append(np.arange(1, 199) / 200, [0.9925, 0.995, 0.998, 0.999])
 _SAMPLE_CELLS = 200_000
 _LEAST_SAMPLE_ROWS = 1000
-_ROWS_PER_RANGE = 150
 _MOST_RANGES = 10
+_RANGES_BY_ROWS = (50, 250, 750, 1500), (1, 5, 5, _MOST_RANGES)
 # A range's rows count for less: the curves were fitted to them, and its neighbours are blended in.
 _RANGE_CAUTION = 2
 # The parts of the errors' distribution on which the ranges are compared.
@@ -129,14 +129,16 @@ class Calibration:
 
 def _distances_by_range(predictions: Floats, errors: Floats, design_effect: float) -> tuple[Floats, Floats]:
     """The centres of the ranges, and their `(2, ranges, levels)` distances. Unused ranges repeat the last."""
-    count = int(np.clip(len(errors) / design_effect // _ROWS_PER_RANGE, 1, _MOST_RANGES))
+    rows = len(errors) / design_effect
+    count = int(np.interp(rows, *_RANGES_BY_ROWS))
+    skew = float(np.interp(rows, _SKEW_ROWS, (0, 1)))
     edges = np.quantile(predictions, np.arange(1, count) / count, method="lower")
     ranges = edges.searchsorted(predictions)
-    pooled = _distances(errors, design_effect)
+    pooled = _distances(errors, design_effect, skew)
     trust = _real_difference(ranges, errors, design_effect)
     centres, distances = [], []
     for members in (ranges == one for one in np.unique(ranges)):
-        own = _distances(errors[members], design_effect, _RANGE_CAUTION) if trust else pooled
+        own = _distances(errors[members], design_effect * _RANGE_CAUTION, skew) if trust else pooled
         centres.append(np.quantile(predictions[members], 0.5, method="lower"))
         distances.append(pooled + (own - pooled) * trust)
     padded = np.minimum(np.arange(_MOST_RANGES), len(centres) - 1)
@@ -153,10 +155,12 @@ def _real_difference(ranges: Indices, errors: Floats, design_effect: float) -> f
     return float(1 - freedom / chi_square) if is_significant else 0.0
 
 
-def _distances(errors: Floats, design_effect: float, caution: float = 1) -> Floats:
-    """`(2, levels)`: how far below and above zero a new error stays. An interval holds its prediction."""
-    independent_rows, tails = len(errors) / design_effect, (1 - _LEVELS) / 2
-    rows = max(independent_rows / caution, 2)
+def _distances(errors: Floats, design_effect: float, skew: float) -> Floats:
+    """`(2, levels)`: how far below and above zero a new error stays. An interval holds its prediction.
+
+    With a `skew` of 0 both tails are alike, and with 1 each has its own quantile.
+    """
+    rows, tails = max(len(errors) / design_effect, 2), (1 - _LEVELS) / 2
     # The rarest error that these rows can show. Rarer ones are stretched from it as a normal tail would be.
     rarest = 1 / (rows + 1)
     ordered = np.sort(errors)
@@ -164,7 +168,7 @@ def _distances(errors: Floats, design_effect: float, caution: float = 1) -> Floa
     sides = np.fmax(sides, 0) * _normal_stretch(tails, rarest)
     either = _exceeded(np.sort(np.abs(errors)), np.fmax(2 * tails, rarest), rows)
     either *= _normal_stretch(tails, rarest / 2)
-    distances: Floats = either + (sides - either) * np.interp(independent_rows, _SKEW_ROWS, (0, 1))
+    distances: Floats = either + (sides - either) * skew
     return distances
 
 

@@ -14,7 +14,7 @@ CURVES = 3
 KNOTS = 12
 _ROWS_PER_KNOT = 30
 # Each knot is pulled towards "no effect" as if by this many rows, which also keeps it above zero.
-_PRIOR_ROWS = 3
+_PRIOR_ROWS = 0.5
 _PENALTIES = (0, 0.1, 1, 10, 100, 1e3, 1e4, 1e6)
 
 
@@ -30,7 +30,7 @@ def learn_curves(
     if given is not None:
         chosen[0], curves[0] = drivers.shape[1] - 1, given
         errors = errors / factor(drivers[:, -1], given)
-    group_count = min(int(len(errors) / design_effect) // _ROWS_PER_KNOT, KNOTS)
+    group_count = min(int(len(errors) / design_effect) // _ROWS_PER_KNOT, KNOTS - 2)
     if group_count < 2:
         return chosen, curves
     groups = _quantile_groups(drivers, group_count)
@@ -97,8 +97,14 @@ def _curve(values: Floats, groups: NDArray[np.uint8], sizes: Floats, design_effe
     factors = (np.array([sizes[rows].sum() for rows in members]) + _PRIOR_ROWS) / (counts + _PRIOR_ROWS)
     scatter = np.mean([(sizes[rows] / mean).var() for rows, mean in zip(members, factors, strict=True)])
     precisions = counts / (design_effect * max(float(scatter), 1e-9))
-    smooth = np.exp(_smoothed(np.log(factors), precisions))
-    return np.pad(np.array([knots, smooth]), [(0, 0), (0, KNOTS - len(knots))], mode="edge")
+    logs = _smoothed(np.log(factors), precisions)
+    # The outer knots lie in the middle of their groups, so the curve goes on for half a step to each end.
+    ends = np.pad(logs, 1, mode="reflect", reflect_type="odd")
+    logs = np.array([ends[:2].mean(), *logs, ends[-2:].mean()])
+    curve = np.array([[np.nanmin(values), *knots, np.nanmax(values)], np.exp(logs)])
+    # A value that has a group to itself is already a knot.
+    curve = curve[:, [curve[0, 0] < knots[0], *[True] * len(knots), curve[0, -1] > knots[-1]]]
+    return np.pad(curve, [(0, 0), (0, KNOTS - curve.shape[1])], mode="edge")
 
 
 def _smoothed(values: Floats, precisions: Floats) -> Floats:
