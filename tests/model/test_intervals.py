@@ -88,6 +88,17 @@ def test_the_interval_of_a_log_target_grows_in_proportion(api, name):
     assert upper / lower == pytest.approx([np.exp(0.18)] * 2, rel=0.04)
 
 
+def test_exact_zeros_do_not_narrow_the_interval_of_other_rows(api, name):
+    def sales(seed, rows):
+        random = np.random.default_rng(seed)
+        x = random.uniform(0, 10, rows)
+        return {"x": x, "y": np.maximum(0, 6 * (x - 6) + random.normal(0, 3, rows))}
+
+    train(api, name, sales(0, 300), target="y", **TREE)
+    new = sales(1, 2000)
+    assert coverage(api, name, new)[new["x"] > 6].mean() >= 0.84
+
+
 def related(seed, blank_share=0.0):
     """Six correlated numbers and a category, all of which matter."""
     random = np.random.default_rng(seed)
