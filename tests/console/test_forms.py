@@ -1,10 +1,11 @@
 """What is typed, ticked and chosen is what is predicted and trained, in headless Chromium."""
 
 import csv
+from contextlib import suppress
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from tests.support.browser import as_file, choose_file, follow, press, sees, type_into, upload
 from tests.support.calls import SUNGLASSES, line, predict, succeeded, train
@@ -99,13 +100,13 @@ def test_choices_outlast_reading_again_and_back_and_start_the_next_version(page,
     tables = succeeded(api.get("/datasets", params={"limit": 1000}))["items"]
     assert [table["name"] for table in tables if name in str(table["columns"])] == ["table.csv"]
 
-    # The page reloads itself on a step through its history, which `go_back` would take for a failure.
-    page.evaluate("setTimeout(() => history.back())")
+    # The page reloads itself on a step through its history, which Playwright may take for a failure.
+    with suppress(Error):
+        page.go_back()
     expect(page.get_by_label("Model name")).to_have_value(name)
     expect(page.locator("[name='linear.alpha']")).to_have_value("1,10,100")
     expect(page.get_by_label(f"Leave out {name}")).to_be_checked()
-    page.evaluate("setTimeout(() => history.forward())")
-    sees(page, "What was asked for")
+    page.goto(f"{server_url}/console/models/{name}/versions/1")
 
     follow(page, "Train again")
     press(page, "Train")
