@@ -44,7 +44,7 @@ FILES = {
     "gzip": gzip.compress(TEXT.encode("cp1252")),
     "bzip2": bz2.compress(TEXT.encode()),
     "xz": lzma.compress(TEXT.encode()),
-    "zip": zipped({"data/prices.csv": TEXT}),
+    "zip": zipped({"data/prices.csv": TEXT, "data/.DS_Store": "x", "__MACOSX/data/a": "x"}),
     "xlsx": xlsx(ROWS),
     "xlsx with a cover and a title": xlsx([["Read me"]], [["Prix"], [], *([None, *row] for row in ROWS)]),
     "ods": ods(

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ordinate.errors import InvalidInput, OrdinateError, TooLarge
-from ordinate.formatting import quote
 from ordinate.settings import Limits
 
 
@@ -25,8 +24,7 @@ def library_errors(kind: str) -> Iterator[None]:
         if "limit exceeded" in str(error):
             detail = f"The {kind} spans too many cells. Delete any stray cell far from the table."
             raise TooLarge(detail) from error
-        cause = quote(str(error).partition("\n")[0] or type(error).__name__)
-        raise Unreadable(f"The {kind} is damaged or cut short ({cause}). Export it again.") from error
+        raise Unreadable(f"The {kind} is damaged or cut short. Export it again.") from error
 
 
 def check_shape(row_count: int, column_count: int, limits: Limits) -> None:

@@ -135,7 +135,7 @@ class _Reader:
     """One process. Each has an executor of its own, so that its death fails no other file."""
 
     def __init__(self) -> None:
-        from loky import ProcessPoolExecutor  # type: ignore[import-untyped]
+        from loky import ProcessPoolExecutor
 
         self._exchange = _Exchange.create()
         # A connection is the one kind of descriptor that the library passes to a new process.

@@ -1,5 +1,6 @@
 """What is left out around a table: decoration, which gets a note, or another table, which is refused."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -11,6 +12,9 @@ from ordinate.tables.layout.labels import has_years
 
 LINE_OPTIONS = ("header_line", "first_line", "last_line")
 _MANY_ROWS = 5
+_SETTING = re.compile(
+    r"(?i)[:=]$|^(?:lat|lon|latitude|longitude|elevation|altitude|version|serial|operator|interval|gain)\b"
+)
 
 
 class SeveralTables(InvalidInput):
@@ -69,6 +73,8 @@ def _is_table(block: Block, paragraph: list[Record]) -> bool:
         if len(names[0].filled) > 2:
             return len(rows) > 1 or (block.is_row(rows[0]) and len(rows[0].filled) == block.fill)
         # Settings such as `Operator,Ann` and `Gain,5` also come in pairs, but in no order.
+        if any(_SETTING.search(row.filled[0]) for row in paragraph):
+            return False
         return len(names) == 1 and len(runs) == 2 and (len(rows) > 1 or all(runs[1][0]))
     return any(len(run) >= _MANY_ROWS and any(shape) and shape != (False, True) for shape, run in runs)
 

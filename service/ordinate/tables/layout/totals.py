@@ -1,10 +1,12 @@
 """A last row that holds the columns' sums or means."""
 
 import re
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ordinate.arrays import Floats
 from ordinate.tables.columns import Reading
 from ordinate.tables.grid import Cells, Grid
 from ordinate.tables.types.blanks import is_missing
@@ -13,9 +15,17 @@ from ordinate.tables.types.number_forms import possible_marks
 from ordinate.tables.types.numbers import scan_numbers
 
 TOTAL = re.compile(r"(?i)\b(?:(?:sub)?totals?|totaux|totale|totaal|sums?|somme|summe|gesamt\w*|ensemble)\b|Σ")
-SUMMARY = re.compile(r"(?i)^(?:average|avg|mean|moyenne|m[eé]diane?|min|max|count|nombre)\w{0,4}\b")
-_MEAN = re.compile(r"(?i)(?:average|avg|mean|moyenne)s? ?:?")
-MOST_SUMMARIES = 5
+SUMMARY = re.compile(
+    r"(?i)^(?:(?:average|avg|mean|moyenne|m[eé]diane?|min|max|count|nombre|st\.? ?dev|std)\w{0,4}"
+    r"|sd|variance)\b"
+)
+MOST_SUMMARIES = 8
+_STATISTICS: dict[str, Callable[[Floats], Any]] = {
+    **dict.fromkeys(["average", "avg", "mean", "moyenne"], np.mean),
+    **dict.fromkeys(["min", "minimum"], np.min),
+    "median": np.median,
+    "count": len,
+}
 
 
 def ends_with_totals(grid: Grid) -> bool:
@@ -51,7 +61,7 @@ def _holds_sum(cells: Cells, cell: str, fewest: int) -> bool:
     return any(_adds_up(values, cell, fewest) for values in readings(cells, cell))
 
 
-def readings(cells: Cells, cell: str) -> list[NDArray[np.float64]]:
+def readings(cells: Cells, cell: str) -> list[Floats]:
     """A column's numbers, under each decimal mark that one of its cells allows."""
     if holds_numbers(cells):
         return [cells.as_sent.cast(float).to_numpy()]
@@ -60,7 +70,7 @@ def readings(cells: Cells, cell: str) -> list[NDArray[np.float64]]:
     return [np.where(np.isnan(typed), found.read(mark), typed) for mark in possible_marks(cell)]
 
 
-def _adds_up(values: NDArray[np.float64], written: str, fewest: int) -> bool:
+def _adds_up(values: Floats, written: str, fewest: int) -> bool:
     total, parts = values[-1], values[:-1]
     with np.errstate(all="ignore"):
         error = abs(np.nansum(parts) - total)
@@ -71,34 +81,42 @@ def _adds_up(values: NDArray[np.float64], written: str, fewest: int) -> bool:
     return bool(close and total != 0 and np.count_nonzero(np.nan_to_num(parts)) >= fewest)
 
 
-def _ends_with_means(grid: Grid) -> bool:
-    """Whether the last row alone is labelled as an average, and has the mean of a column."""
-    last = grid.row_count - 1
-    texts = (cells for cells in grid.columns if cells.text is not None)
-    if last < 2 or not any(
-        _MEAN.fullmatch(label := cells.cell(last) or "") and _stands_out(cells, label) for cells in texts
-    ):
-        return False
-    columns = (values for cells in grid.columns for values in readings(cells, cells.cell(last) or ""))
-    with np.errstate(all="ignore"):
-        means = ((np.nansum(each[:-1]) / np.isfinite(each[:-1]).sum(), each[-1]) for each in columns)
-        return any(np.isclose(mean, shown, rtol=0.01, atol=0) for mean, shown in means)
+def _count_summaries(grid: Grid) -> int:
+    """How many last rows are labelled as statistics, if they are set apart or the first of them is right."""
+    labels = [cells for cells in grid.columns if cells.text is not None]
+
+    def label_of(row: int) -> str | None:
+        named = ((cells, cells.cell(row) or "") for cells in labels)
+        return next((text for cells, text in named if SUMMARY.match(text) and _stands_out(cells, text)), None)
+
+    first = grid.row_count
+    while first > max(2, grid.row_count - MOST_SUMMARIES) and label_of(first - 1):
+        first -= 1
+    count = grid.row_count - first
+    if not count or (count > 1 and grid.lines is not None and grid.lines[first] > grid.lines[first - 1] + 1):
+        return count
+    statistic = _STATISTICS.get((label_of(first) or "").lower().rstrip("s: "))
+    for cells in grid.columns if statistic else ():
+        for values in readings(cells, cells.cell(first) or ""):
+            above = values[:first][np.isfinite(values[:first])]
+            if statistic and len(above) and np.isclose(statistic(above), values[first], rtol=0.01, atol=0):
+                return count
+    return 0
 
 
 def without_last_totals(grid: Grid) -> Grid:
-    """The grid without its row of totals, if it has one, or the rows such as `Average` under that."""
-    for count in range(1, MOST_SUMMARIES + 1):
-        if ends_with_totals(grid.take(np.arange(grid.row_count) <= grid.row_count - count)):
-            message = "A last row holds the columns' sums, so it was left out" + ", with those below it" * (
-                count > 1
-            )
-            return grid.take(np.arange(grid.row_count) < grid.row_count - count).noting(
-                "totals_row", f"{message}."
-            )
-        labels = (cells.cell(grid.row_count - count) for cells in grid.columns if cells.text is not None)
-        if count >= grid.row_count or not any(SUMMARY.match(label or "") for label in labels):
+    """The grid without its row of totals and any such as `Average` under it, or without those alone."""
+    rows = np.arange(grid.row_count)
+    for last in range(grid.row_count - 1, max(0, grid.row_count - 1 - MOST_SUMMARIES), -1):
+        if ends_with_totals(grid.take(rows <= last)):
+            return _cut_at(grid, last, "sums")
+        labels = (cells.cell(last) for cells in grid.columns if cells.text is not None)
+        if not any(SUMMARY.match(label or "") for label in labels):
             break
-    if _ends_with_means(grid):
-        grid = grid.take(np.arange(grid.row_count) < grid.row_count - 1)
-        return grid.noting("totals_row", "A last row holds the columns' means, so it was left out.")
-    return grid
+    count = _count_summaries(grid)
+    return _cut_at(grid, grid.row_count - count, "statistics") if count else grid
+
+
+def _cut_at(grid: Grid, row: int, what: str) -> Grid:
+    message = f"Left out the columns' {what} at the end, from {grid.place(row)}."
+    return grid.take(np.arange(grid.row_count) < row).noting("totals_row", message)

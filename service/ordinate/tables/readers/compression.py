@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import zipfile
 from typing import IO
 
@@ -13,6 +14,7 @@ from ordinate.tables.errors import Unreadable, check_expanded, library_errors
 from ordinate.tables.source import binary_format
 
 _BLOCK_BYTES = 1 << 22
+_HIDDEN = re.compile(r"(?:^|/)(?:\.[^/.]|__MACOSX/|Thumbs\.db$)")
 _MOST_LAYERS = 3
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -21,7 +23,7 @@ _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 def decompressed(data: bytes, limits: Limits) -> bytes:
     """The file inside a compressed one; a workbook or any other file as it is."""
     for _ in range(_MOST_LAYERS):
-        with library_errors("compressed file"):
+        with library_errors("workbook or zip archive" if data.startswith(b"PK") else "compressed file"):
             stream = _open(data, limits)
             if stream is None:
                 return data
@@ -47,7 +49,7 @@ def _only_member(archive: zipfile.ZipFile, limits: Limits) -> IO[bytes] | None:
     check_expanded(sum(member.file_size for member in archive.infolist()), limits)
     if _WORKBOOK_PARTS.intersection(archive.namelist()):
         return None
-    files = [each for each in archive.infolist() if not (each.is_dir() or "__MACOSX" in each.filename)]
+    files = [each for each in archive.infolist() if not (each.is_dir() or _HIDDEN.search(each.filename))]
     if len(files) != 1:
         names = quote_all([each.filename for each in files])
         raise Unreadable(f"The zip archive is not a workbook, and holds {names}. Send one table.")

@@ -9,7 +9,7 @@ import polars as pl
 from ordinate.tables.types.blanks import is_missing, without_missing
 
 _SAMPLED_ROWS = 3
-_CODE = r"^0[0-9]+$"
+_CODE = r"^(?:0[0-9]+|[0-9]{2,}E[0-9]{2,})$"
 _THOUSANDS_OR_DECIMALS = r"^[-+]?[1-9][0-9]{0,2}[.][0-9]{3}$"
 # A float has no room for the last digits of a longer code.
 _LONGEST_WHOLE = 1e15
@@ -34,8 +34,11 @@ def plain_numbers(text: pl.DataFrame, columns: list[int], mark: str | None) -> d
     values = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
     # Most cells are settled by now. Only a few could be padded, missing, codes or grouped.
     doubted = ~(np.abs(values) < _LONGEST_WHOLE)
-    zeros = cells.str.starts_with("0") & (cells.str.len_bytes() > 1)
-    doubted |= zeros.fill_null(False).to_numpy() & (values == np.floor(values))
+    lengths = cells.str.len_bytes()
+    codes = cells.str.starts_with("0") & (lengths > 1)
+    if (lengths >= len("10E10")).any():
+        codes |= cells.str.contains("E", literal=True)
+    doubted |= codes.fill_null(False).to_numpy() & (values == np.floor(values))
     if not mark:
         doubted |= cells.str.contains(_THOUSANDS_OR_DECIMALS).fill_null(False).to_numpy()
     if doubted.any():
