@@ -3,8 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
-__all__ = ["AsyncClient", "Client", "load"]
+from ordinate.version import __version__
+
+__all__ = ["AsyncClient", "Client", "__version__", "load"]
 
 if TYPE_CHECKING:
     from ordinate.client.clients import AsyncClient, Client

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from ordinate import __version__
 from ordinate.cli import admin, manage, monitor, predict, train
 from ordinate.cli.terminal import say
+from ordinate.version import __version__
 
 _MANAGING = "Manage versions"
 

@@ -10,7 +10,7 @@ from ordinate.formatting import counted, quote_all
 
 if TYPE_CHECKING:
     from ordinate.schemas.common import Note
-    from ordinate.schemas.metrics import Metrics, Scores
+    from ordinate.schemas.metrics import Metrics, OtherSplit, Scores
     from ordinate.schemas.monitoring import Accuracy, AccuracyFigures, ActualsMatch, Drift, Evaluation
     from ordinate.schemas.predictions import PredictionWarning
     from ordinate.schemas.versions import ModelInfo, Version
@@ -32,9 +32,8 @@ def show_version(version: Version) -> None:
 
 
 def show_metrics(metrics: Metrics) -> None:
-    validated = {
-        f"validation ({split.method})": split.validation for split in (metrics, *metrics.other_splits)
-    }
+    splits: list[Metrics | OtherSplit] = [metrics, *metrics.other_splits]
+    validated = {f"validation ({split.method})": split.validation for split in splits}
     _show_scores({**validated, "training": metrics.training})
     for target, scores in (metrics.validation or {}).items():
         if scores.r2_lower is not None:

@@ -16,9 +16,9 @@ from urllib.parse import quote
 import httpx
 import orjson
 
-from ordinate import __version__
 from ordinate.client.errors import error_in
 from ordinate.errors import InvalidInput, Unavailable
+from ordinate.version import __version__
 
 Content = bytes | Path
 

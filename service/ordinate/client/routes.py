@@ -71,6 +71,7 @@ class Routes(ABC):
     @client_method
     def train(
         self,
+        /,
         name: str,
         table: TableLike | None = None,
         *,
@@ -106,7 +107,7 @@ class Routes(ABC):
         return self._call(Version, "POST", path, repeatable=True)
 
     @client_method
-    def predict(self, ref: str, table: TableLike, **fields: Any) -> Exchange[Prediction]:
+    def predict(self, /, ref: str, table: TableLike, **fields: Any) -> Exchange[Prediction]:
         """Fields include `interval`, `explain` and `strict`. A warning is also an `OrdinateWarning`."""
         path = _path("models", ref, "predict")
         response = yield from self._send("POST", path, fields, table_body(table), repeatable=True)
@@ -116,7 +117,7 @@ class Routes(ABC):
 
     @client_method
     def predict_file(
-        self, ref: str, table: TableLike, format: TableFormat = "csv", **fields: Any
+        self, /, ref: str, table: TableLike, format: TableFormat = "csv", **fields: Any
     ) -> Exchange[PredictionFile]:
         """The predictions as a table, after the columns that the field `keep` names."""
         path, headers = _path("models", ref, "predict"), {"Accept": _MEDIA_TYPES[format]}
@@ -139,13 +140,13 @@ class Routes(ABC):
 
     @client_method
     def plot(
-        self, ref: str, kind: str, format: Literal["svg", "png"] = "svg", **fields: Any
+        self, /, ref: str, kind: str, format: Literal["svg", "png"] = "svg", **fields: Any
     ) -> Exchange[bytes]:
         """`kind` is `fit`, `residuals`, `effect`, `importance`, `qq`, `leverage` or `tree`."""
         return self._download(f"{_path('models', ref, 'plots', kind)}.{_segment(format)}", fields)
 
     @client_method
-    def evaluate(self, ref: str, table: TableLike | None = None, **fields: Any) -> Exchange[Evaluation]:
+    def evaluate(self, /, ref: str, table: TableLike | None = None, **fields: Any) -> Exchange[Evaluation]:
         """Score a version on a table or a `dataset` with true values. The server keeps the result."""
         path = _path("models", ref, "evaluate")
         evaluation = yield from self._call(Evaluation, "POST", path, fields, table_body(table))
@@ -161,7 +162,7 @@ class Routes(ABC):
         return self._get(TrafficDrift, "models", ref, "drift", hours=hours)
 
     @client_method
-    def actuals(self, name: str, table: TableLike, *, id: str, **fields: Any) -> Exchange[ActualsMatch]:
+    def actuals(self, /, name: str, table: TableLike, *, id: str, **fields: Any) -> Exchange[ActualsMatch]:
         """Send the true values of predictions that were made with `record_by`. `id` names their column."""
         path, query = _path("models", name, "actuals"), {"id": id, **fields}
         return self._call(ActualsMatch, "POST", path, query, table_body(table), repeatable=True)
@@ -171,7 +172,7 @@ class Routes(ABC):
         return self._get(Accuracy, "models", name, "accuracy", days=days, every=every)
 
     @client_method
-    def actuals_dataset(self, name: str, **fields: Any) -> Exchange[Dataset]:
+    def actuals_dataset(self, /, name: str, **fields: Any) -> Exchange[Dataset]:
         """Store the recorded rows that have true values, to train or evaluate on."""
         path = _path("models", name, "actuals", "dataset")
         return self._call(Dataset, "POST", path, fields, repeatable=True)
@@ -194,12 +195,12 @@ class Routes(ABC):
         return self._get(Version, "models", name, "versions", version)
 
     @client_method
-    def update_model(self, name: str, **fields: Any) -> Exchange[ModelInfo]:
+    def update_model(self, /, name: str, **fields: Any) -> Exchange[ModelInfo]:
         """Set `keep_versions`; None keeps them all."""
         return self._call(ModelInfo, "PATCH", _path("models", name), body=_json(fields), repeatable=True)
 
     @client_method
-    def update_version(self, name: str, version: int, **fields: Any) -> Exchange[Version]:
+    def update_version(self, /, name: str, version: int, **fields: Any) -> Exchange[Version]:
         """Set `description` or `tags`."""
         path = _path("models", name, "versions", version)
         return self._call(Version, "PATCH", path, body=_json(fields), repeatable=True)
@@ -215,6 +216,7 @@ class Routes(ABC):
     @client_method
     def promote(
         self,
+        /,
         name: str,
         version: int,
         alias: str = LIVE,
@@ -250,11 +252,11 @@ class Routes(ABC):
         return self._download(_path("models", ref, "export"))
 
     @client_method
-    def import_model(self, name: str, file: File, **fields: Any) -> Exchange[Version]:
+    def import_model(self, /, name: str, file: File, **fields: Any) -> Exchange[Version]:
         return self._call(Version, "POST", _path("models", name, "import"), fields, file_body(file))
 
     @client_method
-    def upload(self, table: TableLike, **fields: Any) -> Exchange[Dataset]:
+    def upload(self, /, table: TableLike, **fields: Any) -> Exchange[Dataset]:
         """Store a table, to train on it with `dataset=` its id."""
         return self._call(Dataset, "POST", "/datasets", fields, table_body(table), repeatable=True)
 
