@@ -110,11 +110,12 @@ class CrossValidator:
             for family in families
             for fold in folds
         ]
-        started = iter(self.perform(starts, lambda _: None))
+        stage_count = max(len(family.candidates) for family in families)
+        starting, *by_stage = split(progress, [1] * (1 + stage_count))
+        started = iter(self.perform(starts, starting))
         running = {family: [next(started) for _ in folds] for family in families}
         recent: dict[Family, deque[Trial]] = {family: deque(maxlen=PATIENCE + 2) for family in families}
-        stage_count = max(len(family.candidates) for family in families)
-        for stage, stage_progress in enumerate(split(progress, [1] * stage_count)):
+        for stage, stage_progress in enumerate(by_stage):
             steps: list[Task] = [
                 (self.work(family.only([stage]), len(fold.train)), partial(next, stages))
                 for family, by_fold in running.items()
