@@ -17,10 +17,13 @@ from ordinate.compiled import READ_MATRIX, bare_helper, helper, kernel
 Bytes = NDArray[np.uint8]
 
 # A bin and a leaf each fit in a byte.
-MAX_BINS = 256
+_BIN_BITS = 8
+MAX_BINS = 2**_BIN_BITS
 MAX_DEPTH = 8
 
-_BLOCK_ROWS = 512
+_BLOCK_ROWS = 1024
+# Trees that are added in one pass over the rows.
+_GROUP = 4
 _FEW_ROWS = 8
 
 
@@ -44,13 +47,15 @@ def binned(X: Floats, terms: Indices, borders: Floats) -> Bytes:
     bins = np.zeros((len(terms), len(X)), np.uint8)
     for first in range(0, len(X), _BLOCK_ROWS):
         for column in range(len(terms)):
-            values, found = X[first : first + _BLOCK_ROWS, terms[column]], bins[column, first:]
-            # A binary search of all the rows in step, so that their waits for memory overlap.
-            step = uint64(MAX_BINS // 2)
-            while step:
-                for row in range(uint64(len(values))):
-                    found[row] += step * uint64(values[row] > borders[column, found[row] + step - uint64(1)])
-                step >>= uint64(1)
+            values, own = X[first : first + _BLOCK_ROWS, terms[column]], borders[column]
+            found = bins[column, first:]
+            for row in range(uint64(len(values))):
+                # A binary search without branches, so that those of several rows overlap.
+                below = uint64(0)
+                for bit in range(_BIN_BITS - 1, -1, -1):
+                    step = uint64(1 << bit)
+                    below += step * uint64(values[row] > own[below + step - uint64(1)])
+                found[row] = below
     return bins
 
 
@@ -70,17 +75,33 @@ def leaf_of(bins: Bytes, row: int, columns: Indices, cuts: Bytes, tree: int) -> 
     return leaf
 
 
+@bare_helper()
+def _find_leaves(bins: Bytes, first: int, columns: Indices, cuts: Bytes, leaves: Bytes) -> None:
+    for row in range(uint64(len(leaves))):
+        leaves[row] = 0
+    for level in range(len(cuts)):
+        descend(bins[columns[level], first:], cuts[level], level, leaves)
+
+
 @helper()
 def _add_to_block(
     bins: Bytes, first: int, columns: Indices, cuts: Bytes, values: Floats, sums: Floats
 ) -> None:
-    leaves = np.empty(len(sums), np.uint8)
-    for tree in range(len(values)):
-        leaves[:] = 0
-        for level in range(cuts.shape[1]):
-            descend(bins[columns[tree, level], first:], cuts[tree, level], level, leaves)
+    leaves = np.empty((_GROUP, len(sums)), np.uint8)
+    grouped = len(values) - len(values) % _GROUP
+    for start in range(0, grouped, _GROUP):
+        for place in range(_GROUP):
+            _find_leaves(bins, first, columns[start + place], cuts[start + place], leaves[place])
+        own = values[start:]
         for row in range(uint64(len(sums))):
-            sums[row] += values[tree, leaves[row]]
+            total = sums[row]
+            for place in range(_GROUP):
+                total += own[place, leaves[place, row]]
+            sums[row] = total
+    for tree in range(grouped, len(values)):
+        _find_leaves(bins, first, columns[tree], cuts[tree], leaves[0])
+        for row in range(uint64(len(sums))):
+            sums[row] += values[tree, leaves[0, row]]
 
 
 @kernel("void(u1[:, ::1], intp[:, ::1], u1[:, ::1], f8[:, ::1], f8[::1])")
