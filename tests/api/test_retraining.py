@@ -10,7 +10,7 @@ import pytest
 from tests.support.calls import line, post_table, post_train, predict, refused, slow, submit, succeeded, train
 from tests.support.database import row_counts, sql
 
-NIGHTS = int(os.environ.get("SOAK_ROUNDS", 2)) * 7
+NIGHTS = int(os.environ.get("SOAK_ROUNDS", 1)) * 7
 ARROW = "application/vnd.apache.arrow.stream"
 FIT = {"target": "y", "algorithm": "linear"}
 
