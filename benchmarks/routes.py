@@ -7,6 +7,7 @@ from benchmarks import ours
 from benchmarks.harness import Row, alternate, friedman
 from benchmarks.processes import BOTH_CORES, scratch
 from benchmarks.workloads import as_csv, as_frame
+from tests.support.server import eventually
 
 CORES = 2
 FEATURES = 500
@@ -52,8 +53,12 @@ def fetch(server: ours.Ordinate, path: str, **headers: str) -> int:
 
 def run_prometheus(quick: bool) -> Iterator[Row]:
     count = 20 if quick else 200
-    scrape = partial(fetch, registry(count, FEATURES), "/metrics")
-    (first,), (later,) = alternate(scrape, repeats=1), alternate(scrape)
+    server = registry(count, FEATURES)
+    scrape = partial(fetch, server, "/metrics")
+    (first,) = alternate(scrape, repeats=1)
+    # What drift is measured against loads in the background.
+    eventually(lambda: server.http.get("/metrics").text.count("ordinate_drift_rows{") == count, 120)
+    (later,) = alternate(scrape)
     note = f"{later.result / 1e6:.1f} MB; the first scrape took {first.seconds:.2f} s"
     yield Row(
         f"/metrics with {count} models of {FEATURES} features", later.seconds, 0.5, "limit", 1, note=note

@@ -116,7 +116,7 @@ def _query_schema(field: JsonObject) -> JsonObject:
     if any(member.get("type") == "array" for member in members):
         return _TEXTS
     first = members[0] if len(members) == 1 else {"type": "string"}
-    return simplify({key: value for key, value in first.items() if key not in _PARAMETER_KEYS})
+    return simplify({key: value for key, value in first.items() if key not in _PARAMETER_KEYS}, is_field=True)
 
 
 def _complete(document: JsonObject) -> None:

@@ -30,6 +30,10 @@ def simplify(schema: JsonObject, *, is_field: bool = False) -> JsonObject:
     schema.pop("propertyNames", None)
     if "patternProperties" in schema:
         (schema["additionalProperties"],) = schema.pop("patternProperties").values()
+    # Java gives one name to every enum that is inside a map or a list.
+    if "enum" in schema and not is_field:
+        schema = _with_sentence(schema, _in_words([schema]))
+        del schema["enum"]
     if "prefixItems" in schema:
         schema["items"] = {"anyOf": schema.pop("prefixItems")}
     if "properties" in schema:
@@ -73,7 +77,9 @@ def _simplify_union(schema: JsonObject, is_field: bool) -> JsonObject:
     is_typed = len(members) == 1 or (is_field and all("$ref" in member for member in members))
     if not is_typed or (is_nullable and not is_field):
         return _with_sentence(notes, _in_words(members))
-    choices = [*map(simplify, members), *([_NULL] if is_nullable else [])]
+    choices = [simplify(member, is_field=is_field) for member in members]
+    if is_nullable:
+        choices.append(_NULL)
     return notes | (choices[0] if len(choices) == 1 else {"anyOf": choices})
 
 
