@@ -22,7 +22,8 @@ def match_rows(rows: Floats, known: Floats) -> Indices:
     matches = first[group[len(known) :]]
     matches[matches >= len(known)] = -1
     unmatched = np.flatnonzero(matches < 0)
-    candidates = np.setdiff1d(first[first < len(known)], matches, assume_unique=False)
+    distinct = first[first < len(known)]
+    candidates = distinct[~np.isin(distinct, matches, kind="table")]
     if len(unmatched) and len(candidates):
         near = _match_rounded(rows[unmatched], known[candidates])
         matches[unmatched] = np.where(near < 0, -1, candidates[near])

@@ -127,6 +127,9 @@ def _lost_levels(retraining: Retraining) -> Iterator[str]:
 def _reassigned_values(retraining: Retraining) -> Iterator[str]:
     """Old rows have come back with unrelated values in a column. This needs no good model to show."""
     old, added, live = retraining.old, retraining.added, retraining.live
+    least = max(2 * MIN_ROWS, len(old) / 2)
+    if len(added) < least:
+        return
     names = [*(feature.name for feature in live.features), *live.targets]
     numbers = [index for index in _important_features(retraining) if live.features[index].type == "number"]
     # A row is known by its features if its targets are in doubt, and else by its targets and its time.
@@ -137,7 +140,7 @@ def _reassigned_values(retraining: Retraining) -> Iterator[str]:
     ]:
         old_rows, added_rows = _same_rows(*keys)
         before, now = old.values[old_rows], added.values[added_rows]
-        if len(old_rows) < max(2 * MIN_ROWS, len(old) / 2):
+        if len(old_rows) < least:
             continue
         # Equal targets alone may be chance, unless a feature agrees as well.
         if keys is by_targets and not (
@@ -162,6 +165,8 @@ def _same_rows(old_keys: Floats, new_keys: Floats) -> tuple[Indices, Indices]:
     """The pairs of an old and a new row that have a key to themselves."""
     matches = match_rows(new_keys, old_keys)
     found = np.flatnonzero(matches >= 0)
+    if not len(found):
+        return found, found
     old_copies = np.bincount(match_rows(old_keys, old_keys), minlength=len(old_keys))
     new_copies = np.bincount(matches[found], minlength=len(old_keys))
     single = found[(old_copies[matches[found]] == 1) & (new_copies[matches[found]] == 1)]
@@ -186,8 +191,8 @@ def _unrelated_targets(retraining: Retraining) -> Iterator[str]:
     for index, target in enumerate(retraining.live.targets):
         truth = added.truth[:, index]
         old = (retraining.old.truth[:, index], retraining.old_predictions[:, index])
-        lowest = retraining.by_window(_rank_correlation, *old).min()
-        usual = np.median(retraining.by_window(_rank_correlation, *old))
+        earlier = retraining.by_window(_rank_correlation, *old)
+        lowest, usual = earlier.min(), np.median(earlier)
         now = max(
             _rank_correlation(truth, by_live[:, index]), _held_out_correlation(truth, by_challenger[:, index])
         )
