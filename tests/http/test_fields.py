@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.calls import as_json, line, refused, succeeded
+from tests.support.calls import as_json, line, refused, succeeded, train
 
 TABLE = as_json(line()["table"])
 
@@ -22,3 +22,9 @@ def test_json_in_the_query_is_held_to_its_types(api, name):
     refused(api.post(path, params=query | {"params": "{}", "params.C": 2}, json=TABLE), 422)
     trained = api.post(path, params=query | {"params": '{"C": 2}'}, json=TABLE | {"seed": 1})
     assert succeeded(trained, 201)["params"]["C"] == 2
+
+
+@pytest.mark.parametrize("body", [b'{"algorithm": "linear"}', b'{"target": ["y"]}'])
+def test_fields_alone_are_not_taken_for_a_table(api, name, body):
+    train(api, name, **line())
+    refused(api.post(f"/models/{name}/train", content=body), 422, "no_table")

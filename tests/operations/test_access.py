@@ -74,7 +74,7 @@ def test_every_route_but_health_and_docs_needs_a_key(closed):
             if path in OPEN_ROUTES:
                 assert stranger.request(method, path).status_code == 200
             elif (method, path) == ("GET", "/console/sign-in"):
-                assert stranger.get(path).headers["location"] == "/"
+                assert stranger.get(path).headers["location"] == "/ml/"
             else:
                 assert stranger.request(method, path).status_code == 401, (method, path)
                 assert guesser.request(method, path).status_code == 401, (method, path)

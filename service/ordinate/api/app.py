@@ -1,7 +1,5 @@
 """The API's routes, gathered."""
 
-from importlib.metadata import version
-
 from fastapi import Depends, Request, Response
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.exceptions import RequestValidationError
@@ -17,6 +15,7 @@ from ordinate.http.errors import MethodNotAllowed, documented, invalid_fields, p
 from ordinate.http.gateway import Site
 from ordinate.http.openapi import OWN_QUERY, DocumentedApp
 from ordinate.operations.services import Services
+from ordinate.version import __version__
 
 _PUBLIC = ["/health", "/ready", "/docs", "/openapi.json", "/docs/assets/.*"]
 
@@ -25,7 +24,7 @@ def build_site(services: Services) -> Site:
     app = DocumentedApp(
         title="Ordinate",
         summary="Post a table, get a live regression model.",
-        version=version("ordinate"),
+        version=__version__,
         lifespan=lambda _: services.running(),
         dependencies=[Depends(_refuse_unknown_query)],
         responses=documented(Unauthenticated, Forbidden, InvalidInput, Unavailable),

@@ -38,7 +38,7 @@ class ParsedBody:
 
 
 async def parse_body(call: Call, *, as_file: bool = False, field_names: Set[str] = frozenset()) -> ParsedBody:
-    """A route that needs no table gives its `field_names`, by which JSON of fields alone is told from one."""
+    """With the route's `field_names`, JSON that holds only fields is not taken for a table."""
     content_type = call.headers.get(b"content-type", b"")
     if content_type.startswith(b"multipart/"):
         return await _read_form(call)
@@ -96,8 +96,10 @@ async def _read_form(call: Call) -> ParsedBody:
             raise InvalidInput(
                 "The form has no file in the part `file`.", advice="With curl, write -F file=@sales.csv."
             )
-        table = file and await collect(call, _file_chunks(file), file.size or 0)
-        return ParsedBody(table or None, {}, texts, file and _base_name(file.filename))
+        if file is None:
+            return ParsedBody(None, {}, texts)
+        table = await collect(call, _file_chunks(file), file.size or 0)
+        return ParsedBody(table or None, {}, texts, _base_name(file.filename))
     finally:
         await form.close()
 

@@ -56,6 +56,7 @@ class Connection(HttpToolsProtocol):
     """Replies go out in the order of the requests, also the one that rejects a request and closes."""
 
     flow: _Flow
+    _timer: asyncio.TimerHandle
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -207,9 +208,7 @@ class Connection(HttpToolsProtocol):
     def _check_for_stall(self) -> None:
         """One slow timer for a connection costs less than a timer for each request."""
         stall_seconds, now = self._services.settings.stall_seconds, self.loop.time()
-        self._timer: asyncio.TimerHandle = self.loop.call_later(
-            min(1, stall_seconds / 4), self._check_for_stall
-        )
+        self._timer = self.loop.call_later(min(1, stall_seconds / 4), self._check_for_stall)
         awaited = self._now_awaited()
         if awaited is None or awaited != self._awaited:
             self._awaited, self._awaited_since = awaited, now

@@ -71,7 +71,7 @@ def members_of(schema: JsonObject) -> list[JsonObject]:
 
 def _simplify_union(schema: JsonObject, is_field: bool) -> JsonObject:
     members, is_nullable = members_of(schema), _NULL in schema["anyOf"]
-    notes = {key: schema[key] for key in ("title", "description") if key in schema}
+    notes: JsonObject = {key: schema[key] for key in ("title", "description") if key in schema}
     if len(members) > 1 and all(member.get("type") == "array" for member in members):
         members = [{"type": "array", "items": {"anyOf": [member.get("items", {}) for member in members]}}]
     is_typed = len(members) == 1 or (is_field and all("$ref" in member for member in members))

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from functools import partial
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -30,6 +29,7 @@ from ordinate.http.upload import read_bytes
 from ordinate.operations import predictions
 from ordinate.serving.predict import Outcome, Rows
 from ordinate.settings import Limits
+from ordinate.version import __version__
 
 router = APIRouter(tags=["open inference"], responses=error_responses(InferError))
 
@@ -43,7 +43,7 @@ _INFER: dict[str, Any] = {"response_model": InferReply, "openapi_extra": takes(N
 @router.get("/v2")
 async def v2_server() -> ServerMetadata:
     """V2: describe the server."""
-    return ServerMetadata(name="ordinate", version=version("ordinate"), extensions=["binary_tensor_data"])
+    return ServerMetadata(name="ordinate", version=__version__, extensions=["binary_tensor_data"])
 
 
 @router.get("/v2/health/live", tags=["health"])
