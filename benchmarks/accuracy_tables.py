@@ -115,9 +115,12 @@ def _run_peer(*arguments: str | Path) -> None:
 
 
 def _run_release(folders: Sequence[Path]) -> None:
-    home = CACHE.parent / "release"
-    if not home.exists():
-        subprocess.run(["git", "clone", "--quiet", "--no-checkout", ROOT, home], check=True)
-        subprocess.run(["git", "checkout", "--quiet", RELEASE], cwd=home, check=True)
-    environment = os.environ | {"PYTHONPATH": str(home / "service")}
-    subprocess.run([sys.executable, PEERS / "release.py", *folders], check=True, env=environment)
+    clone, home = CACHE.parent / "release", ROOT / ".venvs" / "release"
+    python = home / "bin" / "python"
+    if not clone.exists():
+        subprocess.run(["git", "clone", "--quiet", "--no-checkout", ROOT, clone], check=True)
+        subprocess.run(["git", "checkout", "--quiet", RELEASE], cwd=clone, check=True)
+    if not (home / "bin" / "ordinate").exists():
+        subprocess.run([sys.executable, "-m", "venv", home], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-qc", "constraints.txt", "."], cwd=clone, check=True)
+    subprocess.run([python, PEERS / "release.py", *folders], check=True)

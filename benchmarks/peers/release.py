@@ -1,4 +1,4 @@
-"""What release 0.1.0 predicts for the splits in these folders. It runs with that release on its path."""
+"""What release 0.1.0 predicts for the splits in these folders. It runs in that release's environment."""
 
 import json
 import sys

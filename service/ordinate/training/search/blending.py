@@ -19,33 +19,31 @@ TARGET_MARGIN = 0.05
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def blend_weights(trials: Sequence[Trial], groups: Mask | None = None) -> dict[tuple[int, int], float]:
-    """By the place of a trial and that of its candidate, the weights that suit these groups of rows."""
+def blend_weights(trials: Sequence[Trial], rows: Mask | slice = slice(None)) -> Floats:
+    """For each trial's best candidate, the weight that suits these held-out rows."""
     held_out = trials[0].held_out
-    groups = np.ones(len(held_out.group_weights), bool) if groups is None else groups
-    rows = groups[held_out.groups]
-    best = [_best_on(trial, groups) for trial in trials]
-    errors = np.array([trial.predictions[i][rows] for trial, i in zip(trials, best, strict=True)])
+    errors = np.array([trial.predictions[trial.best][rows] for trial in trials])
     errors -= held_out.truth[rows]
     errors *= np.sqrt(held_out.weights[rows])[:, np.newaxis] / held_out.scale
     errors = errors.reshape(len(trials), -1)
-    weights = _greedy_weights(errors @ errors.T)
-    return {(int(place), best[place]): float(weights[place]) for place in np.flatnonzero(weights)}
+    return _greedy_weights(errors @ errors.T)
 
 
 def blend(trials: Sequence[Trial], rows: TrainingRows) -> tuple[Candidate, Trial]:
     """The blend of these successful trials, and a trial of blending itself.
 
     The blend's own errors are too small, since its weights were chosen on them. In the trial, each part of
-    the rows is predicted by the blend that the other parts choose.
+    the rows is predicted with the weights that the other parts choose.
     """
     held_out, weights = trials[0].held_out, blend_weights(trials)
-    parts = np.arange(len(held_out.group_weights)) % PARTS
-    fair = _mix(trials, weights)
-    for part in np.unique(parts) if len(parts) > 1 else ():
-        own = parts[held_out.groups] == part
-        fair[own] = _mix(trials, blend_weights(trials, parts != part))[own]
-    members = [(weight, _tamed(trials[place].candidate(i), rows)) for (place, i), weight in weights.items()]
+    parts, fair = held_out.groups % PARTS, _mix(trials, weights)
+    for part in np.unique(parts) if parts.any() else ():
+        fair[parts == part] = _mix(trials, blend_weights(trials, parts != part))[parts == part]
+    members = [
+        (weight, _tamed(trial.candidate(trial.best), rows))
+        for weight, trial in zip(weights.tolist(), trials, strict=True)
+        if weight
+    ]
     members.sort(key=lambda member: -member[0])
     family = Family(BLEND, [{}], Scheme(), rows.output.transformed("none"))
     candidate = Candidate(family, _mix(trials, weights), members)
@@ -65,8 +63,9 @@ def _greedy_weights(products: Floats) -> Floats:
     return min(steps, key=lambda step: step[0])[1]
 
 
-def _mix(trials: Sequence[Trial], weights: dict[tuple[int, int], float]) -> Floats:
-    return np.asarray(sum(weight * trials[place].predictions[i] for (place, i), weight in weights.items()))
+def _mix(trials: Sequence[Trial], weights: Floats) -> Floats:
+    pairs = zip(weights, trials, strict=True)
+    return np.asarray(sum(weight * trial.predictions[trial.best] for weight, trial in pairs if weight))
 
 
 def _tamed(member: Candidate, rows: TrainingRows) -> Candidate:
@@ -80,10 +79,3 @@ def _tamed(member: Candidate, rows: TrainingRows) -> Candidate:
         limits = rows.y.min(axis=0) - margin, rows.y.max(axis=0) + margin
         output = output.bounded(*np.clip(limits, output.minimum, output.maximum))
     return replace(member, family=replace(family, scheme=replace(family.scheme, clip=True), output=output))
-
-
-def _best_on(trial: Trial, groups: Mask) -> int:
-    """Among the candidates that could be fitted in every fold."""
-    return int(
-        np.where(np.isfinite(trial.losses), trial.group_losses[:, groups].sum(axis=1), np.inf).argmin()
-    )

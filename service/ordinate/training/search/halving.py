@@ -69,9 +69,9 @@ class Halving:
         families = list(trials)
         kept = {family for family in families if self._work(family, self._row_count) <= self.budget}
         kept.add(min(families, key=lambda family: trials[family].loss))
-        for (place, _), weight in blend_weights(list(trials.values())).items():
-            if weight >= LEAST_WEIGHT or families[place].staged:
-                kept.add(families[place])
+        for family, weight in zip(families, blend_weights(list(trials.values())), strict=True):
+            if weight >= LEAST_WEIGHT or (weight and family.staged):
+                kept.add(family)
         return kept
 
     def _thin(self, family: Family, most_rows: float, progress: Progress) -> Family:
