@@ -151,7 +151,7 @@ def test_boosting_stops_early_on_a_noisy_target_and_goes_on_for_an_exact_one(api
     few, many = (
         train(api, name, each, target="y", algorithm="boosted", params={}) for each in (noisy, exact)
     )
-    assert few["params"]["n_estimators"] < 60 < many["params"]["n_estimators"]
+    assert 4 * few["params"]["n_estimators"] < many["params"]["n_estimators"]
 
 
 def test_quantile_candidates_are_ranked_by_their_pinball_loss(api, name):

@@ -108,7 +108,7 @@ class BoostedPredictor(Predictor):
         self, terms: Sequence[Term], targets: Sequence[str], importances: list[Importance]
     ) -> BoostedSummary:
         _, tree_count, depth = self.columns.shape
-        names = [term.name for term, used in zip(terms, self.slopes.any(axis=0), strict=True) if used]
+        names = [term.name for term, own in zip(terms, self.slopes.T, strict=True) if own.any()]
         return BoostedSummary(importances=importances, trees=tree_count, depth=depth, linear_terms=names)
 
 
