@@ -73,7 +73,9 @@ def error_row(folders: Sequence[Path], peer: str, against: str, target: float | 
     tally = Counter(result.algorithm for result in ours)
     note = ", ".join(f"{algorithm} x{count}" for algorithm, count in tally.items())
     errors = geometric_mean(result.rmse for result in ours), geometric_mean(theirs)
-    return Row(f"Held-out RMSE, {folders[0].parent.name}", *errors, against, target, "", note)
+    # The same model can differ in its last digits.
+    rounded = (float(f"{error:.9g}") for error in errors)
+    return Row(f"Held-out RMSE, {folders[0].parent.name}", *rounded, against, target, "", note)
 
 
 def overall_row(rows: Sequence[Row], which: str, target: float) -> Row:
