@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from ordinate.cli import views
+from ordinate.cli.connecting import STANDARD_STREAM, connected, contents, numbered, write
 from ordinate.cli.options import AsJson, NameArgument, RefArgument, Url, given, option
-from ordinate.cli.remote import STANDARD_STREAM, connected, contents, numbered, write
 from ordinate.cli.summaries import show_summary
 from ordinate.cli.terminal import print_json, say
 

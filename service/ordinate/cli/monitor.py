@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from ordinate.cli import options, views
+from ordinate.cli.connecting import connected, contents
 from ordinate.cli.exits import CHECK_FAILED, fail
 from ordinate.cli.options import (
     AsJson,
@@ -16,7 +17,6 @@ from ordinate.cli.options import (
     option,
     with_fields,
 )
-from ordinate.cli.remote import connected, contents
 from ordinate.cli.terminal import cell_text, print_json
 
 

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from ordinate.cli import options
+from ordinate.cli.connecting import STANDARD_STREAM, connected, contents, write
 from ordinate.cli.exits import USAGE, fail
 from ordinate.cli.options import Fields, given, option, pairs, repeated, with_fields
-from ordinate.cli.remote import STANDARD_STREAM, connected, contents, write
 from ordinate.cli.terminal import tell
 from ordinate.cli.views import show_warnings
 

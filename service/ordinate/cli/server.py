@@ -12,8 +12,8 @@ import uvicorn
 from numba.core.event import install_recorder
 
 from ordinate.api.app import build_site
+from ordinate.cli.interpreter_settings import tune_process
 from ordinate.cli.supervisor import COMMAND, attached_worker
-from ordinate.cli.tuning import tune_process
 from ordinate.console.site import install as install_console
 from ordinate.errors import Forbidden
 from ordinate.http.access import is_loopback

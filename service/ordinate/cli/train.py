@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ordinate.cli import options
+from ordinate.cli.connecting import connected, contents
 from ordinate.cli.exits import CHECK_FAILED, INTERRUPTED, USAGE, fail
 from ordinate.cli.options import Fields, given, option, pairs, repeated, with_fields
-from ordinate.cli.remote import connected, contents
 from ordinate.cli.terminal import print_json, progress_bar, tell
 from ordinate.cli.views import show_version
 from ordinate.names import model_name_for

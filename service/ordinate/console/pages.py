@@ -6,11 +6,11 @@ Every reply is a whole page, so forms work without the script, which only lifts 
 from collections.abc import Sequence
 from functools import cache
 from http import HTTPStatus
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from anyio.to_thread import run_sync
-from fastapi import Query, Response
+from fastapi import Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from ordinate.console import wording
@@ -18,12 +18,9 @@ from ordinate.console.errors import advice_for, remedies_for
 from ordinate.errors import OrdinateError, Unauthenticated
 from ordinate.http.call import Call, RawResponse
 from ordinate.http.errors import error_answer, status_of
-from ordinate.schemas.common import Text
 
 if TYPE_CHECKING:
     from jinja2 import Environment
-
-Search = Annotated[Text, Query()]
 
 _HEADERS = {
     "content-security-policy": (

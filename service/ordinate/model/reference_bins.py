@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from ordinate.algorithms.base import InvalidModel
 from ordinate.algorithms.stored import stored_array
 from ordinate.arrays import Arrays, Counts, Floats, Mask
-from ordinate.model import screening
+from ordinate.model import warning_counts as screening
 from ordinate.model.features import Feature
 from ordinate.model.sampling import spread_rows
-from ordinate.model.screening import BINS, EDGES, FIRST_BIN, FIRST_EDGE, HIGH, IS_CATEGORY, LOW
+from ordinate.model.warning_counts import BINS, EDGES, FIRST_BIN, FIRST_EDGE, HIGH, IS_CATEGORY, LOW
 
 # A value is far outside the training range when it is beyond it by this share of the range's width.
 FAR = 0.5

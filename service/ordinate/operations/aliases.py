@@ -12,7 +12,7 @@ from ordinate.registry.errors import AliasNotFound
 from ordinate.registry.paging import PageRequest
 from ordinate.schemas.common import Page
 from ordinate.schemas.versions import AliasAction, AliasMove, ModelInfo
-from ordinate.serving.layouts import Layouts
+from ordinate.serving.positional_columns import Layouts
 
 
 class AliasMoved(Conflict):

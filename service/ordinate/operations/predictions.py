@@ -10,7 +10,7 @@ import numpy as np
 from ordinate.operations.session import Session
 from ordinate.schemas.predictions import PredictRequest
 from ordinate.serving.cache import LoadedModel
-from ordinate.serving.inputs import Inputs, Rows, read_as_table, read_directly
+from ordinate.serving.inputs import Inputs, RequestRows, read_as_table, read_directly
 from ordinate.serving.predict import Outcome, compute_outcome, rows_within
 from ordinate.serving.recorder import Recorded
 from ordinate.serving.threads import ThreadedRequest
@@ -33,7 +33,7 @@ async def find(session: Session, ref: str) -> LoadedModel:
 async def predict(
     session: Session,
     served: LoadedModel,
-    table: Rows,
+    table: RequestRows,
     request: PredictRequest,
     render: Callable[[Outcome], Rendered],
     *,
@@ -65,7 +65,7 @@ async def predict(
 async def _predict_in_threads(
     session: Session,
     served: LoadedModel,
-    table: Rows,
+    table: RequestRows,
     request: PredictRequest,
     render: Callable[[Outcome], Rendered],
     as_table: bool,
@@ -92,7 +92,7 @@ async def _predict_in_threads(
     return result
 
 
-def _is_short(table: Rows, short_rows: float) -> bool:
+def _is_short(table: RequestRows, short_rows: float) -> bool:
     if isinstance(table, ParsedJson):
         return len(table.rows) <= max(short_rows, 1)
     return isinstance(table, np.ndarray) or (isinstance(table, bytes) and len(table) <= _SHORT_BYTES)

@@ -11,7 +11,7 @@ from ordinate.promotion.compatibility import Interface
 from ordinate.promotion.decision import Challenger, Incumbent, decide
 from ordinate.registry import datasets, versions
 from ordinate.registry.errors import Damaged
-from ordinate.registry.jobs import LiveState, Outcome
+from ordinate.registry.jobs import JobResult, LiveState
 
 # Runs a query of the registry with the given arguments.
 RunQuery = Callable[..., Any]
@@ -32,11 +32,11 @@ def live_reference_levels(connection: sa.Connection, name: str) -> dict[str, str
     return {}
 
 
-def outcome_for(name: str, challenger: Challenger, live: LiveState, read: RunQuery) -> Outcome:
+def outcome_for(name: str, challenger: Challenger, live: LiveState, read: RunQuery) -> JobResult:
     incumbent = _incumbent(name, live, read)
     promotion = decide(challenger, incumbent, overruled=live.overruled)
     interface = Interface.of(challenger.model)
-    return Outcome(challenger.model.card, interface.model_dump(mode="json"), promotion)
+    return JobResult(challenger.model.card, interface.model_dump(mode="json"), promotion)
 
 
 def _incumbent(name: str, live: LiveState, read: RunQuery) -> Incumbent | None:

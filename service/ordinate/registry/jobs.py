@@ -45,7 +45,7 @@ class LiveState:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JobResult:
     """What is stored with a version's model."""
 
     card: ModelCard
@@ -111,7 +111,7 @@ def live_state(connection: sa.Connection, name: str, number: int) -> LiveState:
 
 
 def succeed(
-    connection: sa.Connection, version_id: str, attempt: int | None, blob_id: str, outcome: Outcome
+    connection: sa.Connection, version_id: str, attempt: int | None, blob_id: str, outcome: JobResult
 ) -> bool:
     """Make the version ready, and live if it was promoted. False if this attempt no longer counts."""
     values = {

@@ -13,8 +13,8 @@ from ordinate.model.model import Model
 from ordinate.registry import versions
 from ordinate.registry.changes import VersionEntry
 from ordinate.registry.database import Database
-from ordinate.serving.layouts import Layouts
 from ordinate.serving.meters import Meters
+from ordinate.serving.positional_columns import Layouts
 from ordinate.serving.rows import RowReader
 
 

@@ -27,7 +27,7 @@ _SINGLE_VALUES = {str, int, float, bool, type(None)}
 _AS_WRITTEN = Reading()
 
 # A table, or a source matrix that a protocol has made of plain numbers.
-Rows = Source | Floats
+RequestRows = Source | Floats
 
 
 @dataclass(slots=True)
@@ -42,7 +42,9 @@ class Inputs:
     """By row and feature, the levels that the model lacks."""
 
 
-def read_directly(reader: RowReader, table: Rows, request: PredictRequest, most_rows: float) -> Inputs | None:
+def read_directly(
+    reader: RowReader, table: RequestRows, request: PredictRequest, most_rows: float
+) -> Inputs | None:
     """Without a data frame. None if the table is longer than `most_rows`, or needs the table reader."""
     if isinstance(table, np.ndarray):
         return Inputs(table) if len(table) <= most_rows else None

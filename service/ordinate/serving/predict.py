@@ -12,7 +12,6 @@ from ordinate.formatting import quote
 from ordinate.model.model import Explained, Model, NotFinite
 from ordinate.schemas.predictions import PredictRequest, WarnedRows
 from ordinate.serving.inputs import Inputs
-from ordinate.serving.inputs import Rows as Rows
 from ordinate.settings import Limits
 
 if TYPE_CHECKING:

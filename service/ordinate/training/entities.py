@@ -13,7 +13,7 @@ from ordinate.arrays import Floats, Indices
 from ordinate.schemas.params import LinearParams, TreeParams
 from ordinate.tables.table import Table
 from ordinate.training.columns import has_entity_name
-from ordinate.training.folds import Splitter, dense_rank
+from ordinate.training.folds import FoldSplitter, dense_rank
 from ordinate.training.groupings import FEWEST_GROUPS, SAMPLE_ROWS, STANDARD_ERRORS, Entities, RepeatedColumns
 from ordinate.training.rows import TrainingRows
 
@@ -27,7 +27,7 @@ LEAST_SHARE_OF_A_CATEGORY = 0.1
 
 
 def find_entities(
-    table: Table, rows: TrainingRows, splitter: Splitter, others: list[str], time_column: str | None
+    table: Table, rows: TrainingRows, splitter: FoldSplitter, others: list[str], time_column: str | None
 ) -> tuple[Entities | None, float]:
     """The entities, and the share of the targets' variance that only knowing them explains.
 

@@ -70,7 +70,7 @@ class Validation:
         return replace(self, folds=_usable(folds))
 
 
-class Splitter:
+class FoldSplitter:
     """Makes `fold_count` folds in each of three ways, as far as the rows allow. Row order is ignored."""
 
     def __init__(self, rows: TrainingRows, fold_count: int) -> None:

@@ -13,7 +13,7 @@ from ordinate.schemas.common import Note
 from ordinate.schemas.training import TrainSpec
 from ordinate.tables.table import Table
 from ordinate.training.entities import find_entities
-from ordinate.training.folds import BOOTSTRAP_GROUPS, Splitter, Validation, dense_rank, sort_key
+from ordinate.training.folds import BOOTSTRAP_GROUPS, FoldSplitter, Validation, dense_rank, sort_key
 from ordinate.training.groupings import MANY_GROUPS, Entities
 from ordinate.training.progress import Progress, part
 from ordinate.training.roles import Roles
@@ -58,7 +58,7 @@ class Splits:
 
     def __init__(self, table: Table, rows: TrainingRows, roles: Roles, spec: TrainSpec) -> None:
         self._table, self._rows, self._roles, self._spec = table, rows, roles, spec
-        self._splitter = Splitter(rows, spec.folds)
+        self._splitter = FoldSplitter(rows, spec.folds)
         self._time_column = roles.order_by[0] if roles.order_by else find_time_column(rows)
         self._groups = self._ranks(roles.group_by) if roles.group_by else None
         is_dated = spec.split == "auto" and self._time_column is not None and not roles.group_by

@@ -32,7 +32,7 @@ from ordinate.training.metrics import measure
 from ordinate.training.progress import Progress, part
 from ordinate.training.roles import Roles, assign_roles
 from ordinate.training.rows import TrainingRows
-from ordinate.training.slips import find_slips, slip_note
+from ordinate.training.slipped_cells import find_slips, slip_note
 from ordinate.training.splits import Splits, Validated
 from ordinate.training.targets import output_stage, transform_notes, zero_floor
 from ordinate.training.terms import resolve_terms

@@ -10,7 +10,7 @@ from ordinate.errors import OrdinateError, StorageFull, Unavailable
 from ordinate.logs import log
 from ordinate.registry import blobs, jobs
 from ordinate.registry.database import Database
-from ordinate.registry.jobs import Job, LiveState, Outcome
+from ordinate.registry.jobs import Job, JobResult, LiveState
 from ordinate.schemas.versions import Failure
 from ordinate.settings import MIB, Settings
 from ordinate.worker.fit_process import FitProcess
@@ -68,7 +68,7 @@ class Attempt:
             if self._patient.retry(partial(self._commit, blob, live, outcome)):
                 return
 
-    def _commit(self, blob: blobs.Blob, live: LiveState, outcome: Outcome) -> bool:
+    def _commit(self, blob: blobs.Blob, live: LiveState, outcome: JobResult) -> bool:
         job = self._job
         with blobs.write_with(self._database, blob) as (connection, blob_id):
             if jobs.live_state(connection, job.model, job.number) != live:

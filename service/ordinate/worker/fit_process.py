@@ -11,7 +11,7 @@ from typing import Any
 import psutil
 
 from ordinate.errors import OrdinateError
-from ordinate.registry.jobs import Job, LiveState, Outcome
+from ordinate.registry.jobs import Job, JobResult, LiveState
 from ordinate.settings import MIB
 
 # Called with the fit's progress, or with None if there is no news. If it raises, the process is killed.
@@ -57,9 +57,9 @@ class FitProcess:
         stored: bytes = self._call("fit", job, watch)
         return stored
 
-    def decide(self, live: LiveState, watch: Watch) -> Outcome:
+    def decide(self, live: LiveState, watch: Watch) -> JobResult:
         """Decide whether the model of the last `fit` goes live."""
-        outcome: Outcome = self._call("decide", live, watch)
+        outcome: JobResult = self._call("decide", live, watch)
         return outcome
 
     def kill(self) -> None:

@@ -21,7 +21,7 @@ from ordinate.promotion.incumbent import live_interface, live_reference_levels, 
 from ordinate.promotion.inheritance import inherit_live_columns
 from ordinate.registry import datasets
 from ordinate.registry.database import Database
-from ordinate.registry.jobs import Job, LiveState, Outcome
+from ordinate.registry.jobs import Job, JobResult, LiveState
 from ordinate.settings import Settings
 from ordinate.training.train import train, warm
 from ordinate.worker.outages import PatientDatabase
@@ -92,7 +92,7 @@ class _Fitter:
         )
         return storage.dump(model)
 
-    def decide(self, live: LiveState) -> Outcome:
+    def decide(self, live: LiveState) -> JobResult:
         return outcome_for(self._name, self._challenger, live, self._read)
 
     def _send(self, message: object) -> None:

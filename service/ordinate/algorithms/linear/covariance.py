@@ -56,7 +56,7 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Covariance:
+class CoefficientCovariance:
     """A method, why it was taken, and its tests' degrees of freedom. `units` number the groups or times."""
 
     name: CovarianceName
@@ -70,24 +70,28 @@ def errors_are_uneven(breusch_pagan_p: float | None, row_count: int) -> bool:
     return row_count >= FEWEST_ROWS_TO_TEST and breusch_pagan_p is not None and breusch_pagan_p < UNEVEN_P
 
 
-def choose_covariance(errors: ErrorStructure, design: Design, breusch_pagan_p: float | None) -> Covariance:
+def choose_covariance(
+    errors: ErrorStructure, design: Design, breusch_pagan_p: float | None
+) -> CoefficientCovariance:
     name, reason = _choose(errors, len(design.X), breusch_pagan_p)
     if name not in ("cluster", "hac"):
-        return Covariance(name, f"{reason}.", design.residual_df)
+        return CoefficientCovariance(name, f"{reason}.", design.residual_df)
     if name == "cluster":
         if errors.groups is None or not np.ptp(errors.groups):
             raise FitFailed(
                 "Clustered errors need `group_by`, with two groups or more.", options=("group_by",)
             )
         groups, units = np.unique(errors.groups, return_inverse=True)
-        return Covariance(name, f"{reason}: there are {len(groups):,} groups.", len(groups) - 1, units)
+        return CoefficientCovariance(
+            name, f"{reason}: there are {len(groups):,} groups.", len(groups) - 1, units
+        )
     if errors.time is None or not np.ptp(errors.time):
         raise FitFailed("Newey-West errors need rows at two times or more.", options=("covariance",))
     times, units = np.unique(errors.time, return_inverse=True)
     # The rule of Newey and West (1994).
     lags = min(int(4 * (len(times) / 100) ** (2 / 9)), len(times) - 1)
     df = min(design.residual_df, len(times) - 1)
-    return Covariance(name, f"{reason}: Newey-West with {counted(lags, 'lag')}.", df, units, lags)
+    return CoefficientCovariance(name, f"{reason}: Newey-West with {counted(lags, 'lag')}.", df, units, lags)
 
 
 def _choose(errors: ErrorStructure, row_count: int, p: float | None) -> tuple[CovarianceName, str]:
@@ -105,7 +109,9 @@ def _choose(errors: ErrorStructure, row_count: int, p: float | None) -> tuple[Co
     return "classical", f"The errors do not plainly differ in size ({test})"
 
 
-def least_squares_root(design: Design, method: Covariance, residuals: Floats, leverage: Floats) -> Floats:
+def least_squares_root(
+    design: Design, method: CoefficientCovariance, residuals: Floats, leverage: Floats
+) -> Floats:
     """`root.T @ root` is the covariance, in the square of the residuals' unit."""
     scores = design.weights * residuals
     variance = scores @ residuals / design.residual_df
@@ -121,7 +127,7 @@ def least_squares_root(design: Design, method: Covariance, residuals: Floats, le
 
 
 def quantile_root(
-    design: Design, method: Covariance, residuals: Floats, y_std: float, quantile: float
+    design: Design, method: CoefficientCovariance, residuals: Floats, y_std: float, quantile: float
 ) -> Floats | None:
     """As `least_squares_root`; `None` if too many residuals are alike to show their density.
 
@@ -167,7 +173,7 @@ def _hall_sheather(row_count: int, quantile: float) -> float:
     return normal.inv_cdf(quantile + share) - normal.inv_cdf(quantile - share)
 
 
-def _dependent_meat(design: Design, method: Covariance, scores: Floats) -> Floats:
+def _dependent_meat(design: Design, method: CoefficientCovariance, scores: Floats) -> Floats:
     """Rows of one group, or of one time (Driscoll and Kraay 1998), count as their sum."""
     units = np.asarray(method.units)
     count, window = int(units.max()) + 1, method.lags + 1

@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 from ordinate.algorithms.base import Problem
 from ordinate.algorithms.linear.covariance import (
     FULL_LEVERAGE,
-    Covariance,
+    CoefficientCovariance,
     Design,
     choose_covariance,
     least_squares_root,
@@ -101,7 +101,11 @@ def _examine(design: Design, errors: Floats, is_orthonormal: bool) -> _Residuals
 
 
 def _with_least_squares_errors(
-    inference: Inference, qr: Factorisation, design: Design, methods: list[Covariance], found: _Residuals
+    inference: Inference,
+    qr: Factorisation,
+    design: Design,
+    methods: list[CoefficientCovariance],
+    found: _Residuals,
 ) -> Inference:
     roots = None
     if any(method.name != "classical" for method in methods):
@@ -119,7 +123,7 @@ def _least_squares_statistics(
     problem: Problem,
     qr: Factorisation,
     design: Design,
-    methods: list[Covariance],
+    methods: list[CoefficientCovariance],
     found: _Residuals,
 ) -> list[FitStatistics]:
     mean_weight = 1.0 if problem.weights is None else problem.weights.mean()

@@ -25,7 +25,7 @@ _HIGH_VIF = 10
 
 
 @dataclass(frozen=True)
-class Settings:
+class LinearSettings:
     """One value of each of `LinearParams`. The penalty is `ElasticNet`'s, on standardised data."""
 
     loss: str
@@ -43,7 +43,7 @@ class Settings:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def fit_linear(problem: Problem, settings: Settings) -> Fit:
+def fit_linear(problem: Problem, settings: LinearSettings) -> Fit:
     pairs = find_pairs(problem, settings)
     qr = factorise(problem, settings, pairs)
     offset, coefficients = solve(problem, qr, settings)
@@ -75,24 +75,24 @@ def fit_linear(problem: Problem, settings: Settings) -> Fit:
     return Fit(replace(predictor, inference=inference), notes, uneven_errors=any(uneven))
 
 
-def find_pairs(problem: Problem, settings: Settings) -> list[tuple[int, int]]:
+def find_pairs(problem: Problem, settings: LinearSettings) -> list[tuple[int, int]]:
     """The strongest first, so that those for a smaller `pairs` are the start of these."""
     return strongest_pairs(problem, _basis(problem, settings), settings.pairs) if settings.pairs else []
 
 
-def factorise(problem: Problem, settings: Settings, pairs: list[tuple[int, int]]) -> Factorisation:
+def factorise(problem: Problem, settings: LinearSettings, pairs: list[tuple[int, int]]) -> Factorisation:
     """The costly part, which does not depend on the loss or the penalty."""
     problem = replace(problem, interactions=[*problem.interactions, *pairs])
     return Factorisation.of(problem, _basis(problem, settings), settings.fit_intercept)
 
 
-def _basis(problem: Problem, settings: Settings) -> Basis:
+def _basis(problem: Problem, settings: LinearSettings) -> Basis:
     return choose_basis(
         problem, fit_intercept=settings.fit_intercept, degree=settings.degree, knots=settings.knots
     )
 
 
-def solve(problem: Problem, qr: Factorisation, settings: Settings) -> tuple[Floats, Floats]:
+def solve(problem: Problem, qr: Factorisation, settings: LinearSettings) -> tuple[Floats, Floats]:
     """The offsets `(targets,)` and the coefficients `(targets, columns)` of the factorisation's basis."""
     if settings.loss != "squared":
         return _solve_robust(problem, qr, settings)
@@ -101,7 +101,7 @@ def solve(problem: Problem, qr: Factorisation, settings: Settings) -> tuple[Floa
     return qr.equation(elastic_net(qr.A, qr.B, settings.alpha, settings.l1_ratio))
 
 
-def _solve_robust(problem: Problem, qr: Factorisation, settings: Settings) -> tuple[Floats, Floats]:
+def _solve_robust(problem: Problem, qr: Factorisation, settings: LinearSettings) -> tuple[Floats, Floats]:
     if settings.alpha > 0:
         raise FitFailed(f"A penalty needs loss=squared, not loss={settings.loss}. Leave out alpha or loss.")
     row_count, weights = len(problem.y), problem.row_weights / problem.row_weights.mean()

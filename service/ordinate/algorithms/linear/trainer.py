@@ -9,7 +9,7 @@ import numpy as np
 
 from ordinate.algorithms.base import Fit, FitFailed, Problem, Trainer
 from ordinate.algorithms.linear.design import CONTINUOUS
-from ordinate.algorithms.linear.fitting import Settings, factorise, find_pairs, fit_linear, solve
+from ordinate.algorithms.linear.fitting import LinearSettings, factorise, find_pairs, fit_linear, solve
 from ordinate.algorithms.linear.pairs import MOST_PAIR_TERMS, SAMPLE_ROWS
 from ordinate.algorithms.linear.qr import Factorisation
 from ordinate.arrays import Floats
@@ -28,7 +28,7 @@ class LinearTrainer(Trainer):
     tuned_by_default = False
 
     def fit(self, problem: Problem, params: Params) -> Fit:
-        return fit_linear(problem, Settings(**params))
+        return fit_linear(problem, LinearSettings(**params))
 
     def grid(self, problem: Problem) -> list[Params]:
         """Least squares, ridge, interactions, and knots, which unlike powers stay tame outside the data."""
@@ -69,16 +69,16 @@ class LinearTrainer(Trainer):
         return total
 
 
-def _families(candidates: Sequence[Params]) -> list[dict[int, Settings]]:
+def _families(candidates: Sequence[Params]) -> list[dict[int, LinearSettings]]:
     """Candidates, by their index, that have the same columns apart from their pairs."""
-    families: dict[tuple[bool, int, int], dict[int, Settings]] = defaultdict(dict)
-    for index, settings in enumerate(Settings(**params) for params in candidates):
+    families: dict[tuple[bool, int, int], dict[int, LinearSettings]] = defaultdict(dict)
+    for index, settings in enumerate(LinearSettings(**params) for params in candidates):
         families[settings.fit_intercept, settings.degree, settings.knots][index] = settings
     return list(families.values())
 
 
 def _predict_family(
-    problem: Problem, family: dict[int, Settings], X_test: Floats
+    problem: Problem, family: dict[int, LinearSettings], X_test: Floats
 ) -> Iterator[tuple[int, Floats]]:
     pairs = find_pairs(problem, max(family.values(), key=lambda settings: settings.pairs))
     by_pair_count: dict[int, Factorisation] = {}
@@ -97,7 +97,7 @@ def _factorising_work(row_count: int, width: int) -> float:
     return 1e5 + row_count * width * (2 + 0.035 * rank) + 0.5 * rank**2 * width
 
 
-def _solving_work(row_count: int, width: int, settings: Settings) -> float:
+def _solving_work(row_count: int, width: int, settings: LinearSettings) -> float:
     if settings.loss != "squared":
         return 3e6 + row_count * width * 60 + 3e3 * sqrt(row_count * min(row_count, width) ** 3)
     if settings.alpha and settings.l1_ratio:

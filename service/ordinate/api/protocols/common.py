@@ -17,8 +17,8 @@ from ordinate.http.fields import Fields, validated
 from ordinate.operations import predictions
 from ordinate.schemas.predictions import PredictRequest
 from ordinate.serving.cache import LoadedModel
-from ordinate.serving.layouts import Layouts
-from ordinate.serving.predict import Rows
+from ordinate.serving.inputs import RequestRows
+from ordinate.serving.positional_columns import Layouts
 from ordinate.settings import Limits
 from ordinate.tables.json_body import LARGE_JSON_BYTES
 from ordinate.tables.json_shapes import parse_json
@@ -65,12 +65,12 @@ async def find_model(call: Call) -> LoadedModel:
 
 
 async def run_decoder(
-    decoder: Callable[[Signature, Limits, bytes], tuple[Rows, Options]],
+    decoder: Callable[[Signature, Limits, bytes], tuple[RequestRows, Options]],
     loaded: LoadedModel,
     limits: Limits,
     body: bytes,
     json_length: int | None = None,
-) -> tuple[Rows, Options]:
+) -> tuple[RequestRows, Options]:
     """A short body is decoded on the event loop, a longer one in a thread, and large JSON by a reader."""
     features = [feature.name for feature in loaded.model.features]
     signature = Signature(features, loaded.layouts, loaded.reader.takes_numbers)
@@ -83,8 +83,8 @@ async def run_decoder(
 
 @isolated
 def _decode_in_reader(
-    body: bytes, decode: Callable[[bytes], tuple[Rows, Options]], limits: Limits
-) -> tuple[Rows, Options]:
+    body: bytes, decode: Callable[[bytes], tuple[RequestRows, Options]], limits: Limits
+) -> tuple[RequestRows, Options]:
     """Rows go back as text: as Python objects they would stall the serving process after all."""
     rows, options = decode(body)
     if not isinstance(rows, ParsedJson):

@@ -15,7 +15,7 @@ from ordinate.api.protocols.schemas import Tensor
 from ordinate.arrays import Floats
 from ordinate.errors import InvalidInput, TooLarge
 from ordinate.formatting import quote
-from ordinate.serving.predict import Rows
+from ordinate.serving.inputs import RequestRows
 from ordinate.serving.rows import plain_numbers
 from ordinate.settings import Limits
 from ordinate.tables.json_shapes import from_columns
@@ -41,7 +41,9 @@ class InvalidTensor(InvalidInput):
         super().__init__(f"The input {quote(tensor.name)} {cause}.")
 
 
-def read_tensors(signature: Signature, tensors: list[Tensor], binary: memoryview, limits: Limits) -> Rows:
+def read_tensors(
+    signature: Signature, tensors: list[Tensor], binary: memoryview, limits: Limits
+) -> RequestRows:
     """One tensor for each column, or one matrix; `binary` is what follows the JSON."""
     count = sum(prod(tensor.shape) for tensor in tensors)
     if count > limits.max_cells:

@@ -27,7 +27,8 @@ from ordinate.http.openapi import takes
 from ordinate.http.rendering import dumps, outcome_headers
 from ordinate.http.upload import read_bytes
 from ordinate.operations import predictions
-from ordinate.serving.predict import Outcome, Rows
+from ordinate.serving.inputs import RequestRows
+from ordinate.serving.predict import Outcome
 from ordinate.settings import Limits
 from ordinate.version import __version__
 
@@ -101,7 +102,9 @@ async def v2_infer(call: Call) -> RawResponse:
     return await predictions.predict(call, loaded, table, options, partial(_render, request))
 
 
-def _decode(json_length: int, signature: Signature, limits: Limits, body: bytes) -> tuple[Rows, InferRequest]:
+def _decode(
+    json_length: int, signature: Signature, limits: Limits, body: bytes
+) -> tuple[RequestRows, InferRequest]:
     request = read_message(body[:json_length], InferRequest)
     if request.parameters and request.parameters.record_by:
         # The source matrix has no place for the ids.

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Response
 from ordinate.console import curl, training_form
 from ordinate.console.errors import NameInUse
 from ordinate.console.forms import Form, Upload, query_form, read_options, read_upload, reading_answers
-from ordinate.console.pages import Search, confirmation, go_to, page
+from ordinate.console.pages import confirmation, go_to, page
 from ordinate.console.training_form import controls
 from ordinate.errors import InvalidInput, NotFound
 from ordinate.formatting import quote
@@ -18,7 +18,7 @@ from ordinate.http.parameters import DatasetId, Paging
 from ordinate.names import is_name, model_name_for
 from ordinate.operations import datasets, models, training
 from ordinate.schemas.params import PARAMS
-from ordinate.schemas.requests import TrainRequest
+from ordinate.schemas.requests import Search, TrainRequest
 from ordinate.schemas.tables import Dataset
 
 router = APIRouter(prefix="/console", include_in_schema=False)

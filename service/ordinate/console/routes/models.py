@@ -6,13 +6,14 @@ from fastapi import APIRouter, Query, Response
 
 from ordinate.console import curl
 from ordinate.console.forms import Form, reading_answers
-from ordinate.console.pages import Search, confirmation, go_to, page
+from ordinate.console.pages import confirmation, go_to, page
 from ordinate.http.call import ThisCall
 from ordinate.http.parameters import Name, Paging
 from ordinate.names import LIVE
 from ordinate.operations import aliases, models, reports, training
 from ordinate.registry.paging import PageRequest
 from ordinate.schemas.common import MAX_VERSION
+from ordinate.schemas.requests import Search
 
 router = APIRouter(include_in_schema=False)
 

@@ -58,7 +58,7 @@ class Record:
         return bool(self.kinds.strip(BLANK + WORD)) and not self.is_comment
 
 
-class Fit(NamedTuple):
+class RowFit(NamedTuple):
     """A record's cells in the columns of numbers and times: those of the column's type, and the others."""
 
     values: list[str]
@@ -110,8 +110,8 @@ class Block:
         self.typed = [column for column, kind in enumerate(self.types) if kind in (NUMBER, TIME)]
         self.double_spaced = len(self.run) > 2 and all(map(self._follows_blank, self.run[1:]))
 
-    def fit(self, record: Record) -> Fit:
-        fit, kinds = Fit([], []), record.kinds
+    def fit(self, record: Record) -> RowFit:
+        fit, kinds = RowFit([], []), record.kinds
         for column in self.typed:
             if column < len(kinds) and kinds[column] != BLANK:
                 cell = record.cells[column].strip()

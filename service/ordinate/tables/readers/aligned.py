@@ -4,15 +4,15 @@ import re
 from dataclasses import replace
 
 from ordinate.tables.layout.block import Block, Record, is_value
-from ordinate.tables.readers.records import WORDS, Span, Splitter, split_at_spans
+from ordinate.tables.readers.records import WORDS, RecordSplitter, Span, split_at_spans
 
 _SENTENCE = re.compile(r"(?:\S+ ){3,}\S+[.:]")
 _COMMENT_MARK = re.compile(r"^\s*[#%]+(?=\s)")
 
 
 def align(
-    splitter: Splitter, records: list[Record], texts: dict[int, str], first_line: int
-) -> tuple[Splitter, list[Record]]:
+    splitter: RecordSplitter, records: list[Record], texts: dict[int, str], first_line: int
+) -> tuple[RecordSplitter, list[Record]]:
     """Split again, by position, what a split at every space left uneven. `texts` has each line."""
     block = Block(records, first_line)
     rows = [records[at] for at in block.run]

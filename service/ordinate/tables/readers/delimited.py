@@ -13,9 +13,9 @@ from ordinate.tables.grid import Cells, Dialect, Grid, Wanted, number_repeats
 from ordinate.tables.layout.block import Record
 from ordinate.tables.layout.header import Layout, find_layout
 from ordinate.tables.layout.rows import Body, empty_rows, table_rows
-from ordinate.tables.readers.encoding import Text
+from ordinate.tables.readers.encoding import DecodedText
 from ordinate.tables.readers.plain_numbers import plain_numbers
-from ordinate.tables.readers.records import Splitter, TextBlock, line_start, split_block
+from ordinate.tables.readers.records import RecordSplitter, TextBlock, line_start, split_block
 from ordinate.tables.readers.separators import read_head
 from ordinate.tables.types.blanks import is_missing
 from ordinate.tables.types.number_forms import possible_marks
@@ -35,11 +35,11 @@ class _Part:
     empty: Mask
 
 
-def first_records(text: Text, wanted: Wanted) -> list[Record]:
+def first_records(text: DecodedText, wanted: Wanted) -> list[Record]:
     return read_head(_standard(text.utf8), wanted).records
 
 
-def read_delimited(text: Text, wanted: Wanted) -> Grid:
+def read_delimited(text: DecodedText, wanted: Wanted) -> Grid:
     """The table in a text file."""
     data = _standard(text.utf8)
     if wanted.options.last_line:
@@ -70,7 +70,7 @@ def _standard(data: bytes) -> bytes:
 
 
 def _read_body(
-    data: bytes, start: int, splitter: Splitter, layout: Layout, mark: str | None, wanted: Wanted
+    data: bytes, start: int, splitter: RecordSplitter, layout: Layout, mark: str | None, wanted: Wanted
 ) -> Body:
     width, line, row_count = len(layout.names), layout.first_line, 0
     split = partial(split_block, data, splitter=splitter, width=width, limits=wanted.limits)

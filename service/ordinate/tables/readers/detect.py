@@ -13,7 +13,7 @@ from ordinate.tables.pool import isolated
 from ordinate.tables.readers.columnar import read_columnar
 from ordinate.tables.readers.compression import decompressed
 from ordinate.tables.readers.delimited import first_records, read_delimited
-from ordinate.tables.readers.encoding import Text, decode
+from ordinate.tables.readers.encoding import DecodedText, decode
 from ordinate.tables.readers.json_rows import read_json, table_in_text
 from ordinate.tables.readers.workbook import choose_sheet, read_workbook
 from ordinate.tables.source import JsonBody, ParsedJson, Source, binary_format, looks_like_json
@@ -93,7 +93,7 @@ def _read(data: bytes, wanted: Wanted) -> Grid:
     return replace(grid, dialect=replace(grid.dialect, encoding=text.legacy_encoding))
 
 
-def _as_text(data: bytes, wanted: Wanted) -> Text:
+def _as_text(data: bytes, wanted: Wanted) -> DecodedText:
     if not (data.startswith((b"\xff\xfe", b"\xfe\xff")) or wanted.options.encoding):
         _refuse_other_formats(data[:_HEAD_BYTES])
     text = decode(data, wanted)

@@ -26,7 +26,7 @@ _LEAST_CONFIDENCE = 0.005
 
 
 @dataclass(frozen=True)
-class Text:
+class DecodedText:
     """`marked` says that the file was not bare UTF-8, so the program that wrote it may need a mark."""
 
     utf8: bytes
@@ -34,7 +34,7 @@ class Text:
     legacy_encoding: str | None
 
 
-def decode(data: bytes, wanted: Wanted) -> Text:
+def decode(data: bytes, wanted: Wanted) -> DecodedText:
     """By the file's byte-order mark, else as UTF-8 if it is valid, else by `encoding` or as training did."""
     mark = next((each for each in _MARKS if data.startswith(each)), b"")
     encoding = _MARKS.get(mark) or _unmarked_encoding(data, wanted)
@@ -45,7 +45,9 @@ def decode(data: bytes, wanted: Wanted) -> Text:
         except UnicodeError as error:
             raise _undecodable(data, encoding, getattr(error, "start", 0)) from None
     data = data.replace(b"\0", b"").removesuffix(b"\x1a")  # Padding, and the end mark of DOS.
-    return Text(data, bool(mark) or encoding != "utf-8", None if encoding.startswith("utf") else encoding)
+    return DecodedText(
+        data, bool(mark) or encoding != "utf-8", None if encoding.startswith("utf") else encoding
+    )
 
 
 def _unmarked_encoding(data: bytes, wanted: Wanted) -> str:

@@ -35,7 +35,7 @@ Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Splitter:
+class RecordSplitter:
     """A separator; None for a single column. With `runs`, any run of spaces and tabs is one separator.
 
     With `spans`, the columns are aligned at those places in a line.
@@ -127,7 +127,7 @@ def split_at_spans(line: str, spans: tuple[Span, ...]) -> list[str]:
 
 
 def split_block(
-    data: bytes, start: int, line: int, splitter: Splitter, width: int, limits: Limits
+    data: bytes, start: int, line: int, splitter: RecordSplitter, width: int, limits: Limits
 ) -> TextBlock:
     """About `BLOCK_BYTES` of records as `width` columns, from byte `start`, where `line` starts."""
     schema = {str(at): pl.String for at in range(width)}
@@ -163,7 +163,7 @@ class _Counted:
             yield line
 
 
-def _split_regular(block: bytes, splitter: Splitter, schema: dict[str, Any]) -> pl.DataFrame | None:
+def _split_regular(block: bytes, splitter: RecordSplitter, schema: dict[str, Any]) -> pl.DataFrame | None:
     """None unless each line has every field, and quotes only wrap whole cells."""
     separator, quoted = splitter.separator or _NO_SEPARATOR, b'"' in block
     if splitter.runs:

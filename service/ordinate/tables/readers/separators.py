@@ -9,7 +9,7 @@ from ordinate.tables.errors import Unreadable
 from ordinate.tables.grid import Wanted
 from ordinate.tables.layout.block import HEAD_RECORDS, Block, Record, commonest_width, is_value
 from ordinate.tables.readers.aligned import align
-from ordinate.tables.readers.records import Splitter, line_start, lines_from
+from ordinate.tables.readers.records import RecordSplitter, line_start, lines_from
 
 _SEPARATORS = "\t;|,"
 _HEAD_CHARACTERS = 1 << 17
@@ -23,7 +23,7 @@ _PREAMBLE = re.compile(rb"(?: *\r?\n|#(?:[\s#][^\n]*)?\n)*+")
 class Head:
     """The first records that are not empty."""
 
-    splitter: Splitter
+    splitter: RecordSplitter
     records: list[Record]
 
 
@@ -42,18 +42,20 @@ def read_head(data: bytes, wanted: Wanted) -> Head:
     excerpts = _excerpts(data, told.end() if told else 0, wanted)
     text = "".join(line for excerpt in excerpts for line in excerpt.texts)
     separators = [told[1].decode()] if told else [each for each in _SEPARATORS if each in text]
-    heads = [_split(Splitter(each), excerpts) for each in separators]
+    heads = [_split(RecordSplitter(each), excerpts) for each in separators]
     if told or (len(heads) == 1 and separators != ["\t"] and _is_plainly_right(heads[0])):
         return heads[0]
     spaced = (
-        [_split(Splitter(" ", runs), excerpts) for runs in (True, False)] if re.search("[ \t]", text) else []
+        [_split(RecordSplitter(" ", runs), excerpts) for runs in (True, False)]
+        if re.search("[ \t]", text)
+        else []
     )
     first_line = wanted.options.first_line or wanted.options.header_line or 0
     lines = _lines_of_table([*heads, *spaced[:1]], first_line)
     # Only a header without padding shows that two spaces stand for a blank cell.
     even = [head for head in spaced if _is_even(rows := _within(head, lines)) and all(rows[0].cells[1:])][:1]
     heads += even if even or any(_is_even(_within(head, lines)) for head in heads) else spaced[:1]
-    heads.append(_split(Splitter(None), excerpts))
+    heads.append(_split(RecordSplitter(None), excerpts))
     best = max(heads, key=lambda head: _merit(head, _within(head, lines), wanted))
     if not best.splitter.runs:
         return best
@@ -84,7 +86,7 @@ def _excerpt(data: bytes, line: int, wanted: Wanted) -> _Excerpt:
     return _Excerpt(line, texts, next(lines, None) is not None)
 
 
-def _split(splitter: Splitter, excerpts: list[_Excerpt]) -> Head:
+def _split(splitter: RecordSplitter, excerpts: list[_Excerpt]) -> Head:
     records: list[Record] = []
     for excerpt in excerpts:
         try:

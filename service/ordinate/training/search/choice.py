@@ -14,7 +14,7 @@ from ordinate.training.search.blending import blend
 from ordinate.training.search.cross_validation import CrossValidator
 from ordinate.training.search.families import mean_family, varies_inputs
 from ordinate.training.search.final_fit import fit_candidate
-from ordinate.training.search.outcome import Outcome, by_row
+from ordinate.training.search.outcome import SearchResult, by_row
 from ordinate.training.search.selection import Selector
 from ordinate.training.search.trials import Candidate, Trial
 
@@ -48,7 +48,7 @@ class Choice:
             contenders, None if spec.params else widths, baseline=self._mean is not None
         )
 
-    def fit(self, tried: int, stopped: Sequence[Trial], progress: Progress) -> Outcome:
+    def fit(self, tried: int, stopped: Sequence[Trial], progress: Progress) -> SearchResult:
         """The winner or, if its fit fails, the best of the others. `stopped` trials ran only on a sample."""
         failures: list[tuple[Candidate, FitFailed]] = []
         for trial, position in self._in_order_of_merit():
@@ -65,7 +65,7 @@ class Choice:
                 unbiased = self._selector.unbiased_predictions(self._spec.seed)
                 notes = list(self._winner_notes(candidate, trial, position, tried))
             others = [*self._contenders, *self._models, *stopped]
-            return Outcome(
+            return SearchResult(
                 self._validator,
                 candidate,
                 encoder,

@@ -19,7 +19,7 @@ from ordinate.training.search.trials import Candidate
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SearchResult:
     """The chosen model, fitted on every row.
 
     `out_of_fold` has its own predictions, and `unbiased` those that score the search as a whole. Both are

@@ -26,7 +26,7 @@ from ordinate.training.search.families import (
 from ordinate.training.search.final_fit import fit_family
 from ordinate.training.search.halving import Halving
 from ordinate.training.search.inputs import choose_inputs
-from ordinate.training.search.outcome import Outcome, by_row
+from ordinate.training.search.outcome import SearchResult, by_row
 from ordinate.training.search.trials import Candidate, Family, Trial, fits_a_mean
 
 # The work of one round, per target and fold. Between these it grows with the rows, a little more slowly than
@@ -40,12 +40,12 @@ GIVEN_BUDGET = 3e10
 # The progress at which each step ends.
 SCREENED, THINNED, VALIDATED, TUNED = 0.1, 0.15, 0.75, 0.8
 
-__all__ = ["Outcome", "search"]
+__all__ = ["SearchResult", "search"]
 
 
 def search(
     spec: TrainSpec, rows: TrainingRows, validation: Validation, threads: int, progress: Progress
-) -> Outcome:
+) -> SearchResult:
     """Raises `FitFailed` if nothing can be fitted."""
     validator, families = _plan(spec, rows, validation, threads)
     if not validation.folds:
@@ -98,7 +98,7 @@ def _budget(spec: TrainSpec, row_count: int) -> float:
 
 def _validate_one(
     spec: TrainSpec, validator: CrossValidator, family: Family, validation: Validation, progress: Progress
-) -> Outcome:
+) -> SearchResult:
     """With nothing to choose, the final fit runs beside the folds."""
     rows, fitted = validator.rows, []
     final = (
@@ -107,9 +107,11 @@ def _validate_one(
     )
     [trial] = validator.run([family], validation, progress, also=[final])
     if not isfinite(trial.loss):
-        return _corrected(Outcome(validator, Candidate(family), *fitted[0], notes=[_not_validated_note()]))
+        return _corrected(
+            SearchResult(validator, Candidate(family), *fitted[0], notes=[_not_validated_note()])
+        )
     predictions = by_row(trial.predictions[0], validation.folds, rows)
-    outcome = Outcome(
+    outcome = SearchResult(
         validator, trial.candidate(0), *fitted[0], out_of_fold=predictions, unbiased=predictions
     )
     # A line hardly overfits, and its predictions should follow from its coefficients, whatever the folds.
@@ -118,7 +120,7 @@ def _validate_one(
 
 def _unvalidated(
     spec: TrainSpec, validator: CrossValidator, families: Sequence[Family], progress: Progress, *notes: Note
-) -> Outcome:
+) -> SearchResult:
     """With no scores to choose by: the first of the given values, or else the defaults."""
     algorithm = families[0].algorithm
     params = trainer(algorithm).settled((spec.params or PARAMS[algorithm]()).candidates()[0])
@@ -128,10 +130,10 @@ def _unvalidated(
         message = f"A search needs validation, so this is a {algorithm} model with {values}."
         notes = (*notes, Note(code="not_tuned", message=message))
     encoder, fit = fit_family(validator.rows, family, progress)
-    return _corrected(Outcome(validator, Candidate(family), encoder, fit, notes=list(notes)))
+    return _corrected(SearchResult(validator, Candidate(family), encoder, fit, notes=list(notes)))
 
 
-def _corrected(outcome: Outcome) -> Outcome:
+def _corrected(outcome: SearchResult) -> SearchResult:
     """With a transformed target brought back to means by the fitted values, not the out-of-fold ones."""
     if not (outcome.output.has_transform and fits_a_mean(outcome.params)):
         return outcome
