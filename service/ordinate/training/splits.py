@@ -18,7 +18,8 @@ from ordinate.training.groupings import MANY_GROUPS, Entities
 from ordinate.training.progress import Progress, part
 from ordinate.training.roles import Roles
 from ordinate.training.rows import TrainingRows
-from ordinate.training.search.search import Outcome, search
+from ordinate.training.search.outcome import SearchResult
+from ordinate.training.search.search import search
 from ordinate.training.time_order import find_time_column, shuffled_dates_notes
 
 # Entities that account for this much of the targets' variance are held out without trying the rows first.
@@ -45,7 +46,7 @@ class Split:
 class Validated:
     """`splits` are by kind, the one that chose the model first. Dependent rows are grouped or in time."""
 
-    outcome: Outcome
+    outcome: SearchResult
     splits: dict[str, Split]
     time_column: str | None
     entities: Entities | None
@@ -124,7 +125,7 @@ class Splits:
 
     def _search(
         self, validation: Validation, groups: Indices | None, in_time: bool, threads: int, progress: Progress
-    ) -> Outcome:
+    ) -> SearchResult:
         time = self._times if in_time or self._spec.covariance == "hac" else None
         rows = replace(self._rows, errors=replace(self._rows.errors, groups=groups, time=time))
         return search(self._spec, rows, validation, threads, progress)
@@ -173,13 +174,13 @@ class Splits:
         return dense_rank(sort_key(self._table, name) for name in names)
 
 
-def _first_split(validation: Validation, outcome: Outcome) -> dict[str, Split]:
+def _first_split(validation: Validation, outcome: SearchResult) -> dict[str, Split]:
     if outcome.out_of_fold is None:
         return {}
     return {validation.kind: Split(validation.method, validation, outcome.out_of_fold)}
 
 
-def _other_split(validation: Validation, outcome: Outcome) -> dict[str, Split]:
+def _other_split(validation: Validation, outcome: SearchResult) -> dict[str, Split]:
     """On a large table a part of the folds is enough, unless they differ as periods or a few groups do."""
     folds, labels = [], set()
     for fold in validation.folds:
