@@ -46,5 +46,6 @@ def test_rows_without_a_prediction_are_left_out():
 @pytest.mark.parametrize(("y", "undefined"), [([0.1] * 9, "r2"), ([0, 10, 20] * 3, "mape")])
 def test_an_undefined_score_is_null(api, name, y, undefined):
     figures = train(api, name, {"x": range(9), "y": y}, target="y", algorithm="linear")["metrics"]
-    for scores in (figures["training"]["y"], figures["validation"]["y"]):
-        assert [key for key, value in scores.items() if value is None] == [undefined]
+    limits = ["r2_lower", "r2_upper"] if undefined == "r2" else []
+    for scores, expected in (("training", [undefined]), ("validation", [undefined, *limits])):
+        assert [key for key, value in figures[scores]["y"].items() if value is None] == expected

@@ -36,7 +36,7 @@ _MEDIA_TYPES = {"csv": "text/csv", "arrow": "application/vnd.apache.arrow.stream
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _PAGE = 1000
 _CONNECT_SECONDS = 5
-# Below uvicorn's five seconds, so that a connection is not reused just as the server closes it.
+# Below a server's or a proxy's patience, so that a connection is not reused just as it is closed.
 _IDLE_SECONDS = 4
 # How long the server holds a poll: less than a proxy's patience, or briefly for one who watches.
 _POLL_SECONDS, _WATCHED_POLL_SECONDS = 20, 0.25

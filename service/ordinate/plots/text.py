@@ -45,7 +45,7 @@ def _start(text: str, room: float, bold: bool) -> str:
 
 @lru_cache(maxsize=4096)
 def _advance(character: str, bold: bool) -> float:
-    font = get_font(findfont(FontProperties("DejaVu Sans", weight="bold" if bold else "normal")))
+    font = get_font(findfont(FontProperties(family="DejaVu Sans", weight="bold" if bold else "normal")))
     if combining(character):
         return 0
     if east_asian_width(character) in "WF" or not font.get_char_index(ord(character)):

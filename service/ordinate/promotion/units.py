@@ -89,6 +89,8 @@ def _is_unit_change(retraining: Retraining, index: int, change: float) -> bool:
         # A target may be as large as its features make it.
         old_sizes = old_sizes - _log_sizes(retraining.old_predictions[:, target])
         sizes = sizes - _log_sizes(retraining.live.predict(retraining.added.source)[:, target])
+        if abs(_mean(sizes) - _mean(old_sizes)) <= MIN_UNIT_CHANGE:
+            return False
         excess = min(excess, _excess(retraining, old_sizes, sizes))
     undone = values.copy()
     undone[:, index] /= np.exp(change)

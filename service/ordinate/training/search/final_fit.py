@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from threading import Lock
 
 from ordinate.algorithms import trainer
 from ordinate.algorithms.base import Fit
@@ -20,18 +19,16 @@ def fit_candidate(validator: CrossValidator, candidate: Candidate, progress: Pro
         return fit_family(validator.rows, candidate.family, progress)
     families = [member.family for _, member in candidate.members]
     works = [validator.work(family, len(validator.rows.y)) for family in families]
-    shares, lock = [0.0] * len(families), Lock()
-
-    def report(place: int, share: float) -> None:
-        with lock:
-            shares[place] = share * works[place] / sum(works)
-            progress(sum(shares))
-
+    # The costliest member ends last, so it alone reports, in the same steps on any number of threads.
+    costliest = works.index(max(works))
     tasks: list[Task] = [
-        (works[place], partial(fit_family, validator.rows, family, partial(report, place)))
+        (
+            works[place],
+            partial(fit_family, validator.rows, family, progress if place == costliest else _ignore),
+        )
         for place, family in enumerate(families)
     ]
-    encoders, fits = zip(*validator.perform(tasks, lambda _: None), strict=True)
+    encoders, fits = zip(*validator.perform(tasks, _ignore), strict=True)
     encoder, columns = Encoder.union(encoders)
     members = []
     for (weight, member), own_columns, fit in zip(candidate.members, columns, fits, strict=True):
@@ -46,3 +43,7 @@ def fit_family(rows: TrainingRows, family: Family, progress: Progress) -> tuple[
     fit = trainer(family.algorithm).fit(replace(problem, progress=progress), family.candidates[0])
     progress(1)
     return encoder, fit
+
+
+def _ignore(share: float) -> None:
+    pass
