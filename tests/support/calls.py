@@ -20,7 +20,13 @@ def post_train(api, name, table, **fields):
 
 
 def train(api, name, table, **fields):
-    return succeeded(post_train(api, name, table, **fields), 201)
+    response = post_train(api, name, table, **fields)
+    if response.status_code != 202:
+        return succeeded(response, 201)
+    # Fits run at low priority, so on a busy machine one may outlast the request.
+    version = succeeded(api.get(response.headers["location"], params={"wait": 100}))
+    assert version["status"] == "ready", version
+    return version
 
 
 def predict(api, ref, table, **fields):
