@@ -110,7 +110,8 @@ class _Exchange:
 
     @classmethod
     def create(cls) -> "_Exchange":
-        if sys.platform == "linux":
+        # Not every build of Python for Linux has it: conda-forge's does not.
+        if hasattr(os, "memfd_create"):
             return cls(os.memfd_create("ordinate-reader"))
         with tempfile.TemporaryFile() as file:
             return cls(os.dup(file.fileno()))
