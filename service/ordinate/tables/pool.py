@@ -38,7 +38,7 @@ _MEMORY_PER_BYTE = 200
 _WATCH_SECONDS = 0.02
 # Shorter work is cheaper to finish than a new process is to start.
 _RESTART_SECONDS = 1
-_IDLE_MEMORY = 400 * MIB
+_IDLE_MEMORY = GIB
 _KEPT_EXCHANGE_BYTES = 32 * MIB
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
@@ -155,7 +155,9 @@ class _Reader:
 
     def run(self, work: Callable[[], Result], size: int, limits: Limits) -> Result | OrdinateError:
         """The work's result or its refusal. After anything that this raises, the process is unfit for use."""
-        cap = min(limits.reader_memory_bytes, _MEMORY_OF_ANY_FILE + _MEMORY_PER_BYTE * size)
+        # What earlier files left in the allocator is not held against this one.
+        allowance = (self.memory() or 0) + _MEMORY_OF_ANY_FILE + _MEMORY_PER_BYTE * size
+        cap = min(limits.reader_memory_bytes, allowance)
         started = time.monotonic()
         try:
             self._exchange.put(work)
