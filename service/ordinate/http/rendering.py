@@ -10,7 +10,6 @@ from ordinate import tables
 from ordinate.http.accept import preferred
 from ordinate.http.call import JSON, Header, RawResponse
 from ordinate.serving.predict import Outcome
-from ordinate.serving.replies import per_row as per_row
 from ordinate.serving.replies import reply_columns, reply_fields
 
 CSV = "text/csv"

@@ -8,8 +8,9 @@ from ordinate.api.protocols.common import Signature
 from ordinate.errors import InvalidInput
 from ordinate.http.call import RawResponse
 from ordinate.http.fields import NoTable
-from ordinate.http.rendering import dumps, outcome_headers, per_row
+from ordinate.http.rendering import dumps, outcome_headers
 from ordinate.serving.predict import Outcome
+from ordinate.serving.replies import per_row
 from ordinate.settings import Limits
 from ordinate.tables.json_shapes import from_columns
 from ordinate.tables.source import ParsedJson
