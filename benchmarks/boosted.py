@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.accuracy_tables import peer_results, rmse
 from benchmarks.harness import Row, alternate, friedman, timed
 from benchmarks.workloads import as_frame
-from ordinate.algorithms.base import Problem
+from ordinate.algorithms.base import FitProblem
 from ordinate.algorithms.boosted.trainer import TRAINER
 from ordinate.schemas.params import BoostedParams
 
@@ -18,7 +18,7 @@ def run(quick: bool) -> Iterator[Row]:
     rows = 2000 if quick else 20_000
     (X, y), (X_test, y_test) = friedman(rows, 20), friedman(PREDICTED_ROWS, 20, seed=1)
     [params] = BoostedParams(n_estimators=1000, learning_rate=0.05).candidates()
-    fit = timed(lambda: TRAINER.fit(Problem.of_numbers(X, y), params).predictor)
+    fit = timed(lambda: TRAINER.fit(FitProblem.of_numbers(X, y), params).predictor)
     [predict] = alternate(lambda: fit.result.predict(X_test), repeats=3)
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)

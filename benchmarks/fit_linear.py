@@ -10,7 +10,7 @@ from statsmodels.api import WLS, add_constant
 
 from benchmarks.harness import Row, alternate, plane
 from ordinate.algorithms import trainer
-from ordinate.algorithms.base import ErrorStructure, Problem
+from ordinate.algorithms.base import ErrorStructure, FitProblem
 from ordinate.schemas.params import LinearParams
 
 
@@ -24,7 +24,7 @@ def run_least_squares(quick: bool) -> Iterator[Row]:
 def run_weighted_least_squares(quick: bool) -> Iterator[Row]:
     X, y = plane(200_000 if quick else 1_000_000, 20)
     weights, design = np.random.default_rng(1).uniform(0.5, 2, len(y)), add_constant(X)
-    problem = replace(Problem.of_numbers(X, y, weights), errors=ErrorStructure("hc3"))
+    problem = replace(FitProblem.of_numbers(X, y, weights), errors=ErrorStructure("hc3"))
     linear, [params] = trainer("linear"), LinearParams().candidates()
 
     def our_errors() -> list[float]:
@@ -46,7 +46,7 @@ def run_absolute_loss(quick: bool) -> Iterator[Row]:
 
 def _compare(what: str, shape: tuple[int, int], loss: str, peer: Any, target: float | None = None) -> Row:
     X, y = plane(*shape)
-    problem, [params] = Problem.of_numbers(X, y), LinearParams(loss=loss).candidates()
+    problem, [params] = FitProblem.of_numbers(X, y), LinearParams(loss=loss).candidates()
     linear = trainer("linear")
     ours, theirs = alternate(lambda: linear.fit(problem, params), lambda: peer.fit(X, y), budget=4)
     np.testing.assert_allclose(ours.result.predictor.predict(X)[:, 0], peer.predict(X), atol=1e-7)

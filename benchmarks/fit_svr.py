@@ -23,7 +23,7 @@ from benchmarks.harness import (
     standardised,
     timed,
 )
-from ordinate.algorithms.base import Predictor, Problem
+from ordinate.algorithms.base import FitProblem, Predictor
 from ordinate.algorithms.svr.kernels import KERNELS
 from ordinate.algorithms.svr.solvers import MAX_EXACT_ROWS
 from ordinate.algorithms.svr.trainer import TRAINER
@@ -81,7 +81,7 @@ def run_landmarks(quick: bool) -> Iterator[Row]:
 
 def _fit(X: Floats, y: Floats, **params: Any) -> Predictor:
     [candidate] = SvrParams(**params).candidates()
-    return TRAINER.fit(Problem.of_numbers(X, y), candidate).predictor
+    return TRAINER.fit(FitProblem.of_numbers(X, y), candidate).predictor
 
 
 def _compare_large(row_count: int, features: int, C: float) -> list[Row]:

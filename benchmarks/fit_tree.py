@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
 from benchmarks.harness import Floats, Row, alternate, friedman
-from ordinate.algorithms.base import Problem
+from ordinate.algorithms.base import FitProblem
 from ordinate.algorithms.tree.trainer import TRAINER
 from ordinate.schemas.params import TreeParams
 
@@ -31,7 +31,7 @@ def run_shapes(quick: bool) -> Iterator[Row]:
 def _compare(what: str, X: Floats, y: Floats, target: float | None = 8, **params: Any) -> Row:
     # scikit-learn rounds to float32; on the rounded numbers the two must agree.
     X = X.astype(np.float32).astype(np.float64)
-    problem, [candidate] = Problem.of_numbers(X, y), TreeParams(**params).candidates()
+    problem, [candidate] = FitProblem.of_numbers(X, y), TreeParams(**params).candidates()
     ours, peer = alternate(
         lambda: TRAINER.fit(problem, candidate).predictor,
         lambda: DecisionTreeRegressor(**params, random_state=0).fit(X, y),

@@ -9,9 +9,9 @@ __all__ = ["AsyncClient", "Client", "__version__", "load"]
 
 if TYPE_CHECKING:
     from ordinate.client.clients import AsyncClient, Client
-    from ordinate.local import load
+    from ordinate.exported_model import load
 else:
-    _HOMES = {"AsyncClient": "client.clients", "Client": "client.clients", "load": "local"}
+    _HOMES = {"AsyncClient": "client.clients", "Client": "client.clients", "load": "exported_model"}
 
     def __getattr__(name: str) -> Any:
         """Each name loads on first use, since every server process and command imports this package."""

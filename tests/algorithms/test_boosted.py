@@ -11,7 +11,7 @@ from sklearn.datasets import make_friedman1
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.metrics import mean_pinball_loss, root_mean_squared_error
 
-from ordinate.algorithms.base import InvalidModel, Problem
+from ordinate.algorithms.base import FitProblem, InvalidModel
 from ordinate.algorithms.boosted.predictor import BoostedPredictor
 from ordinate.algorithms.boosted.trainer import TRAINER
 from ordinate.schemas.params import BoostedParams
@@ -22,7 +22,7 @@ NEW, NEW_Y = make_friedman1(1000, 5, noise=1, random_state=1)
 
 def fit(X, y, weights=None, **params):
     [params] = BoostedParams(**params).candidates()
-    return TRAINER.fit(Problem.of_numbers(X, y, weights), params).predictor
+    return TRAINER.fit(FitProblem.of_numbers(X, y, weights), params).predictor
 
 
 def test_stumps_on_every_row_and_value_are_scikit_learns():
@@ -54,7 +54,7 @@ def test_a_quantile_of_skewed_errors_is_fitted_as_well_as_by_scikit_learn(loss, 
 @pytest.mark.parametrize("start", ["constant", "linear"])
 def test_contributions_are_the_shapley_values_over_the_training_rows(start):
     rows, weights, sources = X[:120], 1.0 + np.arange(120) % 3, np.array([0, 1, 2, 1, 3])
-    problem = Problem.of_numbers(rows, np.column_stack([Y[:120], Y[:120] ** 2]))
+    problem = FitProblem.of_numbers(rows, np.column_stack([Y[:120], Y[:120] ** 2]))
     model = fit(rows, problem.y, weights, n_estimators=15, max_depth=5, start=start)
     terms = [replace(term, source=source) for term, source in zip(problem.terms, sources, strict=True)]
 
@@ -73,7 +73,7 @@ def test_contributions_are_the_shapley_values_over_the_training_rows(start):
 
 
 def test_each_stage_predicts_what_a_fit_of_so_many_trees_does():
-    problem = Problem.of_numbers(X[:200], Y[:200])
+    problem = FitProblem.of_numbers(X[:200], Y[:200])
     stages = TRAINER.stages(BoostedParams(max_depth=3).candidates()[0])[:10]
     for params, predicted in zip(stages, TRAINER.predict_stages(problem, stages, NEW), strict=True):
         assert_array_equal(predicted, TRAINER.fit(problem, params).predictor.predict(NEW))

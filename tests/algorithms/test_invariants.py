@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import r2_score
 
 from ordinate.algorithms import predictor_class, trainer
-from ordinate.algorithms.base import InvalidModel, Problem
+from ordinate.algorithms.base import FitProblem, InvalidModel
 from ordinate.schemas.params import PARAMS
 
 # Every registered algorithm runs at its defaults, and also with these.
@@ -39,7 +39,7 @@ class Case:
     def __init__(self, algorithm, params, targets):
         self.algorithm, self.trainer, self.tolerance = algorithm, trainer(algorithm), TOLERANCE[algorithm]
         [self.params] = PARAMS[algorithm](**params).candidates()
-        self.problem = Problem.of_numbers(X, Y[:, :targets])
+        self.problem = FitProblem.of_numbers(X, Y[:, :targets])
         self.model = self.fit()
 
     def fit(self, **changes):
@@ -110,7 +110,7 @@ def test_contributions_add_up_to_the_prediction(case):
 
 @pytest.mark.parametrize("algorithm", PARAMS)
 def test_a_search_predicts_what_each_fit_would(algorithm):
-    fitter, problem = trainer(algorithm), Problem.of_numbers(X, Y)
+    fitter, problem = trainer(algorithm), FitProblem.of_numbers(X, Y)
     given = [PARAMS[name](**params).candidates()[0] for name, params in SPECS if name == algorithm]
     candidates = fitter.grid(problem) + given
     for params, predicted in zip(
@@ -125,7 +125,7 @@ def test_a_search_predicts_what_each_fit_would(algorithm):
 @pytest.mark.parametrize("shape", [(2, 0), (2, 1), (3, 40)])
 def test_the_smallest_folds_can_be_searched(algorithm, shape):
     rows = np.random.default_rng(2).random(shape)
-    fitter, problem = trainer(algorithm), Problem.of_numbers(rows, np.arange(len(rows)))
+    fitter, problem = trainer(algorithm), FitProblem.of_numbers(rows, np.arange(len(rows)))
     assert np.isfinite(fitter.predict_candidates(problem, fitter.grid(problem), rows)).all()
 
 

@@ -12,7 +12,7 @@ from sklearn.linear_model import ElasticNet, LassoLars, QuantileRegressor, Ridge
 from sklearn.preprocessing import scale
 
 from ordinate.algorithms import trainer
-from ordinate.algorithms.base import ErrorStructure, FitFailed, InvalidModel, Problem, Term
+from ordinate.algorithms.base import ErrorStructure, FitFailed, FitProblem, InvalidModel, Term
 from ordinate.algorithms.linear.predictor import LinearPredictor
 from ordinate.schemas.params import LinearParams
 
@@ -24,7 +24,7 @@ def sample(rows=80, columns=4, seed=0):
 
 
 def fit(X, y, weights=None, terms=None, interactions=(), **params):
-    problem = Problem.of_numbers(X, y, weights)
+    problem = FitProblem.of_numbers(X, y, weights)
     problem = replace(problem, terms=terms or problem.terms, interactions=interactions)
     problem = replace(problem, errors=ErrorStructure("classical"))
     return trainer("linear").fit(problem, LinearParams(**params).candidates()[0])
@@ -35,7 +35,7 @@ def fitted_values(X, y, **params):
 
 
 def equations(X, y, terms=None, **params):
-    problem = Problem.of_numbers(X, y)
+    problem = FitProblem.of_numbers(X, y)
     return (
         fit(X, y, terms=terms, **params)
         .predictor.summary(terms or problem.terms, problem.targets, [])
@@ -109,7 +109,7 @@ def test_the_shares_of_a_product_are_its_shapley_values():
     expected = np.zeros(3)
     for order in permutations(range(3)):
         expected[list(order)] += np.diff([worth(order[:count]) for count in range(4)]) / 6
-    base, parts = predictor.contributions(X[:1], Problem.of_numbers(X, y).terms, 3)
+    base, parts = predictor.contributions(X[:1], FitProblem.of_numbers(X, y).terms, 3)
     assert_allclose([*base, *parts[0, 0]], [y.mean(), *expected])
 
 

@@ -12,7 +12,7 @@ from statsmodels.stats.diagnostic import het_breuschpagan
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 
 from ordinate.algorithms import trainer
-from ordinate.algorithms.base import ErrorStructure, FitFailed, Problem
+from ordinate.algorithms.base import ErrorStructure, FitFailed, FitProblem
 from ordinate.schemas.params import LinearParams
 
 ROWS = 2300
@@ -31,7 +31,7 @@ ROBUST = {
 
 class Fitted:
     def __init__(self, X, y, weights=None, errors=None, **params):
-        problem = replace(Problem.of_numbers(X, y, weights), errors=ErrorStructure(**errors or {}))
+        problem = replace(FitProblem.of_numbers(X, y, weights), errors=ErrorStructure(**errors or {}))
         self.fit = trainer("linear").fit(problem, LinearParams(**params).candidates()[0])
         self.equations = self.fit.predictor.summary(problem.terms, problem.targets, []).targets
         self.equation = self.equations[0]

@@ -9,7 +9,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import SVR
 
-from ordinate.algorithms.base import Problem
+from ordinate.algorithms.base import FitProblem
 from ordinate.algorithms.standardise import Scaling
 from ordinate.algorithms.svr import gram
 from ordinate.algorithms.svr.interior_point import solve_interior
@@ -43,7 +43,7 @@ def random_case(kernel, seed):
 
 def fit(X, y, weights=None, **params):
     [params] = SvrParams(**params).candidates()
-    return SvrTrainer(tolerance=1e-5).fit(Problem.of_numbers(X, y, weights), params).predictor
+    return SvrTrainer(tolerance=1e-5).fit(FitProblem.of_numbers(X, y, weights), params).predictor
 
 
 def spec_of(params):
@@ -112,7 +112,7 @@ def test_a_fit_that_passes_its_work_limit_fails_with_the_gap():
 
 def test_candidates_that_share_work_predict_what_their_own_fits_would():
     X, y = friedman(700)
-    problem = Problem.of_numbers(X[:600] * 7 + 3, np.column_stack([y, y**2 * 100])[:600])
+    problem = FitProblem.of_numbers(X[:600] * 7 + 3, np.column_stack([y, y**2 * 100])[:600])
     choices = SvrParams(kernel=["rbf", "linear"], C=[10, 1, 1e-15], epsilon=[0.05, 0.3], scale=True)
     candidates, X_test = choices.candidates(), X[600:] * 7 + 3
     shared = TRAINER.predict_candidates(problem, candidates, X_test)
@@ -123,7 +123,7 @@ def test_candidates_that_share_work_predict_what_their_own_fits_would():
 def test_a_candidate_that_fails_is_nan_and_spares_the_others():
     X, y = friedman(50)
     candidates = SvrParams(kernel="poly", gamma=[1e200, 0.1]).candidates()
-    failed, sound = TRAINER.predict_candidates(Problem.of_numbers(X, y), candidates, X)
+    failed, sound = TRAINER.predict_candidates(FitProblem.of_numbers(X, y), candidates, X)
     assert np.isnan(failed).all()
     assert_allclose(sound[:, 0], SVR(kernel="poly", gamma=0.1).fit(X, y).predict(X), atol=1e-2)
 
@@ -131,7 +131,7 @@ def test_a_candidate_that_fails_is_nan_and_spares_the_others():
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("term_count", [0, 2])
 def test_with_nothing_to_go_by_the_fit_is_the_median(kernel, term_count):
-    problem = Problem.of_numbers(np.ones((5, term_count)), np.array([1.0, 2, 3, 4, 100]))
+    problem = FitProblem.of_numbers(np.ones((5, term_count)), np.array([1.0, 2, 3, 4, 100]))
     fit = TRAINER.fit(problem, SvrParams(kernel=kernel, epsilon=0).candidates()[0])
     assert_allclose(fit.predictor.predict(problem.X), 3, atol=0.05)
 

@@ -10,7 +10,7 @@ from sklearn.preprocessing import scale
 from sklearn.tree import DecisionTreeRegressor
 
 from ordinate.algorithms import trainer
-from ordinate.algorithms.base import InvalidModel, Problem
+from ordinate.algorithms.base import FitProblem, InvalidModel
 from ordinate.algorithms.tree.predictor import TreePredictor
 from ordinate.algorithms.tree.sorting import ranks_of, sort_columns
 from ordinate.schemas.params import TreeParams
@@ -36,7 +36,7 @@ def sample(seed=0, rows=400, columns=5):
 
 def fit(X, y, weights=None, **params):
     [params] = TreeParams(**params).candidates()
-    return trainer("tree").fit(Problem.of_numbers(X, np.asarray(y), weights), params).predictor
+    return trainer("tree").fit(FitProblem.of_numbers(X, np.asarray(y), weights), params).predictor
 
 
 def assert_as_scikit_learn(X, y, weights=None, **params):
@@ -155,7 +155,7 @@ def test_ranks_are_exact_where_values_differ_only_in_their_last_bits():
 
 def test_a_tree_deeper_than_the_recursion_limit_is_stored_and_explained():
     x = np.arange(1500.0)[:, None]
-    problem = Problem.of_numbers(x, x % 2)
+    problem = FitProblem.of_numbers(x, x % 2)
     tree = TreePredictor.from_arrays(fit(x, x % 2).arrays(), 1, 1)
     assert_array_equal(tree.predict(x), problem.y)
     assert tree.summary(problem.terms, problem.targets, []).depth == 1499
@@ -164,7 +164,7 @@ def test_a_tree_deeper_than_the_recursion_limit_is_stored_and_explained():
 
 def test_candidates_cut_from_one_tree_predict_as_if_grown_alone():
     (X, y), (new, _) = sample(), sample(1, 50)
-    problem, fitter = Problem.of_numbers(X, y), trainer("tree")
+    problem, fitter = FitProblem.of_numbers(X, y), trainer("tree")
     candidates = TreeParams(
         max_depth=[2, 5, None], max_leaf_nodes=[None, 12], min_samples_split=[2, 0.1], ccp_alpha=[0, 0.05, 2]
     ).candidates()

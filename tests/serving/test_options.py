@@ -12,7 +12,7 @@ import statsmodels.api as sm
 
 from ordinate.client.replies import OrdinateWarning
 from ordinate.errors import InvalidInput
-from ordinate.local import load
+from ordinate.exported_model import load
 from tests.support.calls import post_table, predict, refused, succeeded, train
 
 REF = "options"

@@ -65,7 +65,7 @@ class ErrorStructure:
 
 
 @dataclass(frozen=True)
-class Problem:
+class FitProblem:
     """Rows to learn from.
 
     `weights` are positive, one for each row: a weight of 2 counts as two copies of the row. Each of the
@@ -159,15 +159,15 @@ class Trainer(ABC):
     tuned_by_default = True
 
     @abstractmethod
-    def fit(self, problem: Problem, params: Params) -> Fit:
+    def fit(self, problem: FitProblem, params: Params) -> Fit:
         """Raises `FitFailed`, with the cause, rather than return a half-fitted model."""
 
     @abstractmethod
-    def grid(self, problem: Problem) -> list[Params]:
+    def grid(self, problem: FitProblem) -> list[Params]:
         """The candidates of the default search, simplest first, each with all the parameters."""
 
     @abstractmethod
-    def predict_candidates(self, problem: Problem, candidates: Sequence[Params], X_test: Floats) -> Floats:
+    def predict_candidates(self, problem: FitProblem, candidates: Sequence[Params], X_test: Floats) -> Floats:
         """What `fit` would predict for each candidate, `(candidates, rows, targets)`; NaN where it fails."""
 
     def stages(self, params: Params) -> list[Params]:
@@ -178,7 +178,9 @@ class Trainer(ABC):
         """`params` with the length at which a fit ends when no folds say where to stop."""
         return params
 
-    def predict_stages(self, problem: Problem, stages: Sequence[Params], X_test: Floats) -> Iterator[Floats]:
+    def predict_stages(
+        self, problem: FitProblem, stages: Sequence[Params], X_test: Floats
+    ) -> Iterator[Floats]:
         """What `fit` would predict at each stage, computed only when it is asked for."""
         return iter(self.predict_candidates(problem, stages, X_test))
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ordinate.cli import admin, manage, monitor, predict, train
+from ordinate.cli import admin, monitor, predict, train, version_commands
 from ordinate.cli.terminal import say
 from ordinate.version import __version__
 
@@ -32,19 +32,19 @@ def _options(
     """Post a table, get a live regression model."""
 
 
-for command in (train.train, predict.predict, manage.metrics, manage.summary):
+for command in (train.train, predict.predict, version_commands.metrics, version_commands.summary):
     app.command(rich_help_panel="Train and predict")(command)
 for watching in (monitor.evaluate, monitor.drift, monitor.actuals, monitor.accuracy):
     app.command(rich_help_panel="Monitor")(watching)
 for managing in (
-    manage.models,
-    manage.versions,
-    manage.promote,
-    manage.rollback,
-    manage.cancel,
-    manage.delete,
+    version_commands.models,
+    version_commands.versions,
+    version_commands.promote,
+    version_commands.rollback,
+    version_commands.cancel,
+    version_commands.delete,
 ):
     app.command(rich_help_panel=_MANAGING)(managing)
-app.command(rich_help_panel=_MANAGING)(manage.export)
-app.command("import", rich_help_panel=_MANAGING)(manage.import_model)
+app.command(rich_help_panel=_MANAGING)(version_commands.export)
+app.command("import", rich_help_panel=_MANAGING)(version_commands.import_model)
 admin.add_commands(app)

@@ -8,11 +8,11 @@ from ordinate.algorithms.base import Predictor
 from ordinate.algorithms.output import OutputStage
 from ordinate.algorithms.stored import array_group, grouped_arrays, stored_array
 from ordinate.arrays import Arrays
+from ordinate.model.drift_periods import Periods
 from ordinate.model.encoding.encoder import Encoder
 from ordinate.model.intervals.conformal import EVERY_ROW
 from ordinate.model.intervals.limits import PredictionIntervals
 from ordinate.model.model import Model
-from ordinate.model.periods import Periods
 from ordinate.model.training_sample import TrainingSample
 
 

@@ -14,10 +14,10 @@ from ordinate.algorithms.stored import grouped_arrays
 from ordinate.arrays import Arrays, Counts, Floats, Mask
 from ordinate.compiled import kernel
 from ordinate.errors import ErrorEntry, InvalidInput
+from ordinate.model.drift_periods import Periods
 from ordinate.model.encoding.encoder import Encoder
 from ordinate.model.features import Feature
 from ordinate.model.intervals.limits import PredictionIntervals
-from ordinate.model.periods import Periods
 from ordinate.model.reference_bins import ReferenceBins
 from ordinate.model.training_sample import TrainingSample
 from ordinate.model.warning_counts import HIGH, LOW, list_warnings, screen_rows

@@ -18,13 +18,13 @@ from ordinate.algorithms.output import OutputStage
 from ordinate.algorithms.stored import array_group, stored_array
 from ordinate.arrays import Arrays
 from ordinate.errors import InvalidInput
+from ordinate.model.drift_periods import Periods
 from ordinate.model.encoding.encoder import Encoder
 from ordinate.model.encoding.encodings import Encoding
 from ordinate.model.features import Feature
 from ordinate.model.format_1 import upgrade, with_periods
 from ordinate.model.intervals.limits import PredictionIntervals
 from ordinate.model.model import Model
-from ordinate.model.periods import Periods
 from ordinate.model.reference_bins import ReferenceBins
 from ordinate.model.training_sample import TrainingSample
 from ordinate.schemas.params import ALGORITHMS

@@ -6,7 +6,7 @@ from ordinate.errors import Conflict, InvalidInput
 from ordinate.names import LATEST, LIVE
 from ordinate.operations.session import Session
 from ordinate.promotion.compatibility import Interface
-from ordinate.promotion.incumbent import live_interface
+from ordinate.promotion.live_version import live_interface
 from ordinate.registry import aliases, models, versions
 from ordinate.registry.errors import AliasNotFound
 from ordinate.registry.paging import PageRequest

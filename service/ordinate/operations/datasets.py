@@ -9,8 +9,8 @@ from anyio.to_thread import run_sync
 from ordinate import tables
 from ordinate.errors import Conflict, InvalidInput
 from ordinate.formatting import quote_all
-from ordinate.operations import preparing
-from ordinate.operations.preparing import Prepared
+from ordinate.operations import dataset_preparation
+from ordinate.operations.dataset_preparation import Prepared
 from ordinate.operations.session import Session
 from ordinate.registry import datasets
 from ordinate.registry.paging import PageRequest
@@ -40,7 +40,7 @@ async def upload(
     """`replaces` is an earlier reading of the same file. It is deleted unless a version uses it."""
     session.caller.require("admin")
     return await _keep(
-        session, await preparing.from_source(session, source, options), name, options, replaces
+        session, await dataset_preparation.from_source(session, source, options), name, options, replaces
     )
 
 
@@ -51,7 +51,7 @@ async def retype(
     session.caller.require("admin")
     options = await reading(session, dataset_id)
     options = options.model_copy(update={"types": options.types | types})
-    prepared = await preparing.from_stored(session, dataset_id, options)
+    prepared = await dataset_preparation.from_stored(session, dataset_id, options)
     return await _keep(session, prepared, prepared.dataset.name, options, dataset_id if replace else None)
 
 

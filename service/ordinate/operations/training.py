@@ -12,10 +12,10 @@ import sqlalchemy as sa
 from anyio.to_thread import run_sync
 
 from ordinate.errors import Busy, Conflict, InvalidInput, Unavailable
-from ordinate.operations import preparing, recipes
+from ordinate.operations import dataset_preparation, request_reuse
+from ordinate.operations.dataset_preparation import Prepared
 from ordinate.operations.datasets import reading, require_one_table
-from ordinate.operations.preparing import Prepared
-from ordinate.operations.recipes import Recipe
+from ordinate.operations.request_reuse import Recipe
 from ordinate.operations.session import Session
 from ordinate.registry import blobs, jobs, versions
 from ordinate.registry.tables import now
@@ -25,7 +25,7 @@ from ordinate.schemas.training import AUTO
 from ordinate.schemas.versions import UNFINISHED, ModelCard, Version
 from ordinate.settings import Settings
 from ordinate.tables.source import Source
-from ordinate.training.roles import check_request
+from ordinate.training.column_roles import check_request
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.004, 0.1
 # Within all of these, a training takes seconds.
@@ -45,11 +45,11 @@ async def submit(
     """Store the table, a queued version and its job together."""
     session.caller.require("admin", name)
     settings = session.services.settings
-    recipe = await recipes.find(session, name, asked)
+    recipe = await request_reuse.find(session, name, asked)
     _check_fields(asked, source, settings)
-    request = recipes.apply(recipe, asked, await _reading_of_dataset(session, asked))
+    request = request_reuse.apply(recipe, asked, await _reading_of_dataset(session, asked))
     await run_sync(session.services.queue.open)
-    with recipes.naming_inherited_layout(asked, request):
+    with request_reuse.naming_inherited_layout(asked, request):
         prepared = await _prepare(session, request, recipe, source)
         targets = check_request(request, prepared.dataset.columns, prepared.dataset.row_count, settings)
     submission = _Submission(
@@ -131,12 +131,14 @@ async def _prepare(
     if recipe and request.append:
         needed = _needed_to_append(request, recipe)
         if source is not None:
-            return await preparing.by_appending(session, recipe.dataset_id, source, request, needed)
-        stored = await preparing.as_source(session, dataset_id)
-        return await preparing.by_appending(session, recipe.dataset_id, stored, ReadOptions(), needed)
+            return await dataset_preparation.by_appending(session, recipe.dataset_id, source, request, needed)
+        stored = await dataset_preparation.as_source(session, dataset_id)
+        return await dataset_preparation.by_appending(
+            session, recipe.dataset_id, stored, ReadOptions(), needed
+        )
     if source is None:
-        return await preparing.from_stored(session, dataset_id, request)
-    return await preparing.from_source(
+        return await dataset_preparation.from_stored(session, dataset_id, request)
+    return await dataset_preparation.from_source(
         session, source, request, request.needed_columns(), request.exclude or ()
     )
 

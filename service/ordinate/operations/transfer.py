@@ -9,7 +9,7 @@ from ordinate.model import storage
 from ordinate.model.model import Model
 from ordinate.operations.session import Session
 from ordinate.promotion.decision import Challenger
-from ordinate.promotion.incumbent import outcome_for
+from ordinate.promotion.live_version import outcome_for
 from ordinate.registry import jobs, versions
 from ordinate.registry.blobs import Blob
 from ordinate.registry.changes import VersionEntry

@@ -11,8 +11,8 @@ from ordinate.schemas.requests import TrainRequest
 from ordinate.settings import Limits
 from ordinate.tables.columns import Column, match_key
 from ordinate.tables.table import Table
+from ordinate.training.column_roles import assign_roles
 from ordinate.training.columns import choose_features
-from ordinate.training.roles import assign_roles
 
 
 def inherit_live_columns(live: Interface, table: Table, request: TrainRequest) -> tuple[Table, TrainRequest]:

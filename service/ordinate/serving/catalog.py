@@ -22,7 +22,7 @@ from ordinate.registry.database import Database, Result
 from ordinate.registry.errors import DatabaseUnavailable
 from ordinate.schemas.keys import Key
 from ordinate.serving.cache import LoadedModel, ModelCache
-from ordinate.serving.refs import resolve
+from ordinate.serving.version_refs import resolve
 
 POLL_SECONDS = 0.1
 _PRELOAD_SECONDS = 0.1

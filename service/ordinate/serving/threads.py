@@ -11,7 +11,7 @@ from types import TracebackType
 from typing import Self, TypeVar
 
 from ordinate.errors import InvalidInput
-from ordinate.tables import pool
+from ordinate.tables import reader_pool
 
 Result = TypeVar("Result")
 
@@ -48,7 +48,7 @@ class ThreadedRequest:
     async def run(self, work: Callable[[], Result], *, is_short: bool) -> Result:
         def unless_abandoned() -> Result:
             self.checkpoint()
-            pool.checkpoint.set(self.checkpoint)
+            reader_pool.checkpoint.set(self.checkpoint)
             return work()
 
         job = (_SHORT_REQUESTS if is_short else _BATCHES).submit(unless_abandoned)

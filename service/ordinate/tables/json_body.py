@@ -8,7 +8,7 @@ import orjson
 from ordinate.errors import TooLarge
 from ordinate.settings import MIB, Limits
 from ordinate.tables.json_shapes import parse_json, split_table
-from ordinate.tables.pool import isolated
+from ordinate.tables.reader_pool import isolated
 from ordinate.tables.source import JsonBody
 
 LARGE_JSON_BYTES = 4 * MIB

@@ -14,7 +14,7 @@ from ordinate.tables.errors import Unreadable
 from ordinate.tables.grid import Cells, Dialect, Grid, Wanted
 from ordinate.tables.layout.subtotals import without_totals
 from ordinate.tables.matching import match_columns
-from ordinate.tables.pool import isolated
+from ordinate.tables.reader_pool import isolated
 from ordinate.tables.readers.detect import open_grid
 from ordinate.tables.source import Source
 from ordinate.tables.table import Table

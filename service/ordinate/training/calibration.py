@@ -13,7 +13,7 @@ from ordinate.model.intervals.unknown_values import UnknownValues
 from ordinate.model.model import Model
 from ordinate.model.sampling import spread_rows
 from ordinate.training.rows import TrainingRows
-from ordinate.training.splits import Split, Validated
+from ordinate.training.validation_plan import Split, Validated
 
 MOST_ROWS = 50_000
 FEWEST_COMPLETE_ROWS = 50

@@ -9,7 +9,7 @@ from ordinate.formatting import quote, quote_all
 from ordinate.schemas.common import Note
 from ordinate.tables.columns import Column, match_key
 from ordinate.tables.table import Table
-from ordinate.training.roles import Roles
+from ordinate.training.column_roles import Roles
 
 # An identifier stays one when a few rows were entered twice.
 UNIQUE_SHARE = 0.95

@@ -7,7 +7,7 @@ each group.
 import numpy as np
 
 from ordinate.algorithms import trainer
-from ordinate.algorithms.base import Problem
+from ordinate.algorithms.base import FitProblem
 from ordinate.algorithms.standardise import Scaling
 from ordinate.arrays import Floats, Indices
 from ordinate.schemas.params import LinearParams, TreeParams
@@ -95,7 +95,7 @@ def _unexplained_share(rows: TrainingRows, sample: Indices, y: Floats, groups: I
     models = {"linear": LinearParams(alpha=0.01), "tree": TreeParams(min_samples_leaf=5)}
     for fold in range(PROBE_FOLDS):
         test = groups % PROBE_FOLDS == fold
-        problem = Problem.of_numbers(X[~test], y[~test])
+        problem = FitProblem.of_numbers(X[~test], y[~test])
         for index, (name, params) in enumerate(models.items()):
             [predicted] = trainer(name).predict_candidates(problem, params.candidates(), X[test])
             predictions[index, test] = predicted

@@ -8,7 +8,7 @@ from ordinate.model.scores import finite_or_none, score
 from ordinate.schemas.metrics import Metrics, OtherSplit, ValidatedScores
 from ordinate.training.folds import Validation
 from ordinate.training.rows import TrainingRows
-from ordinate.training.splits import Validated
+from ordinate.training.validation_plan import Validated
 
 DRAWS = 1000
 TAILS = (0.05, 0.95)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ordinate.algorithms.base import ErrorStructure, Problem
+from ordinate.algorithms.base import ErrorStructure, FitProblem
 from ordinate.algorithms.output import OutputStage
 from ordinate.arrays import Floats, Indices
 from ordinate.model.encoding.encoder import Encoder
@@ -40,13 +40,13 @@ class TrainingRows:
         errors = self.errors.take(rows)
         return replace(self, source=self.source[rows], y=self.y[rows], weights=weights, errors=errors)
 
-    def encoded(self, scheme: Scheme, output: OutputStage) -> tuple[Encoder, Problem]:
+    def encoded(self, scheme: Scheme, output: OutputStage) -> tuple[Encoder, FitProblem]:
         """An encoder that has seen only these rows, and these rows as an algorithm takes them."""
         y = output.forward(self.y)
         encoder, X = learn_encoder(
             self.features, self.source, y, self.weights, self.choices, scheme, self.seed
         )
-        return encoder, Problem(
+        return encoder, FitProblem(
             X=X,
             y=y,
             terms=encoder.terms,

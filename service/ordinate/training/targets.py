@@ -6,7 +6,7 @@ from ordinate.algorithms.output import OutputStage
 from ordinate.arrays import Floats
 from ordinate.formatting import figure, quote
 from ordinate.schemas.common import Note
-from ordinate.training.roles import Roles
+from ordinate.training.column_roles import Roles
 
 
 def output_stage(roles: Roles, y: Floats, *, is_tuned: bool) -> OutputStage:

@@ -11,12 +11,12 @@ from ordinate.algorithms import trainer
 from ordinate.algorithms.base import ErrorStructure
 from ordinate.arrays import Mask
 from ordinate.errors import TooLarge
+from ordinate.model.drift_periods import Periods
 from ordinate.model.encoding.encodings import MAX_LEVELS
 from ordinate.model.features import Feature, describe_features, source_matrix
 from ordinate.model.importances import measure_importances
 from ordinate.model.intervals.limits import PredictionIntervals
 from ordinate.model.model import Model
-from ordinate.model.periods import Periods
 from ordinate.model.reference_bins import ReferenceBins
 from ordinate.model.training_sample import TrainingSample
 from ordinate.schemas.common import Note
@@ -26,17 +26,17 @@ from ordinate.schemas.versions import FeatureInfo, ModelCard
 from ordinate.settings import Limits
 from ordinate.tables.table import Table
 from ordinate.training.calibration import calibrate
+from ordinate.training.column_roles import Roles, assign_roles
 from ordinate.training.columns import choose_features
 from ordinate.training.leaks import find_leaks
 from ordinate.training.metrics import measure
 from ordinate.training.progress import Progress, part
-from ordinate.training.roles import Roles, assign_roles
 from ordinate.training.rows import TrainingRows
 from ordinate.training.slipped_cells import find_slips, slip_note
-from ordinate.training.splits import Splits, Validated
 from ordinate.training.targets import output_stage, transform_notes, zero_floor
 from ordinate.training.terms import resolve_terms
 from ordinate.training.usable_rows import UsableRows, target_matrix
+from ordinate.training.validation_plan import Splits, Validated
 
 SEARCH_SHARE = 0.95
 

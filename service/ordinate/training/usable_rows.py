@@ -11,7 +11,7 @@ from ordinate.formatting import counted, quote, quote_all
 from ordinate.model.encoding.transforms import check_domain
 from ordinate.schemas.common import Note
 from ordinate.tables.table import Table
-from ordinate.training.roles import Roles, check_row_count
+from ordinate.training.column_roles import Roles, check_row_count
 
 
 @dataclass(frozen=True)

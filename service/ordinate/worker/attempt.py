@@ -13,7 +13,7 @@ from ordinate.registry.database import Database
 from ordinate.registry.jobs import Job, JobResult, LiveState
 from ordinate.schemas.versions import Failure
 from ordinate.settings import MIB, Settings
-from ordinate.worker.fit_process import FitProcess
+from ordinate.worker.fit_pool import FitProcess
 from ordinate.worker.outages import PatientDatabase, Stopping
 
 _MAX_INTERRUPTIONS = 3

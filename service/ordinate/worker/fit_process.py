@@ -1,126 +1,109 @@
-"""A warm process that fits models, as its worker sees it. `fitting` is what runs inside."""
+"""What runs in a fit process. The fork server imports this, so each process starts warm."""
 
 import multiprocessing
+import os
+import signal
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from importlib import import_module
+import warnings
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from multiprocessing.connection import Connection
-from typing import Any
 
-import psutil
+import polars as pl
 
 from ordinate.errors import OrdinateError
+from ordinate.logs import describe_error
+from ordinate.model import storage
+from ordinate.promotion import comparison, soundness  # noqa: F401 (loaded once, in the fork server)
+from ordinate.promotion.decision import Challenger
+from ordinate.promotion.inheritance import inherit_live_columns
+from ordinate.promotion.live_version import live_interface, live_reference_levels, outcome_for
+from ordinate.registry import datasets
+from ordinate.registry.database import Database
 from ordinate.registry.jobs import Job, JobResult, LiveState
-from ordinate.settings import MIB
+from ordinate.settings import Settings
+from ordinate.training.train import train, warm
+from ordinate.worker.outages import PatientDatabase
 
-# Called with the fit's progress, or with None if there is no news. If it raises, the process is killed.
-Watch = Callable[[float | None], None]
+_NICENESS = 15
 
-_FITTING = "ordinate.worker.fitting"
-_WATCH_SECONDS = 0.05
-# A process that has grown past this is replaced, to give the memory back.
-_MAX_IDLE_BYTES = 600 * MIB
-
-_context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload([_FITTING])
+warm()
 
 
-class FitProcessDied(Exception):
-    """Something other than its worker ended the process."""
-
-
-def _main(pipe: Connection) -> None:
-    # By name, so that the worker itself never loads the numerics.
-    import_module(_FITTING).serve(pipe)
-
-
-class FitProcess:
-    def __init__(self) -> None:
-        self._pipe, far_end = _context.Pipe()
-        self._process = _context.Process(target=_main, args=(far_end,), name="ordinate-fit")
-        self._process.start()
-        far_end.close()
-
-    @property
-    def resident_bytes(self) -> int:
-        with suppress(psutil.NoSuchProcess):
-            return psutil.Process(self._process.pid).memory_info().rss
-        return 0
-
-    @property
-    def is_reusable(self) -> bool:
-        return not self._pipe.closed and 0 < self.resident_bytes < _MAX_IDLE_BYTES
-
-    def fit(self, job: Job, watch: Watch) -> bytes:
-        """Train the job's model, and return its stored form."""
-        stored: bytes = self._call("fit", job, watch)
-        return stored
-
-    def decide(self, live: LiveState, watch: Watch) -> JobResult:
-        """Decide whether the model of the last `fit` goes live."""
-        outcome: JobResult = self._call("decide", live, watch)
-        return outcome
-
-    def kill(self) -> None:
-        self._pipe.close()
-        self._process.kill()
-        self._process.join()
-
-    def _call(self, method: str, argument: object, watch: Watch) -> Any:
-        try:
-            self._pipe.send((method, argument))
-            reply = self._await_reply(watch)
-        except BaseException as error:
-            self.kill()
-            if isinstance(error, EOFError | OSError):
-                raise FitProcessDied from error
-            raise
-        if isinstance(reply, OrdinateError):
-            raise reply
-        return reply
-
-    def _await_reply(self, watch: Watch) -> object:
+def serve(pipe: Connection) -> None:
+    """Answer the worker's calls until it closes the pipe or dies."""
+    # A signal to the whole group is the worker's to act on: it requeues the job, then kills this process.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    # Libraries' warnings would reach the log unformatted, and may quote data.
+    warnings.simplefilter("ignore")
+    os.nice(_NICENESS)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    fitter = _Fitter(pipe)
+    with suppress(EOFError, ConnectionError):
         while True:
-            message = self._pipe.recv() if self._pipe.poll(_WATCH_SECONDS) else None
-            if not isinstance(message, float | None):
-                return message
-            watch(message)
+            fitter.answer(*pipe.recv())
 
 
-class FitPool:
-    """Keeps some processes ready, and starts more when all of those are busy."""
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
 
-    def __init__(self, ready_count: int) -> None:
-        self._ready_count = ready_count
-        # The last has run most recently, and so is the warmest.
-        self._idle: list[FitProcess] = []
-        self._lock = threading.Lock()
 
-    def fill(self) -> None:
-        self._idle = [FitProcess() for _ in range(self._ready_count)]
+class _Fitter:
+    """It only reads the registry: at its low priority, it should never hold the write lock."""
 
-    @contextmanager
-    def borrow(self) -> Iterator[FitProcess]:
-        with self._lock:
-            process = _usable(self._idle.pop()) if self._idle else FitProcess()
+    _name: str
+    _challenger: Challenger
+
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe = pipe
+        self._sending = threading.Lock()
+        self._settings = Settings()
+        database = Database(self._settings.database_url.get_secret_value())
+        self._read = PatientDatabase(database, threading.Event()).read
+
+    def answer(self, method: str, argument: object) -> None:
         try:
-            yield process
-        finally:
-            with self._lock:
-                self._idle.append(_usable(process))
-                # One more than was asked for stays, so that a small job beside long ones starts warm.
-                if len(self._idle) > self._ready_count + 1:
-                    self._idle.pop(0).kill()
+            reply = getattr(self, method)(argument)
+        except Exception as error:
+            reply = _explained(error)
+        self._send(reply)
 
-    def close(self) -> None:
-        with self._lock:
-            while self._idle:
-                self._idle.pop().kill()
+    def fit(self, job: Job) -> bytes:
+        table = self._read(datasets.table, job.dataset_id)
+        replaced = {note.code for note in job.notes}
+        table = replace(table, notes=[note for note in table.notes if note.code not in replaced] + job.notes)
+        table, request = inherit_live_columns(self._read(live_interface, job.model), table, job.request)
+        fit = partial(
+            train,
+            spec=request,
+            limits=self._settings,
+            threads=pl.thread_pool_size(),
+            kept_references=self._read(live_reference_levels, job.model),
+        )
+        model = fit(table, progress=lambda share: self._send(float(share)))
+        self._name = job.model
+        self._challenger = Challenger(
+            job.number, request.promote, model, table, partial(fit, progress=lambda _: None)
+        )
+        return storage.dump(model)
+
+    def decide(self, live: LiveState) -> JobResult:
+        return outcome_for(self._name, self._challenger, live, self._read)
+
+    def _send(self, message: object) -> None:
+        with self._sending:
+            self._pipe.send(message)
 
 
-def _usable(process: FitProcess) -> FitProcess:
-    if process.is_reusable:
-        return process
-    process.kill()
-    return FitProcess()
+def _explained(error: Exception) -> OrdinateError:
+    if isinstance(error, OrdinateError):
+        return error
+    if isinstance(error, MemoryError):
+        return OrdinateError("The fit ran out of memory. Use fewer rows or columns.", code="memory_limit")
+    place = "{error} at {at}".format_map(describe_error(error))
+    return OrdinateError(f"A fault in Ordinate stopped the fit ({place}).")

@@ -14,7 +14,7 @@ from ordinate.registry import jobs, processes
 from ordinate.registry.database import Database
 from ordinate.settings import Settings
 from ordinate.worker.attempt import Attempt
-from ordinate.worker.fit_process import FitPool, FitProcessDied
+from ordinate.worker.fit_pool import FitPool, FitProcessDied
 from ordinate.worker.outages import PatientDatabase, Stopping
 from ordinate.worker.queue import APPLICATION_VERSION, QUEUE_NAMES, WORKFLOW, Queue
 from ordinate.worker.recovery import JobRecovery, WorkerLease

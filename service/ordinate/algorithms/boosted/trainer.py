@@ -6,7 +6,7 @@ from math import ceil, nan
 import numpy as np
 from sklearn.linear_model import ridge_regression
 
-from ordinate.algorithms.base import Fit, Problem, Trainer
+from ordinate.algorithms.base import Fit, FitProblem, Trainer
 from ordinate.algorithms.boosted.binning import learn_borders
 from ordinate.algorithms.boosted.growth import BinnedRows, GrowthSettings, grow_trees, row_keys
 from ordinate.algorithms.boosted.predictor import BoostedPredictor, line_values
@@ -29,7 +29,7 @@ _RIDGE = {"trend": 1e-9, "linear": 0.03}
 
 
 class BoostedTrainer(Trainer):
-    def fit(self, problem: Problem, params: Params) -> Fit:
+    def fit(self, problem: FitProblem, params: Params) -> Fit:
         booster, count = _Booster(problem, params), _tree_count(params)
         parts = []
         for done in range(0, count, _LONGEST_STAGE):
@@ -37,7 +37,7 @@ class BoostedTrainer(Trainer):
             parts.append(booster.grow(min(_LONGEST_STAGE, count - done)))
         return Fit(booster.predictor(parts))
 
-    def grid(self, problem: Problem) -> list[Params]:
+    def grid(self, problem: FitProblem) -> list[Params]:
         """Trees alone, and trees that correct a line. Larger tables take longer steps."""
         rows = len(problem.y)
         shared = _DEFAULTS | {
@@ -54,7 +54,7 @@ class BoostedTrainer(Trainer):
             candidates.append(shared | {"start": "trend", "max_depth": 4})
         return candidates
 
-    def predict_candidates(self, problem: Problem, candidates: Sequence[Params], X_test: Floats) -> Floats:
+    def predict_candidates(self, problem: FitProblem, candidates: Sequence[Params], X_test: Floats) -> Floats:
         return np.array([next(self.predict_stages(problem, [params], X_test)) for params in candidates])
 
     def stages(self, params: Params) -> list[Params]:
@@ -69,7 +69,9 @@ class BoostedTrainer(Trainer):
     def settled(self, params: Params) -> Params:
         return params | {"n_estimators": _tree_count(params)}
 
-    def predict_stages(self, problem: Problem, stages: Sequence[Params], X_test: Floats) -> Iterator[Floats]:
+    def predict_stages(
+        self, problem: FitProblem, stages: Sequence[Params], X_test: Floats
+    ) -> Iterator[Floats]:
         return _Booster(problem, stages[0]).predictions(X_test, [_tree_count(params) for params in stages])
 
     def work(self, row_count: int, term_count: int, candidates: Sequence[Params]) -> float:
@@ -80,7 +82,7 @@ class BoostedTrainer(Trainer):
 class _Booster:
     """A fit that can be continued. It keeps the rows as bins, an eighth of their size."""
 
-    def __init__(self, problem: Problem, params: Params) -> None:
+    def __init__(self, problem: FitProblem, params: Params) -> None:
         weights, targets = np.array(problem.row_weights), Scaling.learn(problem.y, problem.weights)
         quantile = {"squared": nan, "absolute": 0.5, "quantile": params["quantile"]}[params["loss"]]
         y = targets.apply(problem.y)
@@ -137,7 +139,7 @@ class _Booster:
         return BoostedPredictor(*line, self._terms, self._borders, *trees)
 
 
-def _starting_line(problem: Problem, y: Floats, start: str) -> tuple[Floats, Floats]:
+def _starting_line(problem: FitProblem, y: Floats, start: str) -> tuple[Floats, Floats]:
     """The average row, and ridge slopes `(targets, terms)` for a centred `y`: 0 for the terms left out."""
     scaling, slopes = Scaling.learn(problem.X, problem.weights), np.zeros((y.shape[1], len(problem.terms)))
     used = [start == "linear" or (start == "trend" and term.kind == "elapsed") for term in problem.terms]

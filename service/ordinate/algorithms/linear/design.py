@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from ordinate.algorithms.base import FitFailed, Problem, Term
+from ordinate.algorithms.base import FitFailed, FitProblem, Term
 from ordinate.algorithms.linear.basis import HINGE, MOST_FACTORS, Basis
 from ordinate.algorithms.standardise import power_of_two
 from ordinate.arrays import Floats
@@ -18,7 +18,7 @@ _ROUNDING = 1e-15
 _SAMPLE_ROWS = 8192
 
 
-def choose_basis(problem: Problem, *, fit_intercept: bool, degree: int, knots: int) -> Basis:
+def choose_basis(problem: FitProblem, *, fit_intercept: bool, degree: int, knots: int) -> Basis:
     centre, unit = centres_and_units(problem.X)
     references = reference_levels(problem.terms)
     # Without an intercept, the first category's reference level stands in for it.
@@ -77,7 +77,7 @@ def interacting_terms(terms: Sequence[Term]) -> dict[int, list[int]]:
     return by_source
 
 
-def _interaction_factors(problem: Problem) -> Iterator[list[list[int]]]:
+def _interaction_factors(problem: FitProblem) -> Iterator[list[list[int]]]:
     """For each interaction, the terms of each of its columns.
 
     An interaction brings in those that are left when a category is taken out of it, as in R's formulas.
@@ -105,7 +105,7 @@ def _check_count(column_count: int, term_count: int) -> None:
 
 
 def _curves(
-    problem: Problem, term: int, mean: float, degree: int, knots: int
+    problem: FitProblem, term: int, mean: float, degree: int, knots: int
 ) -> list[tuple[int, int, float]]:
     """The term, power and anchor of no more powers and hinges than its distinct values can tell apart."""
     values = problem.X[:, term]

@@ -6,7 +6,7 @@ from math import log, pi, sqrt
 import numpy as np
 from scipy.special import chdtrc
 
-from ordinate.algorithms.base import Problem
+from ordinate.algorithms.base import FitProblem
 from ordinate.algorithms.linear.covariance import (
     FULL_LEVERAGE,
     CoefficientCovariance,
@@ -38,7 +38,9 @@ class _Residuals:
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def infer(problem: Problem, qr: Factorisation, residuals: Floats, quantile: float | None) -> Inference | None:
+def infer(
+    problem: FitProblem, qr: Factorisation, residuals: Floats, quantile: float | None
+) -> Inference | None:
     """For least squares, or for a `quantile`; `None` if the rows cannot show the uncertainty."""
     row_count, whitener = len(residuals), np.ascontiguousarray(qr.whitener / qr.norm)
     weights = relative_weights(problem)
@@ -120,7 +122,7 @@ def _with_least_squares_errors(
 
 def _least_squares_statistics(
     inference: Inference,
-    problem: Problem,
+    problem: FitProblem,
     qr: Factorisation,
     design: Design,
     methods: list[CoefficientCovariance],
@@ -153,7 +155,7 @@ def _information_criteria(design: Design, residual_std: float, unweighted: bool)
 
 
 def _influential(
-    problem: Problem, design: Design, errors: Floats, deviation: float, leverage: Floats
+    problem: FitProblem, design: Design, errors: Floats, deviation: float, leverage: Floats
 ) -> list[InfluentialRow]:
     """The rows of the largest Cook's distance. `deviation` is the standard one of the `errors`."""
     rows, lines, found = problem.errors.rows, problem.errors.lines, []
@@ -189,7 +191,7 @@ def _most_influential(errors: Floats, weights: Floats, leverage: Floats) -> Coun
     return rows[:count]
 
 
-def _vifs(problem: Problem, qr: Factorisation) -> list[float | None]:
+def _vifs(problem: FitProblem, qr: Factorisation) -> list[float | None]:
     """Each coefficient's variance, over what it would be if its column were unrelated to the others."""
     basis = qr.basis
     vifs = np.sum(qr.whitener**2, axis=0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ordinate.algorithms.base import Fit, FitFailed, Problem
+from ordinate.algorithms.base import Fit, FitFailed, FitProblem
 from ordinate.algorithms.linear.basis import Basis
 from ordinate.algorithms.linear.covariance import errors_are_uneven
 from ordinate.algorithms.linear.design import CONTINUOUS, choose_basis
@@ -43,7 +43,7 @@ class LinearSettings:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def fit_linear(problem: Problem, settings: LinearSettings) -> Fit:
+def fit_linear(problem: FitProblem, settings: LinearSettings) -> Fit:
     pairs = find_pairs(problem, settings)
     qr = factorise(problem, settings, pairs)
     offset, coefficients = solve(problem, qr, settings)
@@ -75,24 +75,24 @@ def fit_linear(problem: Problem, settings: LinearSettings) -> Fit:
     return Fit(replace(predictor, inference=inference), notes, uneven_errors=any(uneven))
 
 
-def find_pairs(problem: Problem, settings: LinearSettings) -> list[tuple[int, int]]:
+def find_pairs(problem: FitProblem, settings: LinearSettings) -> list[tuple[int, int]]:
     """The strongest first, so that those for a smaller `pairs` are the start of these."""
     return strongest_pairs(problem, _basis(problem, settings), settings.pairs) if settings.pairs else []
 
 
-def factorise(problem: Problem, settings: LinearSettings, pairs: list[tuple[int, int]]) -> Factorisation:
+def factorise(problem: FitProblem, settings: LinearSettings, pairs: list[tuple[int, int]]) -> Factorisation:
     """The costly part, which does not depend on the loss or the penalty."""
     problem = replace(problem, interactions=[*problem.interactions, *pairs])
     return Factorisation.of(problem, _basis(problem, settings), settings.fit_intercept)
 
 
-def _basis(problem: Problem, settings: LinearSettings) -> Basis:
+def _basis(problem: FitProblem, settings: LinearSettings) -> Basis:
     return choose_basis(
         problem, fit_intercept=settings.fit_intercept, degree=settings.degree, knots=settings.knots
     )
 
 
-def solve(problem: Problem, qr: Factorisation, settings: LinearSettings) -> tuple[Floats, Floats]:
+def solve(problem: FitProblem, qr: Factorisation, settings: LinearSettings) -> tuple[Floats, Floats]:
     """The offsets `(targets,)` and the coefficients `(targets, columns)` of the factorisation's basis."""
     if settings.loss != "squared":
         return _solve_robust(problem, qr, settings)
@@ -101,7 +101,7 @@ def solve(problem: Problem, qr: Factorisation, settings: LinearSettings) -> tupl
     return qr.equation(elastic_net(qr.A, qr.B, settings.alpha, settings.l1_ratio))
 
 
-def _solve_robust(problem: Problem, qr: Factorisation, settings: LinearSettings) -> tuple[Floats, Floats]:
+def _solve_robust(problem: FitProblem, qr: Factorisation, settings: LinearSettings) -> tuple[Floats, Floats]:
     if settings.alpha > 0:
         raise FitFailed(f"A penalty needs loss=squared, not loss={settings.loss}. Leave out alpha or loss.")
     row_count, weights = len(problem.y), problem.row_weights / problem.row_weights.mean()
@@ -122,7 +122,7 @@ def _solve_robust(problem: Problem, qr: Factorisation, settings: LinearSettings)
     return centre + solutions[:, qr.rank :].sum(axis=1) * unit - coefficients @ qr.mean, coefficients
 
 
-def _rank_notes(problem: Problem, qr: Factorisation) -> list[Note]:
+def _rank_notes(problem: FitProblem, qr: Factorisation) -> list[Note]:
     def named(chosen: Mask) -> str:
         names = qr.basis.names(problem.terms)
         return quote_all([names[column] for column in qr.basis.user_order(problem.terms) if chosen[column]])
@@ -142,7 +142,7 @@ def _rank_notes(problem: Problem, qr: Factorisation) -> list[Note]:
     return notes
 
 
-def _vif_notes(problem: Problem, qr: Factorisation, diagnostics: Diagnostics) -> list[Note]:
+def _vif_notes(problem: FitProblem, qr: Factorisation, diagnostics: Diagnostics) -> list[Note]:
     """Only of numbers that have one column: powers, products and levels are related by their making."""
     high = [
         (term, vif)
@@ -166,7 +166,7 @@ def _vif_notes(problem: Problem, qr: Factorisation, diagnostics: Diagnostics) ->
     return [Note(code="high_vif", message=message)]
 
 
-def _pair_notes(problem: Problem, pairs: list[tuple[int, int]]) -> list[Note]:
+def _pair_notes(problem: FitProblem, pairs: list[tuple[int, int]]) -> list[Note]:
     names = {term.source: term.source_name for term in problem.terms}
     found = quote_all([f"{names[first]}:{names[second]}" for first, second in pairs])
     message = (

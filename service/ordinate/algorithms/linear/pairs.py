@@ -4,7 +4,7 @@ from math import log
 
 import numpy as np
 
-from ordinate.algorithms.base import Problem
+from ordinate.algorithms.base import FitProblem
 from ordinate.algorithms.linear.basis import Basis
 from ordinate.algorithms.linear.design import interacting_terms
 from ordinate.algorithms.standardise import Scaling
@@ -20,7 +20,7 @@ _EXACT_FIT = 1e-12
 
 
 @np.errstate(all="ignore")
-def strongest_pairs(problem: Problem, basis: Basis, count: int) -> list[tuple[int, int]]:
+def strongest_pairs(problem: FitProblem, basis: Basis, count: int) -> list[tuple[int, int]]:
     """Up to `count` pairs of source columns to add to `basis`, by forward selection on a sample of the rows.
 
     A pair must gain more than BIC asks for its terms, and more than the best of so many would by chance.

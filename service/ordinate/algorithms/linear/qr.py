@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg.lapack import dgeqrt, dtpqrt
 
-from ordinate.algorithms.base import FitFailed, Problem
+from ordinate.algorithms.base import FitFailed, FitProblem
 from ordinate.algorithms.linear.basis import Basis
 from ordinate.algorithms.linear.design import centres_and_units
 from ordinate.arrays import Floats, Mask
@@ -43,7 +43,7 @@ class Factorisation:
     target_norm: Floats
 
     @classmethod
-    def of(cls, problem: Problem, basis: Basis, fit_intercept: bool) -> Self:
+    def of(cls, problem: FitProblem, basis: Basis, fit_intercept: bool) -> Self:
         centre, unit = centres_and_units(problem.y)
         centre *= fit_intercept
         y = problem.y - centre
@@ -115,7 +115,7 @@ class Factorisation:
         return collinear
 
 
-def relative_weights(problem: Problem) -> Floats | None:
+def relative_weights(problem: FitProblem) -> Floats | None:
     """The rows' weights, scaled to a mean of 1."""
     return None if problem.weights is None else problem.weights / problem.weights.mean()
 

@@ -9,7 +9,7 @@ from math import gamma
 
 import numpy as np
 
-from ordinate.algorithms.base import Problem
+from ordinate.algorithms.base import FitProblem
 from ordinate.algorithms.linear.basis import BASIS_ARRAYS, MOST_FACTORS, Basis, BasisArrays, single_value
 from ordinate.arrays import Floats, Indices
 from ordinate.compiled import READ_MATRIX, READ_VECTOR, helper, kernel
@@ -18,7 +18,7 @@ from ordinate.compiled import READ_MATRIX, READ_VECTOR, helper, kernel
 SUBSETS = 2**MOST_FACTORS
 
 
-def factor_means(problem: Problem, basis: Basis, mean: Floats, fit_intercept: bool) -> Floats:
+def factor_means(problem: FitProblem, basis: Basis, mean: Floats, fit_intercept: bool) -> Floats:
     """`(products, SUBSETS)`: the mean product of each subset of factors. With no intercept, that at zero."""
 
     @cache

@@ -7,7 +7,7 @@ from math import sqrt
 
 import numpy as np
 
-from ordinate.algorithms.base import Fit, FitFailed, Problem, Trainer
+from ordinate.algorithms.base import Fit, FitFailed, FitProblem, Trainer
 from ordinate.algorithms.linear.design import CONTINUOUS
 from ordinate.algorithms.linear.fitting import LinearSettings, factorise, find_pairs, fit_linear, solve
 from ordinate.algorithms.linear.pairs import MOST_PAIR_TERMS, SAMPLE_ROWS
@@ -27,10 +27,10 @@ _MAX_HINGE_COLUMNS = 150
 class LinearTrainer(Trainer):
     tuned_by_default = False
 
-    def fit(self, problem: Problem, params: Params) -> Fit:
+    def fit(self, problem: FitProblem, params: Params) -> Fit:
         return fit_linear(problem, LinearSettings(**params))
 
-    def grid(self, problem: Problem) -> list[Params]:
+    def grid(self, problem: FitProblem) -> list[Params]:
         """Least squares, ridge, interactions, and knots, which unlike powers stay tame outside the data."""
         rows, terms = problem.X.shape
         numbers = sum(term.kind in CONTINUOUS for term in problem.terms)
@@ -46,7 +46,7 @@ class LinearTrainer(Trainer):
         return [_DEFAULTS | change for change in changes]
 
     @np.errstate(over="ignore", invalid="ignore")
-    def predict_candidates(self, problem: Problem, candidates: Sequence[Params], X_test: Floats) -> Floats:
+    def predict_candidates(self, problem: FitProblem, candidates: Sequence[Params], X_test: Floats) -> Floats:
         predictions = np.full((len(candidates), len(X_test), problem.y.shape[1]), np.nan)
         for family in _families(candidates):
             with suppress(FitFailed):
@@ -78,7 +78,7 @@ def _families(candidates: Sequence[Params]) -> list[dict[int, LinearSettings]]:
 
 
 def _predict_family(
-    problem: Problem, family: dict[int, LinearSettings], X_test: Floats
+    problem: FitProblem, family: dict[int, LinearSettings], X_test: Floats
 ) -> Iterator[tuple[int, Floats]]:
     pairs = find_pairs(problem, max(family.values(), key=lambda settings: settings.pairs))
     by_pair_count: dict[int, Factorisation] = {}

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ordinate.algorithms.base import Problem
+from ordinate.algorithms.base import FitProblem
 from ordinate.algorithms.boosted.trainer import TRAINER
 from ordinate.arrays import Floats
 from ordinate.schemas.params import BoostedParams
@@ -15,7 +15,7 @@ _EXPLAINED_ROWS = 1000
 _LEAST_SHARE = 0.01
 
 
-def relevance(problem: Problem) -> Floats:
+def relevance(problem: FitProblem) -> Floats:
     """For each term, the root of the spread of its Shapley values in a small boosted fit; at most 1."""
     params = _PARAMS | {"l2_regularization": 3 * problem.row_weights.mean()}
     predictor = TRAINER.fit(replace(problem, progress=lambda _: None), params).predictor

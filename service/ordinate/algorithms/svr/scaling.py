@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ordinate.algorithms.base import FitFailed, Problem
+from ordinate.algorithms.base import FitFailed, FitProblem
 from ordinate.algorithms.standardise import Scaling
 from ordinate.algorithms.svr.relevance import relevance
 from ordinate.arrays import Floats
@@ -18,7 +18,7 @@ class ScaledProblem:
     """
 
     def __init__(
-        self, problem: Problem, scale: bool, centre: bool = False, by_relevance: bool = False
+        self, problem: FitProblem, scale: bool, centre: bool = False, by_relevance: bool = False
     ) -> None:
         inputs, outputs = (Scaling.learn(values, problem.weights) for values in (problem.X, problem.y))
         has_unit = np.array([term.kind not in _UNITLESS_KINDS for term in problem.terms], dtype=bool)

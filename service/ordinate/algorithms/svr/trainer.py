@@ -7,7 +7,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from ordinate.algorithms.base import Fit, FitFailed, Problem, Trainer
+from ordinate.algorithms.base import Fit, FitFailed, FitProblem, Trainer
 from ordinate.algorithms.svr.cost import path_work, work_limit
 from ordinate.algorithms.svr.kernels import describe_kernel, kernel_sums, packed
 from ordinate.algorithms.svr.objective import Objective, Solution
@@ -57,7 +57,7 @@ class SvrTrainer(Trainer):
         self._tolerance = tolerance
 
     @np.errstate(all="ignore")
-    def fit(self, problem: Problem, params: Params) -> Fit:
+    def fit(self, problem: FitProblem, params: Params) -> Fit:
         scaled = ScaledProblem(problem, *_scaling_of(params))
         expansion = _KernelFits(scaled, params, self._tolerance, problem.seed).expansion(params)
         notes = _tube_notes(problem.targets, expansion.epsilons) if params["scale"] else []
@@ -65,10 +65,10 @@ class SvrTrainer(Trainer):
             notes.append(_landmark_note(len(expansion.vectors)))
         return Fit(SvrPredictor(expansion), notes)
 
-    def grid(self, problem: Problem) -> list[Params]:
+    def grid(self, problem: FitProblem) -> list[Params]:
         return _candidates(problem, _whole_grid(problem), ScaledProblem(problem, scale=True).gamma("scale"))
 
-    def relevance_grid(self, problem: Problem, *, few: bool) -> list[Params]:
+    def relevance_grid(self, problem: FitProblem, *, few: bool) -> list[Params]:
         """Candidates with `relevance`: the whole grid, or a few that show whether an SVR suits the rows."""
         paths = _FEW_CANDIDATES if few else _whole_grid(problem)
         if few and len(problem.terms) <= _FEW_TERMS:
@@ -77,7 +77,7 @@ class SvrTrainer(Trainer):
         return [params | {"relevance": True} for params in candidates]
 
     @np.errstate(all="ignore")
-    def predict_candidates(self, problem: Problem, candidates: Sequence[Params], X_test: Floats) -> Floats:
+    def predict_candidates(self, problem: FitProblem, candidates: Sequence[Params], X_test: Floats) -> Floats:
         predictions = np.full((len(candidates), len(X_test), problem.y.shape[1]), np.nan)
         scaled = cache(partial(ScaledProblem, problem))
         for path in _paths(candidates):
@@ -150,7 +150,7 @@ class _KernelFits:
         )
 
 
-def _whole_grid(problem: Problem) -> list[_Path]:
+def _whole_grid(problem: FitProblem) -> list[_Path]:
     row_count, term_count = problem.X.shape
     paths = list(_GRID)
     if row_count <= _FEW_ROWS:
@@ -160,7 +160,7 @@ def _whole_grid(problem: Problem) -> list[_Path]:
     return paths
 
 
-def _candidates(problem: Problem, paths: Sequence[_Path], usual_gamma: float) -> list[Params]:
+def _candidates(problem: FitProblem, paths: Sequence[_Path], usual_gamma: float) -> list[Params]:
     points = sorted((share * C, share, C, epsilon) for share, epsilon, values in paths for C in values)
     defaults, weight = SvrParams().model_dump(), problem.row_weights.mean()
     return [

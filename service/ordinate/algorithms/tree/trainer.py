@@ -7,12 +7,12 @@ from math import ceil, inf, log2, log10
 
 import numpy as np
 
-from ordinate.algorithms.base import Fit, Problem, Trainer
+from ordinate.algorithms.base import Fit, FitProblem, Trainer
 from ordinate.algorithms.standardise import Scaling, power_of_two
-from ordinate.algorithms.tree.absolute import grow_absolute
+from ordinate.algorithms.tree.absolute_error import grow_absolute
 from ordinate.algorithms.tree.growth import UNLIMITED, GrownTree, GrowthLimits, row_sizes
 from ordinate.algorithms.tree.sorting import SortedColumns, sort_columns
-from ordinate.algorithms.tree.squared import grow_squared
+from ordinate.algorithms.tree.squared_error import grow_squared
 from ordinate.arrays import Floats
 from ordinate.schemas.params import Params, TreeParams
 
@@ -27,14 +27,14 @@ _LARGE_TABLE = 5_000
 class TreeTrainer(Trainer):
     """As `DecisionTreeRegressor`, but exact in float64; several targets are standardised for splitting."""
 
-    def fit(self, problem: Problem, params: Params) -> Fit:
+    def fit(self, problem: FitProblem, params: Params) -> Fit:
         scales = _target_scales(problem)
         [limits] = _limits_of([params], problem, scales)
         return Fit(
             _grow(params["criterion"], problem, scales, sort_columns(problem.X), limits).pruned(limits)
         )
 
-    def grid(self, problem: Problem) -> list[Params]:
+    def grid(self, problem: FitProblem) -> list[Params]:
         """From hard pruning to none, at a few leaf sizes. Large tables also try stopping at small nodes."""
         rows = len(problem.y)
         if rows < _LARGE_TABLE:
@@ -52,7 +52,7 @@ class TreeTrainer(Trainer):
         ]
         return [_DEFAULTS | params for params in pruned + stopped]
 
-    def predict_candidates(self, problem: Problem, candidates: Sequence[Params], X_test: Floats) -> Floats:
+    def predict_candidates(self, problem: FitProblem, candidates: Sequence[Params], X_test: Floats) -> Floats:
         scales, entries = _target_scales(problem), sort_columns(problem.X)
         predictions = np.empty((len(candidates), len(X_test), len(scales)))
         for family in _families(candidates):
@@ -86,14 +86,14 @@ def _growing_work(row_count: int, term_count: int, params: Params) -> float:
     return 1e5 + _STEP_COST[params["criterion"]] * row_count * (term_count + 2) * log2(leaves) + 200 * leaves
 
 
-def _target_scales(problem: Problem) -> Floats:
+def _target_scales(problem: FitProblem) -> Floats:
     """Each target's standard deviation; for a lone target a power of two near it, which rounds nothing."""
     scales = Scaling.learn(problem.y, problem.weights).scale
     return power_of_two(scales) if len(scales) == 1 else scales
 
 
 def _grow(
-    criterion: str, problem: Problem, scales: Floats, entries: SortedColumns, limits: GrowthLimits
+    criterion: str, problem: FitProblem, scales: Floats, entries: SortedColumns, limits: GrowthLimits
 ) -> GrownTree:
     """The grower gets the targets in units near their scales, so that its sums cannot overflow."""
     units = power_of_two(scales)
@@ -102,7 +102,7 @@ def _grow(
     return grown
 
 
-def _limits_of(candidates: Sequence[Params], problem: Problem, scales: Floats) -> list[GrowthLimits]:
+def _limits_of(candidates: Sequence[Params], problem: FitProblem, scales: Floats) -> list[GrowthLimits]:
     """With one target, errors are given in its units; with several, in their standard deviations."""
     weights, unit = problem.row_weights, float(scales[0]) if len(scales) == 1 else 1.0
     size, total = float(row_sizes(weights).sum()), float(weights.sum()) * len(scales)

@@ -22,7 +22,7 @@ from ordinate.serving.positional_columns import Layouts
 from ordinate.settings import Limits
 from ordinate.tables.json_body import LARGE_JSON_BYTES
 from ordinate.tables.json_shapes import parse_json
-from ordinate.tables.pool import isolated
+from ordinate.tables.reader_pool import isolated
 from ordinate.tables.source import JsonBody, ParsedJson
 
 Options = TypeVar("Options")

@@ -7,8 +7,8 @@ from itertools import groupby
 from ordinate.errors import ErrorEntry, InvalidInput
 from ordinate.formatting import quote
 from ordinate.schemas.common import Note
-from ordinate.tables.layout.block import NUMBER, TIME, WORD, Block, Record
-from ordinate.tables.layout.labels import has_years
+from ordinate.tables.layout.header_lines import has_years
+from ordinate.tables.layout.typed_rows import NUMBER, TIME, WORD, Block, Record
 
 LINE_OPTIONS = ("header_line", "first_line", "last_line")
 _MANY_ROWS = 5

@@ -4,8 +4,8 @@ A line is left out only on good evidence. If it stays and is no row, its cells a
 """
 
 from ordinate.tables.grid import Wanted
-from ordinate.tables.layout.block import Block
-from ordinate.tables.layout.labels import has_years, is_rule, is_units
+from ordinate.tables.layout.header_lines import has_years, is_rule, is_units
+from ordinate.tables.layout.typed_rows import Block
 
 _MOST_LABEL_LINES = 20
 

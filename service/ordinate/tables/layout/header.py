@@ -7,11 +7,11 @@ from ordinate.schemas.common import Note
 from ordinate.tables.columns import match_key
 from ordinate.tables.errors import Unreadable
 from ordinate.tables.grid import Wanted, tidy_names
-from ordinate.tables.layout.block import Block, Record, commonest_width, is_value
 from ordinate.tables.layout.extra_tables import left_out, refuse_table_above
 from ordinate.tables.layout.first_row import first_row
-from ordinate.tables.layout.labels import is_rule, is_scale, is_units, numbers_are_names
+from ordinate.tables.layout.header_lines import is_rule, is_scale, is_units, numbers_are_names
 from ordinate.tables.layout.names import column_names
+from ordinate.tables.layout.typed_rows import Block, Record, commonest_width, is_value
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 from ordinate.tables.columns import match_key
 from ordinate.tables.grid import Wanted, number_repeats, tidy_names
-from ordinate.tables.layout.block import Block, Record
-from ordinate.tables.layout.labels import is_rule, is_units
+from ordinate.tables.layout.header_lines import is_rule, is_units
+from ordinate.tables.layout.typed_rows import Block, Record
 
 _MOST_LINES = 4
 

@@ -10,12 +10,12 @@ from ordinate.arrays import Indices, Mask
 from ordinate.errors import ErrorEntry, InvalidInput
 from ordinate.formatting import counted, quote
 from ordinate.tables.grid import Cells, Grid, Wanted
-from ordinate.tables.layout.beside import without_side_columns
-from ordinate.tables.layout.block import JUDGED_COLUMNS, WORD, Block, Record, is_value, kind_of
 from ordinate.tables.layout.extra_tables import LINE_OPTIONS, left_out, one_under_another, shown, starts_table
 from ordinate.tables.layout.header import Layout
-from ordinate.tables.layout.labels import is_rule
+from ordinate.tables.layout.header_lines import is_rule
+from ordinate.tables.layout.side_columns import without_side_columns
 from ordinate.tables.layout.totals import TOTAL
+from ordinate.tables.layout.typed_rows import JUDGED_COLUMNS, WORD, Block, Record, is_value, kind_of
 
 _MOST_FOOTNOTES = 500
 _MOST_GAPS = 200

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from ordinate.tables.layout.block import Block, Record, is_value
+from ordinate.tables.layout.typed_rows import Block, Record, is_value
 from ordinate.tables.readers.records import WORDS, RecordSplitter, Span, split_at_spans
 
 _SENTENCE = re.compile(r"(?:\S+ ){3,}\S+[.:]")

@@ -10,9 +10,9 @@ import polars as pl
 from ordinate.arrays import Mask
 from ordinate.tables.errors import check_shape
 from ordinate.tables.grid import Cells, Dialect, Grid, Wanted, number_repeats
-from ordinate.tables.layout.block import Record
 from ordinate.tables.layout.header import Layout, find_layout
 from ordinate.tables.layout.rows import Body, empty_rows, table_rows
+from ordinate.tables.layout.typed_rows import Record
 from ordinate.tables.readers.encoding import DecodedText
 from ordinate.tables.readers.plain_numbers import plain_numbers
 from ordinate.tables.readers.records import RecordSplitter, TextBlock, line_start, split_block

@@ -9,7 +9,7 @@ from ordinate.schemas.tables import ReadOptions
 from ordinate.settings import Limits
 from ordinate.tables.errors import Unreadable
 from ordinate.tables.grid import Grid, Wanted, with_distinct_names
-from ordinate.tables.pool import isolated
+from ordinate.tables.reader_pool import isolated
 from ordinate.tables.readers.columnar import read_columnar
 from ordinate.tables.readers.compression import decompressed
 from ordinate.tables.readers.delimited import first_records, read_delimited

@@ -21,7 +21,7 @@ from ordinate.errors import ErrorEntry, TooLarge
 from ordinate.formatting import quote
 from ordinate.settings import Limits
 from ordinate.tables.errors import Unreadable, check_shape
-from ordinate.tables.layout.block import Record
+from ordinate.tables.layout.typed_rows import Record
 
 BLOCK_BYTES = 1 << 21
 LONGEST_LINE = 1 << 22

@@ -7,7 +7,7 @@ from itertools import islice
 from ordinate.tables.columns import match_key
 from ordinate.tables.errors import Unreadable
 from ordinate.tables.grid import Wanted
-from ordinate.tables.layout.block import HEAD_RECORDS, Block, Record, commonest_width, is_value
+from ordinate.tables.layout.typed_rows import HEAD_RECORDS, Block, Record, commonest_width, is_value
 from ordinate.tables.readers.aligned import align
 from ordinate.tables.readers.records import RecordSplitter, line_start, lines_from
 

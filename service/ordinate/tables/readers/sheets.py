@@ -14,7 +14,7 @@ from ordinate.schemas.tables import ReadOptions
 from ordinate.settings import Limits
 from ordinate.tables.columns import level_text
 from ordinate.tables.errors import Unreadable, check_shape, library_errors
-from ordinate.tables.layout.block import HEAD_RECORDS, Record
+from ordinate.tables.layout.typed_rows import HEAD_RECORDS, Record
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _LINES_OF_HEADER = 20

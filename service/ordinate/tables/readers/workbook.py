@@ -12,9 +12,9 @@ from ordinate.formatting import quote, quote_all
 from ordinate.tables.columns import match_key
 from ordinate.tables.errors import Unreadable, check_expanded
 from ordinate.tables.grid import Cells, Dialect, Grid, Wanted
-from ordinate.tables.layout.block import Block
 from ordinate.tables.layout.header import find_layout
 from ordinate.tables.layout.rows import Body, table_rows
+from ordinate.tables.layout.typed_rows import Block
 from ordinate.tables.readers.sheets import Sheet, Workbook, as_duration, as_text
 
 _NUMBERS = {int, float}

@@ -13,7 +13,7 @@ from ordinate.tables.types.convert import (
     filled_text,
     holds_times,
 )
-from ordinate.tables.types.inferred import Inferred, as_category, column_note
+from ordinate.tables.types.inferred_column import Inferred, as_category, column_note
 from ordinate.tables.types.numbers import matches
 from ordinate.tables.types.times import scan_times
 

@@ -15,8 +15,8 @@ from ordinate.tables.table import Table
 from ordinate.tables.types.conventions import Conventions
 from ordinate.tables.types.convert import Converted, convert, scan, with_options
 from ordinate.tables.types.errors import AmbiguousValue, InvalidCells
-from ordinate.tables.types.infer import declare, infer
-from ordinate.tables.types.inferred import Inferred
+from ordinate.tables.types.inference import declare, infer
+from ordinate.tables.types.inferred_column import Inferred
 from ordinate.tables.types.placeholders import refuse_placeholder
 
 _TRAINING_FIX = "Correct it, add it to `missing` if it means 'no value', or make a category with `types`."

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ordinate.algorithms import trainer
-from ordinate.algorithms.base import Problem
+from ordinate.algorithms.base import FitProblem
 from ordinate.algorithms.standardise import Scaling
 from ordinate.arrays import Floats
 from ordinate.training.folds import Fold, Validation
@@ -141,7 +141,7 @@ class CrossValidator:
             self.rows.y[rows], weights / weights.mean(), groups, self._scale, self._quantile, periods
         )
 
-    def _encode_fold(self, family: Family, fold: Fold) -> tuple[Problem, Floats]:
+    def _encode_fold(self, family: Family, fold: Fold) -> tuple[FitProblem, Floats]:
         encoder, problem = self.rows.take(fold.train).encoded(family.scheme, family.output)
         return problem, encoder.encode(self.rows.source[fold.test])
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import inf
 
 from ordinate.algorithms import trainer
-from ordinate.algorithms.base import Problem
+from ordinate.algorithms.base import FitProblem
 from ordinate.algorithms.output import OutputStage
 from ordinate.algorithms.svr.trainer import TRAINER as SVR
 from ordinate.model.encoding.learning import Scheme
@@ -40,7 +40,7 @@ def plain_scheme(spec: TrainSpec, row_count: int) -> Scheme:
     return _for_boosting(Scheme()) if searched_algorithms(spec) == ["boosted"] else Scheme()
 
 
-def plain_families(spec: TrainSpec, problem: Problem, scheme: Scheme, output: OutputStage) -> list[Family]:
+def plain_families(spec: TrainSpec, problem: FitProblem, scheme: Scheme, output: OutputStage) -> list[Family]:
     """Those of the first algorithm: the given values, or else its grid if it is tuned by default."""
     algorithm = searched_algorithms(spec)[0]
     if spec.params is None and trainer(algorithm).tuned_by_default:
@@ -51,7 +51,7 @@ def plain_families(spec: TrainSpec, problem: Problem, scheme: Scheme, output: Ou
 
 
 def varied_families(
-    spec: TrainSpec, rows: TrainingRows, problem: Problem, scheme: Scheme, output: OutputStage
+    spec: TrainSpec, rows: TrainingRows, problem: FitProblem, scheme: Scheme, output: OutputStage
 ) -> list[Family]:
     """Each algorithm's grid, on the plain inputs and on the better ones given. Only a line is not clipped."""
     clipped, families = Scheme(clip=True), []
@@ -94,7 +94,7 @@ def mean_family(rows: TrainingRows) -> Family:
 
 
 def _linear_families(
-    problem: Problem, plain: OutputStage, scheme: Scheme, output: OutputStage
+    problem: FitProblem, plain: OutputStage, scheme: Scheme, output: OutputStage
 ) -> list[Family]:
     """A line on logarithms, even with a few pairs, is easier to read than one with bends."""
     grid, clipped = trainer("linear").grid(problem), Scheme(clip=True)

@@ -9,7 +9,7 @@ from heapq import heappop, heappush
 import numpy as np
 from numpy import uint32, uint64
 
-from ordinate.algorithms.base import Problem
+from ordinate.algorithms.base import FitProblem
 from ordinate.algorithms.tree.growth import UNLIMITED, GrownTree, GrowthLimits, midpoints, row_sizes
 from ordinate.algorithms.tree.predictor import TreePredictor
 from ordinate.algorithms.tree.sorting import ROW_BITS, SortedColumns
@@ -25,7 +25,7 @@ _ONE = uint64(1)
 
 
 def grow_squared(
-    problem: Problem, factors: Floats, entries: SortedColumns, limits: GrowthLimits
+    problem: FitProblem, factors: Floats, entries: SortedColumns, limits: GrowthLimits
 ) -> GrownTree:
     """`factors` standardise the targets. The `entries` are left out of order."""
     X, y = problem.X, problem.y

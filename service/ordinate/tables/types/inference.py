@@ -23,7 +23,7 @@ from ordinate.tables.types.convert import (
 from ordinate.tables.types.digits import as_codes, day_numbers, digits_as_dates, exponent_codes, long_codes
 from ordinate.tables.types.durations import duration_parts, read_hours
 from ordinate.tables.types.errors import AmbiguousValue
-from ordinate.tables.types.inferred import Inferred, as_category, column_note, truth_levels
+from ordinate.tables.types.inferred_column import Inferred, as_category, column_note, truth_levels
 from ordinate.tables.types.number_forms import is_unit, marks_of, possible_marks, split_number
 from ordinate.tables.types.numbers import NumberScan, dwarfs, matches, read_distinct, scan_numbers
 from ordinate.tables.types.time_forms import LAST_TWO_DIGIT_YEAR, looks_like_time

@@ -12,11 +12,11 @@ from ordinate.model.scores import mean_r2
 from ordinate.schemas.common import Note
 from ordinate.schemas.training import TrainSpec
 from ordinate.tables.table import Table
+from ordinate.training.column_roles import Roles
 from ordinate.training.entities import find_entities
 from ordinate.training.folds import BOOTSTRAP_GROUPS, FoldSplitter, Validation, dense_rank, sort_key
 from ordinate.training.groupings import MANY_GROUPS, Entities
 from ordinate.training.progress import Progress, part
-from ordinate.training.roles import Roles
 from ordinate.training.rows import TrainingRows
 from ordinate.training.search.outcome import SearchResult
 from ordinate.training.search.search import search

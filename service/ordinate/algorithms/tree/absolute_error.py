@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeRegressor
 
-from ordinate.algorithms.base import FitFailed, Problem
+from ordinate.algorithms.base import FitFailed, FitProblem
 from ordinate.algorithms.tree.growth import UNLIMITED, GrownTree, GrowthLimits, midpoints
 from ordinate.algorithms.tree.predictor import TreePredictor, Uint32s
 from ordinate.algorithms.tree.sorting import SortedColumns, ranks_of
@@ -20,7 +20,7 @@ _EXACT_IN_FLOAT32 = 2**24
 
 
 def grow_absolute(
-    problem: Problem, factors: Floats, entries: SortedColumns, limits: GrowthLimits
+    problem: FitProblem, factors: Floats, entries: SortedColumns, limits: GrowthLimits
 ) -> GrownTree:
     """`factors` standardise the targets."""
     X, y, weights = problem.X, problem.y, problem.row_weights
@@ -67,7 +67,7 @@ def _renumbered(tree: Any) -> tuple[TreePredictor, Floats, Floats]:
 
 
 def _in_user_units(
-    tree: TreePredictor, node_weights: Floats, ranks: NDArray[np.float32], problem: Problem
+    tree: TreePredictor, node_weights: Floats, ranks: NDArray[np.float32], problem: FitProblem
 ) -> TreePredictor:
     below, above = np.full(len(tree.left), -np.inf), np.full(len(tree.left), np.inf)
     X, y, weights = problem.X, problem.y, problem.row_weights

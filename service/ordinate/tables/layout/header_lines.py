@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from ordinate.tables.layout.block import Block, Record
+from ordinate.tables.layout.typed_rows import Block, Record
 from ordinate.tables.types.number_forms import is_unit
 
 _YEARS = range(1800, 2200)

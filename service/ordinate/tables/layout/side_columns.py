@@ -8,9 +8,9 @@ import numpy as np
 from ordinate.arrays import Mask
 from ordinate.formatting import quote
 from ordinate.tables.grid import Grid, Wanted
-from ordinate.tables.layout.block import NUMBER, is_value
 from ordinate.tables.layout.extra_tables import SeveralTables
 from ordinate.tables.layout.header import Layout
+from ordinate.tables.layout.typed_rows import NUMBER, is_value
 
 _FEWEST_ROWS = 2
 _SAMPLED_CELLS = 20
