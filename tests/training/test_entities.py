@@ -37,7 +37,7 @@ def r2(metrics):
 
 @pytest.mark.parametrize(
     ("people", "each", "digits", "fields"),
-    [(40, 8, 1, {"target": "y"}), (150, 3, 0, TREE), (40, 8, 1, LINEAR)],
+    [(40, 8, 1, {"target": "y"}), (150, 3, 0, TREE), (1500, 4, 0, TREE), (40, 8, 1, LINEAR)],
 )
 def test_entities_that_only_their_measurements_identify_are_held_out(api, name, people, each, digits, fields):
     version = train(api, name, without(visits(people, 0, each, digits), "patient"), **fields)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import prod
+from math import prod, sqrt
 
 import numpy as np
 
@@ -16,10 +16,13 @@ FEWEST_GROUPS, MANY_GROUPS = 10, 20
 # The share of its combinations of settings that an experiment has run.
 LEAST_OF_A_GRID = 0.4
 SAMPLE_ROWS = 10_000
-SAMPLE_PAIRS = 1000
+# Pairs of rows are compared on about this many cells in all, but there are never fewer pairs than this.
+COMPARED_CELLS, FEWEST_PAIRS = 100_000, 1000
 MOST_COLUMNS = 100
 # Cohen's kappa within groups at which a column is constant, and at which it helps to tell entities apart.
 CONSTANT, RELATED = 0.97, 0.03
+# Rows that agree this many times as often as expected repeat something, however seldom they agree at all.
+LEAST_LIFT = 1.25
 STANDARD_ERRORS = 4
 MOST_REFINEMENTS = 3
 # Columns that are fixed within groups are evidence of an entity if two other rows agree on them this seldom.
@@ -94,13 +97,14 @@ class RepeatedColumns:
         """Split one column's groups by the features that agree within them more often than by chance.
 
         Columns that are merely correlated agree too. An entity's go further: one of them is fixed by the
-        others, or they occur in only a few of their combinations, and in about equal numbers unless two of
-        them have many values.
+        others, or their rows are clumped, or they occur in only a few of their combinations, and in about
+        equal numbers unless two of them have many values.
         """
         members, groups = [first], self.codes[first]
         for _ in range(MOST_REFINEMENTS + 1):
             kappas, significant = self._kappas(groups)
-            related = significant & self._is_feature & (kappas > RELATED)
+            least = np.minimum(RELATED, (LEAST_LIFT - 1) * self._chance)
+            related = significant & self._is_feature & (kappas > least)
             related[members] = False
             fixed = related & (kappas >= CONSTANT)
             if self._chance[fixed].prod() <= MOST_CHANCE:
@@ -114,17 +118,37 @@ class RepeatedColumns:
             members, groups = refined, finer
         if len(members) == 1:
             return members if fixed.any() or self._is_sparse(first) else None
+        if self._is_clumped(members):
+            return members
         chances = np.sort(self._chance[members])
         together = _chance_of_agreeing(groups)
         is_few = together >= FEW_COMBINATIONS * chances.prod() * self._chance[fixed].prod()
         is_even = together * groups.max() <= MOST_UNEVENNESS
         return members if is_few and (is_even or chances[1] <= 1 / FEWEST_GROUPS) else None
 
+    def _is_clumped(self, members: list[int]) -> bool:
+        """Whether rows share these values more often than they miss by one step in any measurement.
+
+        Correlation makes near misses as common as matches. Only a repeated entity adds matches alone.
+        """
+        measurements = [i for i in members if len(self._values[i]) >= FEWEST_GROUPS and self._is_number(i)]
+        for column in measurements:
+            codes, others = self.codes[column], dense_rank(self.codes[[i for i in members if i != column]])
+            matches, misses = _matches_and_near_misses(others * (codes.max() + 2) + codes)
+            matches_alone, misses_alone = _matches_and_near_misses(codes)
+            expected = misses * matches_alone / misses_alone
+            if matches < LEAST_LIFT * expected + STANDARD_ERRORS * sqrt(2 * expected):
+                return False
+        return len(measurements) > 1
+
+    def _is_number(self, column: int) -> bool:
+        return self._table.column(self.names[column]).type == "number"
+
     def _kappas(self, groups: Indices) -> tuple[Floats, Mask]:
         """By column, the agreement beyond chance of two rows of a group, and if it is significant."""
         order = np.argsort(groups, kind="stable")
         pairs = np.flatnonzero(np.diff(groups[order]) == 0)
-        pairs = pairs[:: len(pairs) // SAMPLE_PAIRS + 1]
+        pairs = pairs[:: len(pairs) // max(COMPARED_CELLS // len(self.names), FEWEST_PAIRS) + 1]
         if len(pairs) < FEWEST_GROUPS:
             return np.zeros(len(self.names)), np.zeros(len(self.names), bool)
         excess = (self.codes[:, order[pairs]] == self.codes[:, order[pairs + 1]]).mean(axis=1) - self._chance
@@ -146,7 +170,7 @@ class RepeatedColumns:
     def _is_id(self, column: int, *, alone: bool) -> bool:
         """A name or a code, unlike a measurement: whole numbers that count up, or that are all there is."""
         name, values = self.names[column], self._values[column]
-        whole = self._table.column(name).type == "number" and (values == np.floor(values)).all()
+        whole = self._is_number(column) and (values == np.floor(values)).all()
         return self._names_things(name) or bool(whole and (alone or np.ptp(values) == len(values) - 1))
 
     def _is_sparse(self, column: int) -> bool:
@@ -161,6 +185,12 @@ class RepeatedColumns:
 def _chance_of_agreeing(codes: Indices) -> float:
     counts = np.bincount(codes)
     return float(counts @ (counts - 1) / len(codes) / (len(codes) - 1))
+
+
+def _matches_and_near_misses(codes: Indices) -> tuple[int, int]:
+    """The ordered pairs of rows that have one code, and those in which the second has the next code."""
+    present, counts = np.unique(codes, return_counts=True)
+    return int(counts @ (counts - 1)), int((counts[:-1] * counts[1:])[np.diff(present) == 1].sum())
 
 
 def _share_alone(groups: Indices) -> float:

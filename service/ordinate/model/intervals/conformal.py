@@ -6,7 +6,7 @@ of the predictions, since errors near a floor or a cap are skewed differently fr
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from math import isnan
 from statistics import NormalDist
 from typing import Self
@@ -18,7 +18,14 @@ from ordinate.algorithms.output import OutputStage
 from ordinate.algorithms.stored import stored_array
 from ordinate.arrays import Arrays, Counts, Floats, Indices
 from ordinate.compiled import READ_MATRIX, helper, kernel
-from ordinate.model.intervals.error_scale import CURVES, KNOTS, factor, learn_curves, proportional_curve
+from ordinate.model.intervals.error_scale import (
+    CURVES,
+    KNOTS,
+    factor,
+    learn_curves,
+    plain_curves,
+    proportional_curve,
+)
 from ordinate.model.sampling import spread_rows
 
 EVERY_ROW = -1
@@ -33,6 +40,11 @@ _RANGE_CAUTION = 2
 _PARTS = (0.05, 0.25, 0.75, 0.95)
 # On few rows the two tails differ by chance alone. Between these counts, symmetry is given up by degrees.
 _SKEW_ROWS = (10, 100)
+# Curves are judged on intervals of this level, and are always kept if they take this share off the loss.
+_JUDGED_LEVEL, _CLEAR_GAIN = 0.9, 0.02
+
+# One target's drivers, curves, centres and distances.
+_TargetLimits = tuple[Counts, Floats, Floats, Floats]
 
 _deviate = np.vectorize(NormalDist().inv_cdf)
 
@@ -69,16 +81,10 @@ class Calibration:
         sample = spread_rows(len(source), max(_LEAST_SAMPLE_ROWS, _SAMPLE_CELLS // source.shape[1]), seed)
         by_target = []
         for target, (predictions, errors) in enumerate(zip(predicted.T, (truth - predicted).T, strict=True)):
-            columns = np.column_stack([source[sample], predictions[sample]])
             # Errors on a log scale grow with the prediction, also far beyond those of training.
             is_log = output.transforms[target] == "log"
             given = proportional_curve(predictions, output.shift[target]) if is_log else None
-            drivers, curves = learn_curves(columns, np.abs(errors[sample]), design_effect, given)
-            for driver, curve in zip(drivers, curves, strict=True):
-                errors = errors / factor(
-                    source[:, driver] if driver < source.shape[1] else predictions, curve
-                )
-            by_target.append((drivers, curves, *_distances_by_range(predictions, errors, design_effect)))
+            by_target.append(_learn_target(source, predictions, errors, design_effect, sample, given))
         drivers, curves, centres, distances = map(np.array, zip(*by_target, strict=True))
         by_level = np.ascontiguousarray(np.moveaxis(np.nan_to_num(distances), -1, 0))
         return cls(drivers, curves, centres, _LEVELS, by_level, np.array([EVERY_ROW]), np.empty((0, 2)))
@@ -125,6 +131,46 @@ class Calibration:
             return np.concatenate([centres, distances[position] * stretch], axis=1)
 
         return at
+
+
+def _learn_target(
+    source: Floats,
+    predictions: Floats,
+    errors: Floats,
+    design_effect: float,
+    sample: Indices,
+    given: Floats | None,
+) -> _TargetLimits:
+    """With the curves that the `sample` shows, if they make better intervals.
+
+    They follow the usual error, which may say little of the tails, and they flatter the rows that made them.
+    """
+    drivers = np.column_stack([source[sample], predictions[sample]])
+    learned = learn_curves(drivers, np.abs(errors[sample]), design_effect, given)
+    plain = plain_curves(drivers.shape[1], given)
+    fit = partial(_fit_limits, source, predictions, errors, design_effect)
+    limits, loss = fit(*learned)
+    added_knots = KNOTS * np.count_nonzero((learned[1] != plain[1]).any(axis=(1, 2)))
+    if not added_knots:
+        return limits
+    plain_limits, plain_loss = fit(*plain)
+    least_gain = min(added_knots / len(errors), _CLEAR_GAIN)
+    return limits if loss < (1 - least_gain) * plain_loss else plain_limits
+
+
+def _fit_limits(
+    source: Floats, predictions: Floats, errors: Floats, design_effect: float, drivers: Counts, curves: Floats
+) -> tuple[_TargetLimits, float]:
+    """The limits under these curves, and their interval score (Winkler 1972)."""
+    scale = np.ones(len(errors))
+    for driver, curve in zip(drivers, curves, strict=True):
+        scale *= factor(source[:, driver] if driver < source.shape[1] else predictions, curve)
+    centres, distances = _distances_by_range(predictions, errors / scale, design_effect)
+    judged = distances[..., _LEVELS.searchsorted(_JUDGED_LEVEL)]
+    below, above = (scale * np.interp(predictions, centres, side) for side in judged)
+    missed_by = np.fmax(-errors - below, 0) + np.fmax(errors - above, 0)
+    loss = float(np.mean(below + above + 2 / (1 - _JUDGED_LEVEL) * missed_by))
+    return (drivers, curves, centres, distances), loss
 
 
 def _distances_by_range(predictions: Floats, errors: Floats, design_effect: float) -> tuple[Floats, Floats]:

@@ -26,9 +26,8 @@ def learn_curves(
     A driver is taken only if chance does not explain its effect; a curve that is not used is flat.
     A `given` curve, along the prediction, comes first.
     """
-    chosen, curves = np.zeros(CURVES, np.int64), np.ones((CURVES, 2, KNOTS))
+    chosen, curves = plain_curves(drivers.shape[1], given)
     if given is not None:
-        chosen[0], curves[0] = drivers.shape[1] - 1, given
         errors = errors / factor(drivers[:, -1], given)
     group_count = min(int(len(errors) / design_effect) // _ROWS_PER_KNOT, KNOTS - 2)
     if group_count < 2:
@@ -42,6 +41,14 @@ def learn_curves(
             break
         chosen[index], curves[index] = best, _curve(drivers[:, best], groups[:, best], sizes, design_effect)
         errors = errors / factor(drivers[:, best], curves[index])
+    return chosen, curves
+
+
+def plain_curves(driver_count: int, given: Floats | None) -> tuple[Counts, Floats]:
+    """Flat curves, after any `given` one."""
+    chosen, curves = np.zeros(CURVES, np.int64), np.ones((CURVES, 2, KNOTS))
+    if given is not None:
+        chosen[0], curves[0] = driver_count - 1, given
     return chosen, curves
 
 
