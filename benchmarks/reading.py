@@ -14,7 +14,7 @@ import polars as pl
 from benchmarks.harness import Row, alternate
 from ordinate.schemas.tables import ReadOptions
 from ordinate.settings import Limits
-from ordinate.tables.read import read_batch, read_table
+from ordinate.tables.read import read_batch, read_packed, read_table
 from ordinate.tables.table import Table
 from ordinate.tables.write import write_arrow
 
@@ -32,7 +32,7 @@ from ordinate.tables.read import Limits, ReadOptions, read_table
 peak = lambda: 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
 read_table(b"a,b\\n1,x\\n", ReadOptions(), Limits())
 before = peak()
-read_table.__wrapped__(Path(sys.argv[1]), ReadOptions(), Limits()).dump()
+read_table.__wrapped__(Path(sys.argv[1]), ReadOptions(), Limits()).pack()
 print(peak() - before)
 """
 
@@ -86,9 +86,14 @@ def peak_memory(path: Path) -> int:
 
 
 def large_file(kind: str, path: Path) -> Iterator[Row]:
+    """Reading is timed in place, like pandas. Packing includes the trip to a reader process and back."""
     size, told = path.stat().st_size, {"sep": ";", "decimal": ","} if KINDS[kind][1] is FRENCH else {}
     ours, stored, peer = alternate(
-        lambda: read(path), lambda: read(path).dump(), lambda: pd.read_csv(path, **told), repeats=3, budget=8
+        lambda: read_table.__wrapped__(path, OPTIONS, LIMITS),
+        lambda: read_packed(path, OPTIONS, LIMITS),
+        lambda: pd.read_csv(path, **told),
+        repeats=3,
+        budget=8,
     )
     np.testing.assert_allclose(ours.result.values("column_0"), peer.result["column_0"], atol=1e-12)
     what = f"{size / 1e6:.0f} MB CSV of {kind}"

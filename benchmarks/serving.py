@@ -62,16 +62,21 @@ def run_single(quick: bool) -> Iterator[Row]:
 
 
 def run_single_ensembles(quick: bool) -> Iterator[Row]:
-    """No peer fits our ensembles, so both are set against scikit-learn's booster of as many trees."""
-    row, server = query_table("numbers", 1), ours.with_more_models()
-    peer = rivals.handwritten("numbers").records("onnx", "boosted", row)
-    for algorithm in ("boosted", "blend"):
-        calls = [server.predict(f"numbers-{algorithm}", as_records(row)), peer]
-        mine, onnx = (predictions(call.send()) for call in calls)
-        np.testing.assert_allclose(mine, onnx, rtol=0, atol=training_table("numbers")["y"].to_numpy().std())
-        mine_rate, onnx_rate = rates(*calls, repeats=1 if quick else 3)
-        against = f"{ONNX}, {BOOSTED_TREES} trees"
-        yield Row(f"Single row, {algorithm}", mine_rate, onnx_rate, against, 2.8, "requests/s")
+    """No peer fits our ensembles. Theirs are as many CatBoost trees, and the mean of those and an SVR."""
+    row, server, app = query_table("numbers", 1), ours.with_more_models(), rivals.handwritten("numbers")
+    engines = {"onnx": ONNX, "catboost": "FastAPI + CatBoost"}
+    ensembles = [
+        ("boosted", f"{BOOSTED_TREES:,} boosted trees", ["onnx", "catboost"], 3),
+        ("blend", "a blend", ["onnx"], 2.8),
+    ]
+    for algorithm, description, peers, target in ensembles:
+        calls = [server.predict(f"numbers-{algorithm}", as_records(row))]
+        calls += [app.records(engine, algorithm, row) for engine in peers]
+        mine, *theirs = (predictions(call.send()).item() for call in calls)
+        np.testing.assert_allclose(theirs, mine, rtol=0, atol=training_table("numbers")["y"].to_numpy().std())
+        my_rate, *their_rates = rates(*calls, repeats=1 if quick else 3)
+        for engine, rate in zip(peers, their_rates, strict=True):
+            yield Row(f"Single row, {description}", my_rate, rate, engines[engine], target, "requests/s")
 
 
 def run_ways_of_calling(quick: bool) -> Iterator[Row]:

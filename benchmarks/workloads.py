@@ -13,7 +13,7 @@ from benchmarks.harness import Floats, friedman
 
 ALGORITHMS = ("linear", "tree", "svr")
 SHAPES = {"numbers": "10 numbers", "mixed": "24 numbers and 6 categories"}
-BOOSTED_TREES = 500
+BOOSTED_TREES = 1000
 DAY_FORMAT = "%d/%m/%Y"
 
 

@@ -1,15 +1,16 @@
 """The FastAPI app that a careful engineer would write: async, validated by pydantic, answered by orjson."""
 
+from pathlib import Path
 from typing import Any
 
 import fitting
 import numpy as np
 import onnxruntime
 import orjson
+from catboost import CatBoostRegressor
 from fastapi import FastAPI, HTTPException, Response
 from pydantic import create_model
 from skl2onnx import to_onnx
-from sklearn.ensemble import GradientBoostingRegressor
 
 CELLS = (float,) * fitting.NUMBER_COUNT + (str,) * len(fitting.LEVELS)
 Record: Any = create_model("Record", **dict(zip(fitting.COLUMNS, CELLS, strict=True)))
@@ -40,9 +41,16 @@ def build_app(predict: Any) -> FastAPI:
 def with_onnx(model: Any) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    graph = to_onnx(model, np.zeros((1, fitting.WIDTH), np.float32)).SerializeToString()
-    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-    return lambda rows: session.run(None, {"X": fitting.encode(rows, np.float32)})[0].ravel()
+    session = onnxruntime.InferenceSession(as_onnx(model), options, providers=["CPUExecutionProvider"])
+    name = session.get_inputs()[0].name
+    return lambda rows: session.run(None, {name: fitting.encode(rows, np.float32)})[0].ravel()
+
+
+def as_onnx(model: Any) -> bytes:
+    if isinstance(model, CatBoostRegressor):
+        model.save_model("model.onnx", format="onnx")
+        return Path("model.onnx").read_bytes()
+    return to_onnx(model, np.zeros((1, fitting.WIDTH), np.float32)).SerializeToString()
 
 
 def with_sklearn(model: Any) -> Any:
@@ -56,9 +64,12 @@ APPS = {
     for algorithm, model in MODELS.items()
 }
 if not fitting.LEVELS:
-    booster = GradientBoostingRegressor(n_estimators=500, max_depth=6, max_features=3, subsample=0.3)
+    booster = CatBoostRegressor(iterations=1000, thread_count=1, verbose=False, allow_writing_files=False)
     booster.fit(np.column_stack(list(fitting.TABLE.values())), fitting.TARGET)
-    APPS["/onnx/boosted"] = build_app(with_onnx(booster))
+    trees, svr = with_onnx(booster), with_onnx(MODELS["svr"])
+    APPS["/onnx/boosted"] = build_app(trees)
+    APPS["/catboost/boosted"] = build_app(lambda rows: booster.predict(rows, thread_count=1))
+    APPS["/onnx/blend"] = build_app(lambda rows: (trees(rows) + svr(rows)) / 2)
 
 
 async def app(scope: Any, receive: Any, send: Any) -> None:

@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from ordinate.errors import Busy
-from ordinate.http.budget import MemoryBudget
+from ordinate.serving.budget import MemoryBudget
 from ordinate.settings import Settings
 from tests.support.calls import as_json, line, refused, succeeded
 from tests.support.sockets import RawConnection, request

@@ -3,13 +3,14 @@
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, NamedTuple
 
 from fastapi import Depends, Request, Response
 from starlette.types import Receive, Scope
 
-from ordinate.http.budget import MemoryBudget
 from ordinate.operations.session import Session
+from ordinate.serving.budget import SMALL_BYTES
 
 Header = tuple[bytes, bytes]
 JSON = (b"content-type", b"application/json")
@@ -27,10 +28,10 @@ class Call(Session):
     path: str
     id: bytes
     params: dict[str, str]
-    budget: MemoryBudget
     # Set once the response has begun.
     status: int | None = None
-    _held: ExitStack | None = None
+    held: ExitStack | None = None
+    _held_bytes: int = 0
 
     def header(self, name: bytes) -> str | None:
         value = self.headers.get(name)
@@ -41,13 +42,20 @@ class Call(Session):
         return f"{self.scope.get('root_path', '')}{path}"
 
     def on_release(self, release: Callable[[], object]) -> None:
-        self._held = self._held or ExitStack()
-        self._held.callback(release)
+        self.held = self.held or ExitStack()
+        self.held.callback(release)
+
+    async def make_room(self, size: int) -> None:
+        if size > SMALL_BYTES:
+            share = await self.services.budget.admit(size, self._held_bytes)
+            self._held_bytes += share
+            self.on_release(partial(self.services.budget.release, share))
 
     def release_body(self) -> None:
         """Free a large body's file and its share of the budget. The end of the request does so too."""
-        if self._held:
-            self._held.close()
+        if self.held:
+            self.held.close()
+            self._held_bytes = 0
 
     async def disconnected(self) -> None:
         """Return once the caller hangs up. Await it only after the body is read."""

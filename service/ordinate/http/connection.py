@@ -4,7 +4,7 @@ import asyncio
 import re
 from http import HTTPStatus
 from string import punctuation
-from typing import Any, cast
+from typing import Any
 from urllib.parse import quote_from_bytes
 
 import httptools
@@ -120,7 +120,7 @@ class Connection(HttpToolsProtocol):
             super().on_message_complete()
 
     def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
-        self._running = cast(Scope, cycle.scope)[CYCLE] = cycle
+        self._running = cycle.scope[CYCLE] = cycle  # type: ignore[literal-required]
         super()._start_asgi_task(cycle, app)
 
     def on_response_complete(self) -> None:
@@ -132,7 +132,8 @@ class Connection(HttpToolsProtocol):
             self._parse_backlog()
         elif self._rejection:
             self._close_with(self._rejection)
-        self.flow.resume_reading()
+        if self.flow.read_paused:
+            self.flow.resume_reading()
 
     def _parse_backlog(self) -> None:
         rest = memoryview(self.flow.backlog)
@@ -187,7 +188,7 @@ class Connection(HttpToolsProtocol):
         if self._in_body and self.cycle.response_complete:
             self.transport.close()
         elif self._in_body:
-            cast(Scope, self.cycle.scope)[BODY_ERROR] = error
+            self.cycle.scope[BODY_ERROR] = error  # type: ignore[literal-required]
             self.cycle.keep_alive = False
             self.cycle.message_event.set()
         elif not self._running:
@@ -236,6 +237,16 @@ class Connection(HttpToolsProtocol):
         if self._running:
             return None
         return "head" if self._head_bytes else "request", self._request_count, 0
+
+
+async def read_at_once(scope: Scope, limit: int) -> bytes | None:
+    """A body of at most `limit` bytes that comes in one piece. Any other is left to ASGI's `receive`."""
+    cycle: RequestResponseCycle | None = scope.get(CYCLE)
+    if cycle is None:
+        return None
+    if cycle.more_body and not cycle.waiting_for_100_continue:
+        await cycle.message_event.wait()
+    return None if cycle.more_body or len(cycle.body) > limit else bytes(cycle.body)
 
 
 def write_at_once(scope: Scope, headers: list[Header], body: bytes) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import orjson
 from pydantic import BaseModel, ValidationError
@@ -69,7 +69,7 @@ def shared_fields_of(schema: type[Fields], query: bytes) -> Fields:
     """From a query alone. Requests with the same one share the result, so never change it."""
     if len(query) > _LONGEST_CACHED_QUERY:
         return fields_of(schema, query)
-    return cast(Fields, _cached_fields_of(schema, query))
+    return _cached_fields_of(schema, query)  # type: ignore[return-value]
 
 
 _cached_fields_of = lru_cache(maxsize=2048)(fields_of)

@@ -20,13 +20,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ordinate.errors import OrdinateError
 from ordinate.http.access import Guard
-from ordinate.http.budget import MemoryBudget
 from ordinate.http.call import CALL, Call, Handler, RawResponse, fast_handler
 from ordinate.http.connection import CYCLE, write_at_once
 from ordinate.http.errors import ErrorRenderer, ShuttingDown, problem
 from ordinate.logs import log, request_id
 from ordinate.operations.access import ANONYMOUS
 from ordinate.operations.services import Services
+from ordinate.serving.budget import SMALL_BYTES
 
 _VALID_REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
 _PROBES = ("/health", "/ready")
@@ -73,7 +73,6 @@ class Gateway:
         self._guard = site.app.state.guard = Guard(services)
         self._fast_routes = list(_fast_routes(site.app))
         self._cached_fast_route = lru_cache(maxsize=8192)(self._find_fast_route)
-        self._budget = MemoryBudget(services.settings)
         self._origins = services.settings.cors_origins
         self._counter = cache(services.meters.requests.labels)
         self._id_prefix, self._ids = uuid4().hex[:8].encode(), count(1)
@@ -131,15 +130,18 @@ class Gateway:
             error_code = await self._send_error(call, error, send)
         finally:
             scope.pop(CYCLE, None)
-            call.release_body()
+            if call.held:
+                call.release_body()
 
-        is_fast = isinstance(target, FastRoute)
-        route = getattr(target, "template", None) or getattr(scope.get("route"), "path", None)
-        method = scope["method"] if route and call.status != 405 else "other"
-        self._counter(method, route or "other", call.status).inc()
         # A line for each prediction would cost more than the prediction.
-        if call.status != 200 or not (is_fast or call.path in _PROBES):
-            _log_request(call, route, error_code, started)
+        if isinstance(target, FastRoute):
+            method, route, is_routine = "POST", target.template, True
+        else:
+            route, is_routine = getattr(scope.get("route"), "path", ""), call.path in _PROBES
+            method = scope["method"] if route and call.status != 405 else "other"
+        self._counter(method, route or "other", call.status).inc()
+        if call.status != 200 or not is_routine:
+            _log_request(call, route or None, error_code, started)
         return None
 
     def _new_call(self, scope: Scope, receive: Receive) -> Call:
@@ -147,9 +149,7 @@ class Gateway:
         given = headers.get(b"x-request-id")
         if given is None or not _VALID_REQUEST_ID.fullmatch(given):
             given = b"%s-%d" % (self._id_prefix, next(self._ids))
-        return Call(
-            self.services, ANONYMOUS, scope, receive, headers, _own_path(scope), given, {}, self._budget
-        )
+        return Call(self.services, ANONYMOUS, scope, receive, headers, _own_path(scope), given, {})
 
     async def _send_error(self, call: Call, error: Exception, send: Send) -> str:
         """Gives the error's code."""
@@ -171,7 +171,7 @@ async def _forward(call: Call, routes: ASGIApp, send: Send) -> None:
             call.status = message["status"]
             added = [(b"x-request-id", call.id), (b"x-content-type-options", b"nosniff")]
             message["headers"] = [*message["headers"], *added]
-        await send(message)
+        await _send_whole(message, send)
 
     request_id.set(call.id.decode())
     call.scope[CALL] = call
@@ -186,7 +186,15 @@ async def _send(call: Call, response: RawResponse, send: Send) -> None:
     await asyncio.sleep(0)
     if status != 200 or not write_at_once(call.scope, headers, body):
         await send({"type": "http.response.start", "status": status, "headers": headers})
-        await send({"type": "http.response.body", "body": body})
+        await _send_whole({"type": "http.response.body", "body": body}, send)
+
+
+async def _send_whole(message: Message, send: Send) -> None:
+    """Wait until the caller has taken a large body, so that its memory stays within the budget."""
+    if len(message.get("body", b"")) > SMALL_BYTES and not message.get("more_body"):
+        await send({**message, "more_body": True})
+        message = {"type": "http.response.body"}
+    await send(message)
 
 
 def _own_path(scope: Scope) -> str:

@@ -1,8 +1,7 @@
 """A prediction as JSON, CSV or Arrow."""
 
 from collections.abc import Callable
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, partial
 
 import orjson
 
@@ -20,8 +19,7 @@ _LONGEST_ACCEPT = 1024
 Renderer = Callable[[Outcome], RawResponse]
 
 
-def dumps(value: Any) -> bytes:
-    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+dumps = partial(orjson.dumps, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def outcome_headers(outcome: Outcome, content_type: Header = JSON) -> list[Header]:

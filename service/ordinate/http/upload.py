@@ -11,17 +11,15 @@ from typing import IO
 
 from anyio.to_thread import run_sync
 from starlette.requests import ClientDisconnect
-from starlette.types import Message
 
 from ordinate.errors import InvalidInput, StorageFull, TooLarge
 from ordinate.http.call import Call, content_length
-from ordinate.http.connection import BODY_ERROR
+from ordinate.http.connection import BODY_ERROR, read_at_once
 from ordinate.http.errors import UnsupportedEncoding
+from ordinate.serving.budget import SMALL_BYTES
 from ordinate.settings import MIB
 from ordinate.tables.source import looks_like_json
 
-# Up to this size a body is outside the budget, and never waits.
-_SMALL_BYTES = MIB // 4
 _IN_MEMORY_BYTES = 32 * MIB
 _COMPRESSED = (b"gzip", b"x-gzip", b"deflate")
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
@@ -34,14 +32,12 @@ class NoRoomForUpload(StorageFull):
 
 async def read_body(call: Call, limit: int | None = None) -> bytes | Path:
     """The whole body, of at most `limit` bytes. A large file is on disk; JSON never is."""
-    limits, declared, first = call.services.settings, content_length(call.headers), None
-    if declared <= min(_SMALL_BYTES, limit or limits.max_json_bytes, limits.max_file_bytes):
-        first = await call.receive()
-        if first["type"] == "http.request" and not first.get("more_body"):
-            body: bytes = first.get("body", b"")
-            if len(body) == declared and b"content-encoding" not in call.headers:
-                return body
-    return await collect(call, body_chunks(call, limit, first), declared)
+    limits, declared = call.services.settings, content_length(call.headers)
+    small = min(SMALL_BYTES, limit or limits.max_json_bytes, limits.max_file_bytes)
+    is_plain = declared <= small and b"content-encoding" not in call.headers
+    if is_plain and (body := await read_at_once(call.scope, small)) is not None:
+        return body
+    return await collect(call, body_chunks(call, limit), declared)
 
 
 async def read_bytes(call: Call, limit: int) -> bytes:
@@ -50,12 +46,10 @@ async def read_bytes(call: Call, limit: int) -> bytes:
     return await run_sync(body.read_bytes) if isinstance(body, Path) else body
 
 
-async def body_chunks(
-    call: Call, limit: int | None = None, first: Message | None = None
-) -> AsyncGenerator[bytes]:
-    """The body as it arrives, after any Content-Encoding is undone. `first` was already received."""
+async def body_chunks(call: Call, limit: int | None = None) -> AsyncGenerator[bytes]:
+    """The body as it arrives, after any Content-Encoding is undone."""
     _check_size(call, content_length(call.headers), limit)
-    chunks = _limited(call, _received(call, first), limit)
+    chunks = _limited(call, _received(call), limit)
     encoding = call.headers.get(b"content-encoding", b"").lower()
     if encoding in _COMPRESSED:
         chunks = _limited(call, _decompressed(chunks), limit)
@@ -67,7 +61,7 @@ async def body_chunks(
 
 async def collect(call: Call, chunks: AsyncIterator[bytes], expected_size: int) -> bytes | Path:
     """Hold a body until it is whole and the budget has room for the work on it."""
-    max_json_bytes, budget = call.services.settings.max_json_bytes, call.budget
+    max_json_bytes, budget = call.services.settings.max_json_bytes, call.services.budget
     parts: list[bytes] = []
     size = buffered = 0
     is_json = spool = None
@@ -75,11 +69,11 @@ async def collect(call: Call, chunks: AsyncIterator[bytes], expected_size: int) 
         async for chunk in chunks:
             parts.append(chunk)
             size += len(chunk)
-            if is_json is None and size > min(_SMALL_BYTES, max_json_bytes):
+            if is_json is None and size > min(SMALL_BYTES, max_json_bytes):
                 is_json = looks_like_json(b"".join(parts))
             if is_json and max(size, expected_size) > max_json_bytes:
                 raise _too_large(call, is_json=True)
-            if size <= _SMALL_BYTES:
+            if size <= SMALL_BYTES:
                 continue
             if not spool and max(size, expected_size) <= _IN_MEMORY_BYTES and budget.take_buffer(len(chunk)):
                 buffered += len(chunk)
@@ -87,8 +81,7 @@ async def collect(call: Call, chunks: AsyncIterator[bytes], expected_size: int) 
                 spool = await _write_to_disk(call, spool, parts)
                 budget.release_buffer(buffered)
                 parts, buffered = [], 0
-        if size > _SMALL_BYTES:
-            call.on_release(partial(budget.release, await budget.admit(size)))
+        await call.make_room(size)
     finally:
         budget.release_buffer(buffered)
     if spool is None:
@@ -114,9 +107,9 @@ def _remove(spool: IO[bytes]) -> None:
         spool.close()
 
 
-async def _received(call: Call, first: Message | None) -> AsyncIterator[bytes]:
-    message = first or await call.receive()
+async def _received(call: Call) -> AsyncIterator[bytes]:
     while True:
+        message = await call.receive()
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
         if BODY_ERROR in call.scope:
@@ -124,7 +117,6 @@ async def _received(call: Call, first: Message | None) -> AsyncIterator[bytes]:
         yield message.get("body", b"")
         if not message.get("more_body"):
             return
-        message = await call.receive()
 
 
 async def _decompressed(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
@@ -135,7 +127,7 @@ async def _decompressed(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
             while data:
                 if stream is None or stream.eof:
                     stream = zlib.decompressobj(_GZIP_OR_ZLIB)
-                yield stream.decompress(data, _SMALL_BYTES)
+                yield stream.decompress(data, SMALL_BYTES)
                 data = stream.unused_data if stream.eof else stream.unconsumed_tail
                 await asyncio.sleep(0)
         if stream is None or stream.eof:

@@ -96,7 +96,7 @@ class Model:
     time_column: str | None = None
     periods: Periods | None = None
 
-    @property
+    @cached_property
     def features(self) -> list[Feature]:
         return self.encoder.features
 
@@ -145,11 +145,19 @@ class Model:
 
     def predict(self, source: Floats) -> Floats:
         """`(rows, targets)`. Raises `NotFinite` rather than return NaN or infinity."""
-        self.encoder.check_domain(source)
-        return _finite(self.predict_unchecked(source))
+        if self.encoder.user_transforms:
+            self.encoder.check_domain(source)
+        predictions = self.predict_unchecked(source)
+        if not _all_finite(predictions):
+            raise NotFinite(predictions)
+        return predictions
 
     def predict_unchecked(self, source: Floats) -> Floats:
-        return self.output.apply(self._by_blocks(self.predictor.predict, source))
+        if len(source) <= self._block_rows:
+            raw = self.predictor.predict(self.encoder.encode(source))
+        else:
+            raw = self._by_blocks(self.predictor.predict, source)
+        return raw if self.output.is_identity else self.output.apply(raw)
 
     def interval(
         self, source: Floats, predictions: Floats, level: float, *, of_mean: bool = False

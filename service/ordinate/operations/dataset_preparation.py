@@ -20,6 +20,7 @@ from ordinate.schemas.common import Note
 from ordinate.schemas.tables import ColumnProfile, ColumnType, Dataset, ReadOptions
 from ordinate.settings import Limits
 from ordinate.tables.columns import Column, find_column, match_key
+from ordinate.tables.packed import PackedTable
 from ordinate.tables.source import Source
 
 if TYPE_CHECKING:
@@ -40,11 +41,18 @@ class Prepared:
     notes: Sequence[Note] = ()
 
     @classmethod
-    def of(cls, table: "Table") -> "Prepared":
+    def of(cls, table: PackedTable) -> "Prepared":
         """Its id comes from its content, so it is stored once."""
-        blob = Blob.of(table.dump())
+        blob = Blob.of(table.data)
         dataset_id = blob.sha256[:_ID_LENGTH]
-        return cls(_describe(dataset_id, table), blob, dataset_id)
+        dataset = Dataset(
+            id=dataset_id,
+            row_count=table.row_count,
+            columns=table.columns,
+            notes=table.notes,
+            created_at=now(),
+        )
+        return cls(dataset, blob, dataset_id)
 
     def store(self, connection: sa.Connection, blob_id: str | None) -> None:
         if blob_id:
@@ -62,7 +70,7 @@ async def from_source(
 ) -> Prepared:
     limits = session.services.settings
     return await run_sync(
-        lambda: Prepared.of(tables.read_table(source, options, limits, only=only, ignore=ignore))
+        lambda: Prepared.of(tables.read_packed(source, options, limits, only=only, ignore=ignore))
     )
 
 
@@ -72,7 +80,7 @@ async def from_stored(session: Session, dataset_id: str, options: ReadOptions) -
     types = _changed_types(options, dataset.columns)
     if not types:
         return Prepared(dataset, None, dataset_id)
-    table = await session.read(datasets.table, dataset_id)
+    table = await session.stored_table(dataset_id)
     retyped = await run_sync(
         _retyped, table, options.model_copy(update={"types": types}), session.services.settings
     )
@@ -82,14 +90,14 @@ async def from_stored(session: Session, dataset_id: str, options: ReadOptions) -
 async def as_source(session: Session, dataset_id: str) -> Source:
     """A stored table, to be read as a file is."""
     await session.read(datasets.get, dataset_id, session.caller.viewer)
-    return await run_sync(_as_arrow, await session.read(datasets.table, dataset_id))
+    return await run_sync(_as_arrow, await session.stored_table(dataset_id))
 
 
 async def by_appending(
     session: Session, base_id: str, source: Source, options: ReadOptions, needed: Sequence[str]
 ) -> Prepared:
     """Only the rows that the base lacks are stored. Of its columns, the source must have the `needed`."""
-    base, parts = await session.read(lambda db: (datasets.table(db, base_id), datasets.parts(db, base_id)))
+    base, parts = await session.stored_table(base_id), await session.read(datasets.parts, base_id)
     if types := _changed_types(options, base.columns):
         raise InvalidInput(
             f"With `append`, {quote_all(list(types))} must keep the stored type. "
@@ -144,7 +152,7 @@ def _retyped(table: "Table", options: ReadOptions, limits: Limits) -> Prepared:
             frame=table.frame.with_columns(again.frame.select(list(options.types))),
             columns=[again.column(old.name) if old.name in options.types else old for old in table.columns],
             notes=[note for note in table.notes if note.column not in options.types],
-        )
+        ).pack()
     )
 
 

@@ -75,7 +75,7 @@ def require_one_table(source: Source | None, dataset_id: str | None) -> None:
 async def store(session: Session, table: "Table", name: str) -> Dataset:
     """Keep a table that the service has made itself, as if it had been uploaded."""
     session.caller.require("admin")
-    return await _keep(session, await run_sync(Prepared.of, table), name, ReadOptions(), None)
+    return await _keep(session, await run_sync(lambda: Prepared.of(table.pack())), name, ReadOptions(), None)
 
 
 async def get(session: Session, dataset_id: str) -> Dataset:
@@ -89,7 +89,7 @@ async def download(
     """Needs `admin`, as an export does."""
     session.caller.require("admin")
     await get(session, dataset_id)
-    table = await session.read(datasets.table, dataset_id)
+    table = await session.stored_table(dataset_id)
     # It loads polars, which a server should not need in order to start.
     from ordinate.tables.download import as_arrow, as_csv
 

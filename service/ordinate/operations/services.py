@@ -12,6 +12,7 @@ from ordinate.operations.background import repeat
 from ordinate.registry import processes
 from ordinate.registry.database import Database
 from ordinate.schemas.params import PARAMS
+from ordinate.serving.budget import MemoryBudget
 from ordinate.serving.cache import ModelCache
 from ordinate.serving.catalog import POLL_SECONDS, Catalog
 from ordinate.serving.drift_cache import DriftCache
@@ -30,6 +31,7 @@ class Services:
         self.database = Database(settings.database_url.get_secret_value())
         self.queue = Queue(self.database)
         self.meters = Meters()
+        self.budget = MemoryBudget(settings)
         self.cache = ModelCache(self.database, self.meters, settings.cache_bytes)
         self.catalog = Catalog(self.database, self.cache)
         self.traffic = Traffic(self.database)

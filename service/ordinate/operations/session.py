@@ -4,13 +4,20 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 from anyio.to_thread import run_sync
 
 from ordinate.operations.access import Caller
 from ordinate.operations.services import Services
-from ordinate.registry import blobs
+from ordinate.registry import blobs, datasets
 from ordinate.registry.database import Arguments, Query, Result
+
+if TYPE_CHECKING:
+    from ordinate.tables.table import Table
+
+# Work on a stored table takes about the memory that it takes on a file with cells of this size.
+_BYTES_PER_CELL = 4
 
 
 @dataclass(slots=True)
@@ -51,6 +58,14 @@ class Session:
                 return query(connection, blob_id)
 
         return await self._run(run)
+
+    async def make_room(self, size: int) -> None:
+        """Wait for memory to work on so many bytes. Only a request holds any, until it ends."""
+
+    async def stored_table(self, dataset_id: str) -> "Table":
+        """Within the memory budget. It does not check that the caller may see the dataset."""
+        await self.make_room(_BYTES_PER_CELL * await self.read(datasets.cell_count, dataset_id))
+        return await self.read(datasets.table, dataset_id)
 
     async def disconnected(self) -> None:
         """Returns when the caller has hung up, which one without a connection never does."""

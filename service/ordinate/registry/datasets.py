@@ -130,6 +130,13 @@ def parts(connection: sa.Connection, dataset_id: str) -> list[Part]:
     return [Part(row.id, row.parent_id, row.blob_id) for row in rows]
 
 
+def cell_count(connection: sa.Connection, dataset_id: str) -> int:
+    profile = connection.scalar(sa.select(datasets.c.profile).where(datasets.c.id == dataset_id))
+    if profile is None:
+        raise DatasetNotFound(dataset_id)
+    return int(profile["row_count"]) * len(profile["columns"])
+
+
 def table(connection: sa.Connection, dataset_id: str) -> "Table":
     # It loads polars, which a server should not need in order to start.
     from ordinate.tables.appending import load_parts

@@ -86,12 +86,8 @@ class RowReader:
     def _matrix(self, rows: list[Any], pick: Picker | None, separator: str | None) -> Floats:
         width = self._width
         cells: list[Any] = reduce(iadd, map(pick, rows) if pick else rows, [])
-        if len(rows) * len(self._times) > _MOST_TEXT_CELLS:
-            raise Unsettled
-        for position, reader in self._times:
-            cells[position::width] = map(reader.time, cells[position::width])
-        for position, codes in self._categories:
-            cells[position::width] = map(codes.__getitem__, cells[position::width])
+        if not self.takes_numbers:
+            self._replace_times_and_levels(cells)
         try:
             numbers = plain_numbers(cells)
         except TypeError:
@@ -100,13 +96,27 @@ class RowReader:
             readers = self._readers(separator) * len(rows)
             numbers = np.fromiter(map(CellReader.number, readers, cells), np.float64, len(cells))
         source = numbers.reshape(-1, width)
+        if self._placeholders or self._shares:
+            self._check_numbers(source)
+        return source
+
+    def _replace_times_and_levels(self, cells: list[Any]) -> None:
+        width = self._width
+        if len(cells) * len(self._times) > _MOST_TEXT_CELLS * width:
+            raise Unsettled
+        for position, reader in self._times:
+            cells[position::width] = map(reader.time, cells[position::width])
+        for position, codes in self._categories:
+            cells[position::width] = map(codes.__getitem__, cells[position::width])
+
+    def _check_numbers(self, source: Floats) -> None:
+        """Placeholders become blanks. A share above 1 may be a percentage, which is not ours to decide."""
         for position, placeholders in self._placeholders:
             for placeholder in placeholders:
                 source[source[:, position] == placeholder, position] = np.nan
         for position in self._shares:
             if any(abs(value) > 1 for value in source[:, position].tolist()):
                 raise Unsettled
-        return source
 
     def _mark(self, separator: str | None) -> str:
         return "," if self._has_commas and separator != "," else "."

@@ -7,12 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ordinate.tables.read import Batch, read_batch, read_table
+    from ordinate.tables.read import Batch, read_batch, read_packed, read_table
     from ordinate.tables.readers.detect import first_lines
     from ordinate.tables.write import kept_as_json, write_arrow, write_csv
 else:
     _MODULES = {
-        **dict.fromkeys(["Batch", "read_batch", "read_table"], "read"),
+        **dict.fromkeys(["Batch", "read_batch", "read_packed", "read_table"], "read"),
         **dict.fromkeys(["kept_as_json", "write_arrow", "write_csv"], "write"),
         "first_lines": "readers.detect",
     }
@@ -23,4 +23,13 @@ else:
         return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 
-__all__ = ["Batch", "first_lines", "kept_as_json", "read_batch", "read_table", "write_arrow", "write_csv"]
+__all__ = [
+    "Batch",
+    "first_lines",
+    "kept_as_json",
+    "read_batch",
+    "read_packed",
+    "read_table",
+    "write_arrow",
+    "write_csv",
+]

@@ -30,7 +30,7 @@ def split_table(document: Any, limits: Limits) -> tuple[ParsedJson | None, dict[
         return ParsedJson(None, document), {}
     if type(document) is not dict:
         raise Unreadable("The JSON must be an object or a list.", code="invalid_json")
-    if "rows" in document and not _is_column_named("rows", document):
+    if "rows" in document and (len(document) == 1 or not _is_column_named("rows", document)):
         fields = dict(document)
         return from_rows(fields.pop("columns", None), fields.pop("rows")), fields
     if type(document.get("data")) is list and not _is_column_named("data", document):

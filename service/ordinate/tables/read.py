@@ -14,6 +14,7 @@ from ordinate.tables.errors import Unreadable
 from ordinate.tables.grid import Cells, Dialect, Grid, Wanted
 from ordinate.tables.layout.subtotals import without_totals
 from ordinate.tables.matching import match_columns
+from ordinate.tables.packed import PackedTable
 from ordinate.tables.reader_pool import isolated
 from ordinate.tables.readers.detect import open_grid
 from ordinate.tables.source import Source
@@ -55,6 +56,19 @@ def read_table(
     with grid.naming_lines():
         table = infer_table(grid, options, lambda key: key not in ignored and (used is None or key in used))
     return replace(table, lines=grid.lines)
+
+
+@isolated
+def read_packed(
+    source: Source,
+    options: ReadOptions,
+    limits: Limits,
+    *,
+    only: Sequence[str] | None = None,
+    ignore: Sequence[str] = (),
+) -> PackedTable:
+    """As `read_table`, ready to store. Only this smaller form leaves the reader process."""
+    return read_table(source, options, limits, only=only, ignore=ignore).pack()
 
 
 @isolated

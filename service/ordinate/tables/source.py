@@ -21,7 +21,7 @@ _SIGNATURES: dict[BinaryFormat, re.Pattern[bytes]] = {
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*("|\}|$)|\[\s*([\[\]{]|$))')
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class ParsedJson:
     """JSON that is already parsed: objects in `rows`, or `columns` and lists in `rows`."""
 

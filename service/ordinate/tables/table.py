@@ -15,6 +15,7 @@ from ordinate.schemas.common import Note
 from ordinate.schemas.tables import ColumnProfile, LevelCount
 from ordinate.tables.columns import Column, find_column
 from ordinate.tables.lines import as_runs, from_runs, place_of
+from ordinate.tables.packed import PackedTable
 
 PROFILED_LEVELS = 20
 MICROSECONDS = 1e6
@@ -87,9 +88,12 @@ class Table:
         """What each column holds."""
         return [_profile(column, series) for column, series in zip(self.columns, self.frame, strict=True)]
 
+    def pack(self) -> PackedTable:
+        return PackedTable(self.dump(), self.row_count, self.profile(), self.notes)
+
     def dump(self) -> bytes:
         """The stored form: a JSON header, then one array per column. Equal tables give equal bytes."""
-        packed = [self._pack(column) for column in self.columns]
+        packed = [self._pack_column(column) for column in self.columns]
         header = _Header(
             row_count=self.row_count,
             columns=self.columns,
@@ -119,7 +123,7 @@ class Table:
         found = self.frame.get_column(name, default=None)
         return self.frame.get_column(find_column(name, self.frame.columns)) if found is None else found
 
-    def _pack(self, column: Column) -> tuple[NDArray[Any], list[str]]:
+    def _pack_column(self, column: Column) -> tuple[NDArray[Any], list[str]]:
         if column.type == "category":
             codes, levels = self.codes(column.name)
             return codes.astype(np.min_scalar_type(-len(levels) - 1)), levels

@@ -43,7 +43,6 @@ async def predict_by_path(call: Call) -> RawResponse:
 
     Columns are matched by name, and extra ones are ignored. `Accept` may ask for CSV or Arrow.
     """
-    call.caller.require("predict", call.params["ref"])
     return await _answer(call, PredictRequest)
 
 
@@ -57,15 +56,23 @@ async def predict_by_field(call: Call) -> RawResponse:
 
 
 async def _answer(call: Call, schema: type[PredictRequest]) -> RawResponse:
-    body, query = await parse_body(call), call.scope["query_string"]
+    ref, query = call.params.get("ref"), call.scope["query_string"]
+    call.caller.require("predict", ref)
+    body = await parse_body(call)
     if body.table is None:
         raise NoTable
     request = fields_of(schema, query, body) if body.fields or body.form else shared_fields_of(schema, query)
-    ref = call.params.get("ref") or getattr(request, "model", None)
-    if ref is None:
-        raise InvalidInput("Name a version in `model`, as in /predict?model=sales.", code="no_model")
-    served = await predictions.find(call, ref)
+    served = call.services.cache.by_ref.get(ref) if ref else None
+    if served is None:
+        served = await predictions.find(call, ref or _named_model(request))
     render = renderer_for(call.headers.get(b"accept", b""))
     return await predictions.predict(
         call, served, body.table, request, render, as_table=render is not as_json
     )
+
+
+def _named_model(request: PredictRequest) -> str:
+    ref: str | None = getattr(request, "model", None)
+    if ref is None:
+        raise InvalidInput("Name a version in `model`, as in /predict?model=sales.", code="no_model")
+    return ref

@@ -10,7 +10,7 @@ from ordinate.algorithms.base import InvalidModel
 from ordinate.arrays import Floats, Indices
 from ordinate.formatting import quote
 from ordinate.model.encoding.encodings import GROUP_NAMES, CategoryEncoding, Encoding, NumberEncoding
-from ordinate.model.encoding.steps import CompiledSteps
+from ordinate.model.encoding.steps import run_steps, step_arrays
 from ordinate.model.encoding.transforms import check_domain
 from ordinate.model.features import Feature
 from ordinate.schemas.common import Note
@@ -36,7 +36,7 @@ class Encoder:
         steps = [list(encoding.steps(features[source], source)) for source, encoding in self._parts]
         self._term_counts = [len(part) for part in steps]
         self.terms = [step.term for part in steps for step in part]
-        self._steps = CompiledSteps([step for part in steps for step in part])
+        self._step_arrays = step_arrays([step for part in steps for step in part])
 
     @classmethod
     def union(cls, encoders: Sequence[Self]) -> tuple[Self, list[Indices]]:
@@ -73,7 +73,9 @@ class Encoder:
         """`(rows, terms)`, finite wherever the source is finite or missing and passes `check_domain`."""
         if source.shape[1] != len(self.features):
             raise ValueError("the source matrix needs one column per feature")
-        return self._steps.run(source)
+        X = np.empty((len(source), len(self.terms)))
+        run_steps(source, *self._step_arrays, X)
+        return X
 
     def check_domain(self, source: Floats) -> None:
         """Raises `OutsideDomain` for a value that a transform which the user asked for cannot take."""

@@ -48,24 +48,18 @@ class Step(NamedTuple):
     limits: tuple[float, float] = (-inf, inf)
 
 
-class CompiledSteps:
-    """Steps as the arrays that the kernel reads."""
-
-    def __init__(self, steps: Sequence[Step]) -> None:
-        # A category's steps all share one table.
-        tables = {id(step.table): step.table for step in steps}
-        ends = dict(zip(tables, np.cumsum([len(table) for table in tables.values()]).tolist(), strict=True))
-        plan = [(s.operation, s.term.source, ends[id(s.table)] - len(s.table), len(s.table)) for s in steps]
-        self._plan = np.array(plan, np.uint32).reshape(-1, 4)
-        self._constants = np.array([(s.if_missing, s.first, s.second, *s.limits) for s in steps]).reshape(
-            -1, 5
-        )
-        self._tables = np.concatenate([np.empty(0), *tables.values()])
-
-    def run(self, source: Floats) -> Floats:
-        X = np.empty((len(source), len(self._plan)))
-        _encode(source, self._plan, self._constants, self._tables, X)
-        return X
+def step_arrays(steps: Sequence[Step]) -> tuple[NDArray[np.uint32], Floats, Floats]:
+    """The `plan`, `constants` and `tables` that `run_steps` reads."""
+    # A category's steps all share one table.
+    tables = {id(step.table): step.table for step in steps}
+    ends = dict(zip(tables, np.cumsum([len(table) for table in tables.values()]).tolist(), strict=True))
+    plan = [(s.operation, s.term.source, ends[id(s.table)] - len(s.table), len(s.table)) for s in steps]
+    constants = [(s.if_missing, s.first, s.second, *s.limits) for s in steps]
+    return (
+        np.array(plan, np.uint32).reshape(-1, 4),
+        np.array(constants).reshape(-1, 5),
+        np.concatenate([np.empty(0), *tables.values()]),
+    )
 
 
 @helper()
@@ -98,7 +92,7 @@ def _look_up(value: float, table: Floats, otherwise: float) -> float:
 
 
 @kernel("void(f8[:, ::1], u4[:, ::1], f8[:, ::1], f8[::1], f8[:, ::1])")
-def _encode(source: Floats, plan: NDArray[np.uint32], constants: Floats, tables: Floats, X: Floats) -> None:
+def run_steps(source: Floats, plan: NDArray[np.uint32], constants: Floats, tables: Floats, X: Floats) -> None:
     """A row of `plan` is an operation, a source column, and the start and length of a table."""
     for row in range(source.shape[0]):
         for term in range(plan.shape[0]):

@@ -1,6 +1,8 @@
 """CSV and its kin."""
 
 import re
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,12 +17,13 @@ from ordinate.tables.layout.rows import Body, empty_rows, table_rows
 from ordinate.tables.layout.typed_rows import Record
 from ordinate.tables.readers.encoding import DecodedText
 from ordinate.tables.readers.plain_numbers import plain_numbers
-from ordinate.tables.readers.records import RecordSplitter, TextBlock, line_start, split_block
+from ordinate.tables.readers.records import RecordSplitter, TextBlock, block_starts, line_start, split_block
 from ordinate.tables.readers.separators import read_head
 from ordinate.tables.types.blanks import is_missing
 from ordinate.tables.types.number_forms import possible_marks
 
 _SAMPLED_CELLS = 300
+_MOST_THREADS = 4
 _ESCAPED_QUOTE = re.compile(rb'\\"[^,;|\t\r\n"]')
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 
@@ -72,20 +75,19 @@ def _standard(data: bytes) -> bytes:
 def _read_body(
     data: bytes, start: int, splitter: RecordSplitter, layout: Layout, mark: str | None, wanted: Wanted
 ) -> Body:
-    width, line, row_count = len(layout.names), layout.first_line, 0
+    width, row_count = len(layout.names), 0
     split = partial(split_block, data, splitter=splitter, width=width, limits=wanted.limits)
     plain = [at for at, name in enumerate(number_repeats(layout.names)) if not wanted.stays_text(name)]
+
+    def read_part(start: int, line: int) -> _Part:
+        return _as_part(start, split(start, line), plain, mark)
+
     parts, surplus = list[_Part](), dict[int, list[str]]()
-    while start < len(data):
-        block = split(start, line)
-        numbers = plain_numbers(block.text, plain, mark)
-        is_dense = not all(values.has_nulls() for values in numbers.values())
-        empty = np.zeros(block.text.height, bool) if is_dense else empty_rows(block.text)
-        empty[list(block.surplus)] = False
-        columns = [numbers.get(at, text) for at, text in enumerate(block.text)]
-        parts.append(_Part(start, replace(block, text=pl.DataFrame()), columns, empty))
-        surplus |= {row_count + row: cells for row, cells in block.surplus.items()}
-        plain, start, line, row_count = list(numbers), block.end, block.next_line, row_count + len(empty)
+    for part in _in_order(read_part, data, start, layout.first_line):
+        parts.append(part)
+        surplus |= {row_count + row: cells for row, cells in part.block.surplus.items()}
+        plain = [at for at in plain if part.columns[at].dtype != pl.String]
+        row_count += len(part.empty)
         check_shape(row_count, width, wanted.limits)
     others = set(range(width)).difference(plain)
     for part in parts:
@@ -99,6 +101,33 @@ def _read_body(
     empty = np.concatenate([np.empty(0, bool), *(part.empty for part in parts)])
     cells = [_cells(name, [part.columns[at] for part in parts]) for at, name in enumerate(layout.names)]
     return Body(Grid(cells, row_count, Dialect("text"), lines=lines), counts, empty, surplus)
+
+
+def _in_order(read: Callable[[int, int], _Part], data: bytes, start: int, line: int) -> Iterator[_Part]:
+    """Every block from byte `start` on, a few at a time in threads.
+
+    Each is taken to start on a new line. If a cell of several lines proves that wrong, it is read again.
+    """
+    thread_count = min(pl.thread_pool_size(), _MOST_THREADS)
+    with ThreadPoolExecutor(thread_count) as pool:
+        while start < len(data):
+            starts, lines = block_starts(data, start, line, 2 * thread_count)
+            parts = (pool.map if len(starts) > 1 else map)(read, starts, lines)
+            for expected in starts:
+                if expected != start:
+                    break
+                part = next(parts)
+                yield part
+                start, line = part.block.end, part.block.next_line
+
+
+def _as_part(start: int, block: TextBlock, plain: list[int], mark: str | None) -> _Part:
+    numbers = plain_numbers(block.text, plain, mark)
+    is_dense = not all(values.has_nulls() for values in numbers.values())
+    empty = np.zeros(block.text.height, bool) if is_dense else empty_rows(block.text)
+    empty[list(block.surplus)] = False
+    columns = [numbers.get(at, text) for at, text in enumerate(block.text)]
+    return _Part(start, replace(block, text=pl.DataFrame()), columns, empty)
 
 
 def _cells(name: str, pieces: list[pl.Series]) -> Cells:

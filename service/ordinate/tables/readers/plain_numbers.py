@@ -6,6 +6,7 @@ They are converted a block at a time and their text is let go. Any other is left
 import numpy as np
 import polars as pl
 
+from ordinate.arrays import Mask
 from ordinate.tables.types.blanks import is_missing, without_missing
 
 _SAMPLED_ROWS = 3
@@ -34,11 +35,8 @@ def plain_numbers(text: pl.DataFrame, columns: list[int], mark: str | None) -> d
     values = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
     # Most cells are settled by now. Only a few could be padded, missing, codes or grouped.
     doubted = ~(np.abs(values) < _LONGEST_WHOLE)
-    lengths = cells.str.len_bytes()
-    codes = cells.str.starts_with("0") & (lengths > 1)
-    if (lengths >= len("10E10")).any():
-        codes |= cells.str.contains("E", literal=True)
-    doubted |= codes.fill_null(False).to_numpy() & (values == np.floor(values))
+    whole = values == np.floor(values)
+    doubted[whole] |= _may_be_codes(cells.filter(whole))
     if not mark:
         doubted |= cells.str.contains(_THOUSANDS_OR_DECIMALS).fill_null(False).to_numpy()
     if doubted.any():
@@ -50,6 +48,15 @@ def plain_numbers(text: pl.DataFrame, columns: list[int], mark: str | None) -> d
     height = text.height
     series, is_plain = pl.Series(values, nan_to_null=True), ~np.asarray(odd.reshape(-1, height).any(axis=1))
     return {at: series.slice(place * height, height) for place, at in enumerate(columns) if is_plain[place]}
+
+
+def _may_be_codes(cells: pl.Series) -> Mask:
+    """A quick look at whole numbers, which passes all that `_CODE` matches."""
+    lengths = cells.str.len_bytes()
+    codes = cells.str.starts_with("0") & (lengths > 1)
+    if (lengths >= len("10E10")).any():
+        codes |= cells.str.contains("E", literal=True)
+    return codes.to_numpy()
 
 
 def _may_be_plain(cell: str) -> bool:

@@ -126,12 +126,25 @@ def split_at_spans(line: str, spans: tuple[Span, ...]) -> list[str]:
     return [" ".join(words) for words in (cells if cells[-1] else cells[:-1])] if any(cells) else []
 
 
+def block_starts(data: bytes, start: int, line: int, count: int) -> tuple[list[int], list[int]]:
+    """The first bytes and lines of up to `count` blocks, if no cell spans the end of one."""
+    starts, lines = [start], [line]
+    while len(starts) < count and (end := _block_end(data, starts[-1])) < len(data):
+        lines.append(lines[-1] + _count(memoryview(data)[starts[-1] : end], "\n"))
+        starts.append(end)
+    return starts, lines
+
+
+def _block_end(data: bytes, start: int) -> int:
+    return data.find(b"\n", start + BLOCK_BYTES) + 1 or len(data)
+
+
 def split_block(
     data: bytes, start: int, line: int, splitter: RecordSplitter, width: int, limits: Limits
 ) -> TextBlock:
     """About `BLOCK_BYTES` of records as `width` columns, from byte `start`, where `line` starts."""
     schema = {str(at): pl.String for at in range(width)}
-    end = data.find(b"\n", start + BLOCK_BYTES) + 1 or len(data)
+    end = _block_end(data, start)
     is_short = end - start < BLOCK_BYTES + LONGEST_LINE
     text = _split_regular(data[start:end], splitter, schema) if is_short and not splitter.spans else None
     if text is not None:
@@ -185,7 +198,7 @@ def _split_regular(block: bytes, splitter: RecordSplitter, schema: dict[str, Any
     return frame if (frame.height, separators) == (line_count, line_count * (frame.width - 1)) else None
 
 
-def _count(block: bytes, character: str) -> int:
+def _count(block: bytes | memoryview, character: str) -> int:
     """As `bytes.count`, several times faster."""
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
 

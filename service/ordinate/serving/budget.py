@@ -1,12 +1,14 @@
-"""The memory that large request bodies may take together, in one serving process."""
+"""The memory that work on large bodies and stored tables may take together, in one serving process."""
 
 import asyncio
 
 from ordinate.errors import Busy
-from ordinate.settings import Settings
+from ordinate.settings import MIB, Settings
 
 # Reading a table and storing it takes up to this many times its size.
 _EXPANSION = 8
+# Up to this size a body or a table is outside the budget, and never waits.
+SMALL_BYTES = MIB // 4
 
 
 class MemoryBudget:
@@ -19,7 +21,7 @@ class MemoryBudget:
     def __init__(self, settings: Settings) -> None:
         self._free_for_buffers = settings.work_memory_bytes // 8
         self._free_for_work = settings.work_memory_bytes - self._free_for_buffers
-        # However large one body is, it leaves room for ordinary batches.
+        # However large one request is, it leaves room for ordinary batches.
         self._largest_share = self._free_for_work * 3 // 4
         self._wait_seconds = settings.busy_seconds
         self._freed = asyncio.Event()
@@ -34,9 +36,12 @@ class MemoryBudget:
     def release_buffer(self, size: int) -> None:
         self._free_for_buffers += size
 
-    async def admit(self, body_size: int) -> int:
-        """Wait for room to work on a body. Gives the bytes taken, which go back by `release`."""
-        share = min(body_size * _EXPANSION, self._largest_share)
+    async def admit(self, size: int, held: int = 0) -> int:
+        """Wait for room to work on so many bytes, for a request that has `held` some already.
+
+        Gives the bytes taken, which go back by `release`.
+        """
+        share = min(size * _EXPANSION, self._largest_share - held)
         try:
             async with asyncio.timeout(self._wait_seconds):
                 while share > self._free_for_work:
