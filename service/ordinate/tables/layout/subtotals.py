@@ -92,6 +92,8 @@ def _unlabelled_sums(grid: Grid, label: pl.Series) -> Mask | None:
 def _fits(grid: Grid, marked: Mask) -> Iterator[_Fit]:
     """For each column of numbers, with the sums below their groups and then above them."""
     rows = np.flatnonzero(marked)
+    if not len(rows):
+        return
     for cells in grid.columns[-_SUMMED_COLUMNS:]:
         cell = cells.cell(int(rows[0])) or ""
         if cell and (holds_numbers(cells) or possible_marks(cell)):

@@ -14,10 +14,11 @@ from ordinate.tables.types.convert import holds_numbers, untyped_text
 from ordinate.tables.types.number_forms import possible_marks
 from ordinate.tables.types.numbers import scan_numbers
 
-TOTAL = re.compile(r"(?i)\b(?:(?:sub)?totals?|totaux|totale|totaal|sums?|somme|summe|gesamt\w*|ensemble)\b|Σ")
+# Whole words only: `Mining` and `County` label rows of data.
+TOTAL = re.compile(r"(?i)\b(?:(?:sub)?totals?|totaux|totale|totaal|sums?|somme|summe|gesamt\w*|ensemble|Σ)\b")
 SUMMARY = re.compile(
-    r"(?i)^(?:(?:average|avg|mean|moyenne|m[eé]diane?|min|max|count|nombre|st\.? ?dev|std)\w{0,4}"
-    r"|sd|variance)\b"
+    r"(?i)^(?:average|avg|mean|moyenne|m[eé]diane?|(?:min|max)(?:imum|ima)?|count|nombre"
+    r"|st\.? ?devp?|std(?:dev|err)?|sd|variance)s?\b"
 )
 MOST_SUMMARIES = 8
 _STATISTICS: dict[str, Callable[[Floats], Any]] = {
