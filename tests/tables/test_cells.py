@@ -233,7 +233,9 @@ def test_the_types_and_missing_options():
 
 
 @pytest.mark.parametrize("unused", [{"only": ["n"]}, {"ignore": ["X"]}])
-@pytest.mark.parametrize("written", [[*MANY, "12O"], ["03/04/2024"], ["1,250"]])
+@pytest.mark.parametrize(
+    "written", [[*MANY, "12O"], ["03/04/2024"], ["1,250"], ["1.2 mil", "1.5 mil", "850000"]]
+)
 def test_a_column_that_is_not_used_cannot_cause_a_refusal(written, unused):
     table = read_table(column_of(*written).encode(), ReadOptions(), LIMITS, **unused)
     assert table.frame["x"].to_list() == written

@@ -36,7 +36,12 @@ def infer_table(grid: Grid, options: ReadOptions, is_used: Callable[[str], bool]
     for cells in grid.columns:
         reading = replace(given, repeated=True) if cells.repeated else given
         kind = types.get(cells.name)
-        inferred.append(declare(cells, kind, reading) if kind else infer(cells, reading))
+        try:
+            inferred.append(declare(cells, kind, reading) if kind else infer(cells, reading))
+        except AmbiguousValue:
+            if is_used(match_key(cells.name)):
+                raise
+            inferred.append(declare(cells, "category", reading))
     conventions = Conventions.observe(grid, options, (each.scan for each in inferred))
     converted, notes = [], list(grid.notes)
     for cells, each in zip(grid.columns, inferred, strict=True):
