@@ -112,6 +112,12 @@ def test_a_file_reads_as_its_clean_twin(text):
         ("name,n\nAnn,5\nBo,7\nMax,7\n", {"name": ["Ann", "Bo", "Max"], "n": [5, 7, 7]}),
         ("kind,n\na,1\nb,2\nc,3\n", {"kind": ["a", "b", "c"], "n": [1, 2, 3]}),
         ("x,y\n1,2\n2,4\nTotal,6\n", {"x": [1, 2], "y": [2, 4]}),
+        ("place,n\na,1\nb,2\nΜεσσηνία,3\n", {"place": ["a", "b", "Μεσσηνία"], "n": [1, 2, 3]}),
+        ("k,n\na,1\nSomme\u0301,2\nc,7\n", {"k": ["a", "Sommé", "c"], "n": [1, 2, 7]}),
+        ("name,town\nAnn,Pau\nBo Chan,\n", {"name": ["Ann", "Bo Chan"], "town": ["Pau", None]}),
+        ("name,town\nAnn,Pau\nSource: a census,\n", {"name": ["Ann"], "town": ["Pau"]}),
+        ("count spray\n10 A\n7 A\n11 B\n", {"count": [10, 7, 11], "spray": ["A", "A", "B"]}),
+        ("net weight\n10 kg\n7 kg\n11 kg\n", {"net weight": [10, 7, 11]}),
         ("a,b\n,\n?,?\n1,2\n3,4\n", {"a": [None, 1, 3], "b": [None, 2, 4]}),
     ],
 )
@@ -133,6 +139,11 @@ def test_layouts(text, expected):
 def test_subtotals_are_left_out(text):
     assert cells(text) == {"shop": list("NNSS"), "n": [1, 2, 4, 8], "sales": [10, 25, 70, 15]}
     assert "subtotal_rows" in [note.code for note in read(text).notes]
+
+
+def test_a_group_whose_name_starts_like_a_statistic_is_kept():
+    text = GROUPS.replace("S", "Mining") + "W,1,2\nW,2,3\nW Total,3,5\n"
+    assert cells(text)["shop"] == ["N", "N", "Mining", "Mining", "W", "W"]
 
 
 def test_a_firm_named_total_is_no_subtotal():
@@ -168,6 +179,8 @@ def test_what_is_left_out_is_noted(twin, code):
         (HEADER + "50,200\n60,300\n", "has 2 fields"),
         (TEXT + "Metz,4", "Line 5, 'Metz 4', has 2"),
         ("area,price\n50,5,200\n", "has 3 fields"),
+        ("y sales\n1.5 90\n2.5 10 million\n3.5 80\n4 70\n", "Line 3, '2.5 10 million', has 3 fields"),
+        ("n amps y\n1 9 1.5\n2 10 A 2.5\n3 12 3\n4 13 4\n", "Line 3, '2 10 A 2.5', has 4 fields"),
         ('n,note\n1,"open\n2,b\n3,c\n', "quote is not closed"),
         (HEADER + ROWS * 4 + TEXT, "second table"),
         (HEADER + ROWS * 40 + TEXT, "second table"),

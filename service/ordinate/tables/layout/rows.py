@@ -16,6 +16,7 @@ from ordinate.tables.layout.header_lines import is_rule
 from ordinate.tables.layout.side_columns import without_side_columns
 from ordinate.tables.layout.totals import TOTAL
 from ordinate.tables.layout.typed_rows import JUDGED_COLUMNS, WORD, Block, Record, is_value, kind_of
+from ordinate.tables.types.number_forms import multiplies
 
 _MOST_FOOTNOTES = 500
 _MOST_GAPS = 200
@@ -161,6 +162,8 @@ def _is_footnote(block: Block, record: Record, after_gap: bool, is_ragged: bool,
     is_apart = after_gap or is_ragged
     if is_rule(record):
         return len(first) > 3 or "--" in first
+    if not (block.typed or is_apart or _CREDIT.match(first)):
+        return False  # In a table of text, any other line may be a row.
     if kind_of(first) != WORD and len(words) < 2:
         return False
     is_prose = " " in first or not (first[:1].isalnum() and first[-1:].isalnum())
@@ -193,10 +196,10 @@ def _refuse_ragged_rows(body: Body, layout: Layout, kept: Mask, wanted: Wanted) 
     Elsewhere, a field too few or too many would shift the rest.
     """
     width, last = len(body.grid.columns), body.grid.columns[-1]
-    ends_with_value = width - 1 in layout.block.typed
+    ends_with_value, is_spaced = width - 1 in layout.block.typed, body.grid.dialect.separator == " "
     ragged = np.zeros(len(kept), bool)
     for row, cells in body.surplus.items():
-        if kept[row] and (not ends_with_value or any(map(is_value, cells)) or _holds_word(last.cell(row))):
+        if kept[row] and not (ends_with_value and _is_remark(cells, last.cell(row), is_spaced)):
             ragged[row] = True
             break
     short = kept & ~body.empty & (body.field_counts < width)
@@ -212,8 +215,11 @@ def _refuse_ragged_rows(body: Body, layout: Layout, kept: Mask, wanted: Wanted) 
         raise RaggedRow(body.record(row), int(kept[:row].sum()), int(body.field_counts[row]), width)
 
 
-def _holds_word(cell: str | None) -> bool:
-    return cell is not None and cell[0].isalpha() and kind_of(cell) == WORD
+def _is_remark(surplus: list[str], last_cell: str | None, is_spaced: bool) -> bool:
+    """Whether the fields past the last column can go, without the loss of a value or of a part of one."""
+    if any(map(is_value, surplus)) or (is_spaced and multiplies(surplus[0])):
+        return False
+    return not (last_cell and last_cell[0].isalpha() and kind_of(last_cell) == WORD)
 
 
 def _is_optional(cells: Cells, named: bool, wanted: Wanted) -> bool:

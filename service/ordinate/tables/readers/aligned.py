@@ -7,6 +7,7 @@ from ordinate.tables.layout.typed_rows import Block, Record, is_value
 from ordinate.tables.readers.records import WORDS, RecordSplitter, Span, split_at_spans
 
 _SENTENCE = re.compile(r"(?:\S+ ){3,}\S+[.:]")
+_PADDING = re.compile("^ |  ")
 _COMMENT_MARK = re.compile(r"^\s*[#%]+(?=\s)")
 
 
@@ -21,7 +22,14 @@ def align(
     # The first of the run may be a header of numbers.
     spans = _spans([texts[row.line] for row in (rows[1:] if len(rows) > 3 else rows)])
     widths = {len(row.cells) for row in rows}
-    if len(widths) > 1 and len(spans) >= min(widths) and _keeps_values_apart(rows, texts, spans):
+    # Without padding, words line up only by chance.
+    is_padded = any(_PADDING.search(texts[row.line]) for row in rows)
+    if (
+        is_padded
+        and len(widths) > 1
+        and len(spans) >= min(widths)
+        and _keeps_values_apart(rows, texts, spans)
+    ):
         splitter, width = replace(splitter, spans=spans), len(spans)
     else:
         width = block.width

@@ -10,6 +10,7 @@ from ordinate.tables.grid import Wanted
 from ordinate.tables.layout.typed_rows import HEAD_RECORDS, Block, Record, commonest_width, is_value
 from ordinate.tables.readers.aligned import align
 from ordinate.tables.readers.records import RecordSplitter, line_start, lines_from
+from ordinate.tables.types.number_forms import is_unit, multiplies
 
 _SEPARATORS = "\t;|,"
 _HEAD_CHARACTERS = 1 << 17
@@ -141,12 +142,22 @@ def _merit(head: Head, records: list[Record], wanted: Wanted) -> tuple[bool, flo
     even = sum(len(record.cells) == width for record in records) + 0.75 * has_row_names
     cells = [cell.strip()[:64] for record in (records[1:] or records)[-8:] for cell in record.cells[:30]]
     clean = sum(len(cell) for cell in cells if is_value(cell)) / (sum(map(len, cells)) or 1)
+    if separator is None and _has_word_for_each_name(records):
+        clean = 0
     # Spaces also split prose and "1 299,50", so they must do clearly better than a true separator.
     doubt = {" ": 0.2, None: 0.21}.get(separator, 0.0)
     # So does a comma split 1,5 and 2,4-D, but not the name above them.
     if len(records[0].cells) == 1 < width and not records[0].has_values:
         doubt += 0.25
     return named, even / len(records) + clean - doubt
+
+
+def _has_word_for_each_name(records: list[Record]) -> bool:
+    """Whether lines such as `10 A` under `count spray` are several cells, and not a number with a unit."""
+    header, *rows = (record.cells[0].split() for record in records)
+    if len(header) < 2 or records[0].has_values or any(len(row) != len(header) for row in rows):
+        return False
+    return any(word.isalpha() and not (is_unit(word) or multiplies(word)) for row in rows for word in row[1:])
 
 
 def _is_one_column(records: list[Record]) -> bool:

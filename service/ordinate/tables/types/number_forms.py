@@ -164,6 +164,12 @@ def is_unit(text: str) -> bool:
     return re.fullmatch(f"{_CURRENCY}|%|{_UNIT}", text) is not None
 
 
+def multiplies(suffix: str) -> bool:
+    """Whether a word, such as million or %, changes the number before it."""
+    form = number_form(f"{BARE} {suffix}", _ANY_NOTATION)
+    return bool(form and form.exponent)
+
+
 def presumed_mark(
     written: str, unit: str | None, trained: Reading, separator: str | None, *, has_commas: bool = False
 ) -> str | None:
