@@ -112,7 +112,7 @@ def test_a_file_reads_as_its_clean_twin(text):
         ("name,n\nAnn,5\nBo,7\nMax,7\n", {"name": ["Ann", "Bo", "Max"], "n": [5, 7, 7]}),
         ("kind,n\na,1\nb,2\nc,3\n", {"kind": ["a", "b", "c"], "n": [1, 2, 3]}),
         ("x,y\n1,2\n2,4\nTotal,6\n", {"x": [1, 2], "y": [2, 4]}),
-        ("place,n\na,1\nb,2\nΜεσσηνία,3\n", {"place": ["a", "b", "Μεσσηνία"], "n": [1, 2, 3]}),
+        ("place,n\na,1\nb,2\nΣύμη,3\n", {"place": ["a", "b", "Σύμη"], "n": [1, 2, 3]}),
         ("k,n\na,1\nSomme\u0301,2\nc,7\n", {"k": ["a", "Sommé", "c"], "n": [1, 2, 7]}),
         ("name,town\nAnn,Pau\nBo Chan,\n", {"name": ["Ann", "Bo Chan"], "town": ["Pau", None]}),
         ("name,town\nAnn,Pau\nSource: a census,\n", {"name": ["Ann"], "town": ["Pau"]}),
@@ -130,6 +130,7 @@ def test_layouts(text, expected):
     [
         GROUPS,
         GROUPS + "Grand Total,15,120\nAverage,3.75,30\n",
+        GROUPS.replace("N Total,3,35\n", "N Total,3,35\nMax,,25\n") + "Max,8,70\n",
         GROUPS.replace("N Total", "").replace("S Total", ""),
         GROUPS.replace(",", ";").replace("5\n", "5,00 €\n"),
         "shop,n,sales\nTotal N,3,35\nN,1,10\nN,2,25\nTotal S,12,85\nS,4,70\nS,8,15\n",
@@ -141,9 +142,10 @@ def test_subtotals_are_left_out(text):
     assert "subtotal_rows" in [note.code for note in read(text).notes]
 
 
-def test_a_group_whose_name_starts_like_a_statistic_is_kept():
-    text = GROUPS.replace("S", "Mining") + "W,1,2\nW,2,3\nW Total,3,5\n"
-    assert cells(text)["shop"] == ["N", "N", "Mining", "Mining", "W", "W"]
+@pytest.mark.parametrize("name", ["Mining", "Max"])
+def test_a_group_that_is_named_like_a_statistic_is_kept(name):
+    text = GROUPS.replace("S", name) + "W,1,2\nW,2,3\nW Total,3,5\n"
+    assert cells(text)["shop"] == ["N", "N", name, name, "W", "W"]
 
 
 def test_a_firm_named_total_is_no_subtotal():

@@ -12,6 +12,7 @@ from ordinate.tables.layout.typed_rows import NUMBER, TIME, WORD, Block, Record
 
 LINE_OPTIONS = ("header_line", "first_line", "last_line")
 _MANY_ROWS = 5
+_SETTING_SHAPE = (False, True)  # A word, and then a value.
 _SETTING = re.compile(
     r"(?i)[:=]$|^(?:lat|lon|latitude|longitude|elevation|altitude|version|serial|operator|interval|gain)\b"
 )
@@ -50,7 +51,7 @@ def left_out(code: str, records: Sequence[Record], where: str) -> list[Note]:
 
 
 def refuse_table_above(block: Block, start: int) -> None:
-    """Raise if what stands above record `start` has rows, rather than titles and settings."""
+    """Raise if what stands above record `start` is a table, and not only titles and settings."""
     own, paragraphs = block.records[start], list[list[Record]]()
     for at, record in enumerate(block.records[:start]):
         if record.cells == own.cells and any(each.has_values for each in block.records[at + 1 : start]):
@@ -68,15 +69,19 @@ def _is_table(block: Block, paragraph: list[Record]) -> bool:
     if block.fill > 2 and sum(len(each.filled) > 2 and block.is_sure_row(each) for each in paragraph) > 2:
         return True
     runs = [(shape, list(run)) for shape, run in groupby(paragraph, _shape)]
-    if len(runs) > 1 and not any(runs[0][0]) and len(runs[0][0]) == len(runs[1][0]) and any(runs[1][0]):
-        names, rows = runs[0][1], runs[1][1]
-        if len(names[0].filled) > 2:
-            return len(rows) > 1 or (block.is_row(rows[0]) and len(rows[0].filled) == block.fill)
-        # Settings such as `Operator,Ann` and `Gain,5` also come in pairs, but in no order.
-        if any(_SETTING.search(row.filled[0]) for row in paragraph):
-            return False
-        return len(names) == 1 and len(runs) == 2 and (len(rows) > 1 or all(runs[1][0]))
-    return any(len(run) >= _MANY_ROWS and any(shape) and shape != (False, True) for shape, run in runs)
+    if len(runs) < 2 or not _are_names_and_row(runs[0][0], runs[1][0]):
+        return any(len(run) >= _MANY_ROWS and any(shape) and shape != _SETTING_SHAPE for shape, run in runs)
+    (_, names), (row_shape, rows), *others = runs
+    if len(names[0].filled) > 2:
+        return len(rows) > 1 or (block.is_row(rows[0]) and len(rows[0].filled) == block.fill)
+    # Settings such as `Operator,Ann` and `Gain,5` also come in pairs, but in no order.
+    if others or len(names) > 1 or any(_SETTING.search(row.filled[0]) for row in paragraph):
+        return False
+    return len(rows) > 1 or all(row_shape)
+
+
+def _are_names_and_row(upper: tuple[bool, ...], lower: tuple[bool, ...]) -> bool:
+    return len(upper) == len(lower) and any(lower) and not any(upper)
 
 
 def _shape(record: Record) -> tuple[bool, ...]:

@@ -16,7 +16,7 @@ from ordinate.tables.layout.typed_rows import Block, Record, commonest_width, is
 
 @dataclass(frozen=True)
 class Layout:
-    """The columns' names, and the line at which the rows start. `header` is None if there is none."""
+    """The columns' names, and the line at which the rows start. `named` marks the names from the file."""
 
     block: Block
     header: Record | None
@@ -31,7 +31,7 @@ def find_layout(records: Sequence[Record], wanted: Wanted, *, spaced: bool = Fal
     options = wanted.options
     if not records:
         raise Unreadable("The file is empty.", code="empty_table")
-    first_line = options.first_line or (options.header_line or -1) + 1
+    first_line = options.first_line or (options.header_line or 0) + 1
     block = Block(records, first_line, [text for text in options.missing or () if isinstance(text, str)])
     top = block.top()
     header = _find_header(block, top, wanted, spaced)
@@ -69,6 +69,7 @@ def _first_full(block: Block, start: int) -> int:
 
 
 def _is_remark(block: Block, at: int) -> bool:
+    """Whether a record is a comment, and not a header that starts with a name such as `# rooms`."""
     record = block.records[at]
     return record.is_comment and not (len(record.cells) == len(record.filled) == block.width > 1)
 
@@ -90,24 +91,27 @@ def _by_types(block: Block, top: int, spaced: bool) -> int | None:
     lines = _nearest_paragraph(block, top)
     counts = {at: _count_names(block, block.records[at]) for at in lines}
     first = next((at for at in range(top, block.run.stop) if _starts_rows(block, at)), None)
-    is_complete = any(
-        count + (not block.records[at].cells[0].strip()) >= block.fill for at, count in counts.items()
-    )
-    if first is not None and not is_complete:
+
+    def named_columns(at: int) -> int:
+        """A first column of row labels often has no name, and needs none."""
+        return counts[at] if block.records[at].has_first_cell else counts[at] + 1
+
+    # Where no line names every column, the names may be in what looks like the first row.
+    if first is not None and all(named_columns(at) < block.fill for at in counts):
         record = block.records[first]
         if block.fit(record).words or numbers_are_names(block, record, block.rows_after(first)):
             counts[first] = len(set(record.filled))
+    if spaced:
+        counts = {at: min(count, block.fill) for at, count in counts.items()}
     # Among prose or settings such as `Operator,Ann`, a line has the right number of words by chance.
     by_chance = spaced or block.width == len(block.typed) == 2
-    last = max((at for at in range(top) if not _is_label(block, at)), default=None)
+    last = max((at for at in range(top) if not _is_rule_or_units(block, at)), default=None)
 
     def rank(at: int) -> tuple[int, ...]:
         record = block.records[at]
-        fits = not any(map(str.strip, record.cells[block.width :]))
+        fits = not record.has_cells_after(block.width)
         is_last = at == last and (by_chance or record.is_comment)
-        count = min(counts[at], block.fill) if spaced else counts[at]
-        enough = min(count + (not record.cells[0].strip()), block.width)
-        return enough, fits, count, not record.is_comment, is_last, -at
+        return min(named_columns(at), block.width), fits, counts[at], not record.is_comment, is_last, -at
 
     return max(counts, key=rank, default=None)
 
@@ -121,7 +125,7 @@ def _count_names(block: Block, record: Record) -> int:
     return len(set(record.filled) - {cell for cell in block.fit(record).values if cell[-1].isdigit()})
 
 
-def _is_label(block: Block, at: int) -> bool:
+def _is_rule_or_units(block: Block, at: int) -> bool:
     """Whether a record is a rule, a bare comment mark, or the units of the line above it."""
     record = block.records[at]
     if is_rule(record) or record.filled == ["#"]:
@@ -130,30 +134,35 @@ def _is_label(block: Block, at: int) -> bool:
 
 
 def _nearest_paragraph(block: Block, top: int) -> list[int]:
-    """The lines in it that could be names. A line of one cell counts only if there is no other."""
+    """The lines that could be names, up to the first paragraph that has a line about as full as a row.
+
+    A line of one cell counts only if there is no other.
+    """
     lines: list[int] = []
     lone: list[int] = []
     for at in reversed(range(top)):
         record = block.records[at]
-        if block.is_row(record) and record.cells[0].strip() and (lines or lone):
+        if block.is_row(record) and record.has_first_cell and (lines or lone):
             break
-        is_wordy = block.is_full(record) and block.fit(record).words
-        if is_wordy and not _is_label(block, at) and not (_is_remark(block, at) and len(record.filled) < 3):
-            is_lone = len(record.filled) == 1 and record.cells[0].strip() and block.width > 1
+        if _could_be_names(block, at):
+            is_lone = len(record.filled) == 1 and record.has_first_cell and block.width > 1
             (lone if is_lone else lines).append(at)
-        if block.opens_paragraph(at) and (_leaves_one_at_most(block, lines) or (lone and block.width == 1)):
+        if block.opens_paragraph(at) and any(len(block.records[n].filled) >= block.fill - 1 for n in lines):
             break
     return lines or lone[:1]
 
 
-def _leaves_one_at_most(block: Block, lines: list[int]) -> bool:
-    """Whether one of the lines has a cell for all of the columns, or all but one."""
-    return any(len(block.records[at].filled) >= block.fill - 1 for at in lines)
+def _could_be_names(block: Block, at: int) -> bool:
+    record = block.records[at]
+    if _is_rule_or_units(block, at) or (_is_remark(block, at) and len(record.filled) < 3):
+        return False
+    return block.is_full(record) and bool(block.fit(record).words)
 
 
 def _without_header(block: Block, top: int, wanted: Wanted) -> Layout:
     options = wanted.options
-    every_line = options.header is False and (wanted.predicting or not _has_titles(block, top))
+    has_titles = not all(map(block.is_full, block.records[: top + 1]))
+    every_line = options.header is False and (wanted.predicting or not has_titles)
     start = 0 if every_line else _first_full(block, top)
     first_line = options.first_line or block.records[start].line
     if not options.first_line:
@@ -163,10 +172,6 @@ def _without_header(block: Block, top: int, wanted: Wanted) -> Layout:
     notes = [*left_out("title_rows", above, "above the table"), Note(code="no_header", message=message)]
     names = [f"column_{at + 1}" for at in range(block.width)]
     return Layout(block, None, names, [False] * block.width, first_line, notes)
-
-
-def _has_titles(block: Block, top: int) -> bool:
-    return not all(map(block.is_full, block.records[: top + 1]))
 
 
 def _with_header(block: Block, at: int, top: int, wanted: Wanted, spaced: bool) -> Layout:
@@ -198,7 +203,7 @@ def _has_row_names(rows: Sequence[Record], named: int) -> bool:
     if commonest_width(rows) != named + 1:
         return False
     firsts = [row.cells[0].strip() for row in rows]
-    if not any("".join(row.cells[named:]).strip() for row in rows) or len(set(firsts)) < len(firsts):
+    if not any(row.has_cells_after(named) for row in rows) or len(set(firsts)) < len(firsts):
         return False
     # In one or two rows, a number split at its decimal comma is as likely a cause.
     return len(rows) > 2 or not is_value(firsts[0]) or firsts[0] in ("0", "1")

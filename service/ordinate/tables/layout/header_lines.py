@@ -3,10 +3,9 @@
 import re
 from itertools import pairwise
 
-from ordinate.tables.layout.typed_rows import Block, Record
+from ordinate.tables.layout.typed_rows import FIRST_YEAR, LAST_YEAR, Block, Record
 from ordinate.tables.types.number_forms import is_unit
 
-_YEARS = range(1800, 2200)
 _DASHES = re.compile(r"[-–—_=+:| ]+")  # noqa: RUF001
 _UNIT = re.compile(
     r"\(.*\)|\[.*\]|(in|en) .+|units?|unités?|-|[^\W\d_]{1,5}[23]?/[^\W\d_]{1,5}\^?[23]?|.*[°²³^].*"
@@ -23,35 +22,31 @@ _FAR = 5
 
 
 def is_rule(record: Record) -> bool:
-    """Whether a record has only dashes, as a rule has, or the units of columns that have none."""
+    """Whether a record has only dashes: a ruled line, or a row of units that says "none" for each column."""
     return all(map(_DASHES.fullmatch, record.filled))
 
 
 def is_units(block: Block, record: Record) -> bool:
     values, words = block.fit(record)
     units = [cell for cell in record.filled if is_unit(cell) or _UNIT.fullmatch(cell[:64].lstrip("# "))]
-    # A grade of C or a level `day` is no unit: the columns of numbers must have one.
     is_mostly_units = 2 * len(units) > len(record.filled) and any(record.cells[1:] or record.cells)
+    # A grade of C or a level `day` is no unit, so one of the units must stand over a column of numbers.
     return is_mostly_units and set(values).issubset(units) and not set(words).isdisjoint(units)
 
 
 def has_years(block: Block, record: Record, rows: list[Record]) -> bool:
-    """Whether a record's values are years, above rows that hold few."""
-    values = block.fit(record).values
-    below = [cell for row in rows for cell in block.fit(row).values]
-    return (
-        bool(values and below) and all(map(_is_year, values)) and 4 * sum(map(_is_year, below)) < len(below)
-    )
+    """Whether a record's values are all years, while few of those in the rows below it are."""
+    values, below = block.fit(record).values, block.values_in(rows)
+    return bool(values) and all(map(_is_year, values)) and 4 * sum(map(_is_year, below)) < len(below)
 
 
 def numbers_are_names(block: Block, record: Record, rows: list[Record]) -> bool:
     """Whether a record that looks like a row is a header such as `country,2019,2020` or `0,1,2`."""
     if has_years(block, record, rows) or is_scale(block, record, rows):
         return True
-    values = block.fit(record).values
-    below = [cell for row in rows for cell in block.fit(row).values]
+    values, below = block.fit(record).values, block.values_in(rows)
     counts_up = len(values) > 1 and values == list(map(str, range(len(values))))
-    return counts_up and (not record.cells[0].strip() or not any(map(str.isdecimal, below)))
+    return counts_up and (not record.has_first_cell or not any(map(str.isdecimal, below)))
 
 
 def is_scale(block: Block, record: Record, rows: list[Record]) -> bool:
@@ -69,7 +64,7 @@ def is_scale(block: Block, record: Record, rows: list[Record]) -> bool:
 
 
 def _is_year(cell: str) -> bool:
-    return cell.isdecimal() and int(cell[:9]) in _YEARS
+    return cell.isdecimal() and FIRST_YEAR <= int(cell[:9]) <= LAST_YEAR
 
 
 def _numbers(block: Block, record: Record) -> list[float]:

@@ -1,5 +1,7 @@
 """The columns' names, from a header of one line or of several."""
 
+from collections.abc import Sequence
+
 from ordinate.tables.columns import match_key
 from ordinate.tables.grid import Wanted, number_repeats, tidy_names
 from ordinate.tables.layout.header_lines import is_rule, is_units
@@ -18,17 +20,19 @@ def column_names(
     own = block.records[header]
     if wanted.predicting and wanted.names.issubset(map(match_key, number_repeats(tidy_names(own.cells)))):
         return list(own.cells), [own]
-    among_comments = header > 0 and block.records[header - 1].is_comment
-    names = _cleaned(own, among_comments or spaced)
+    may_be_comment = spaced or (header > 0 and block.records[header - 1].is_comment)
+    names = _cleaned(own, may_be_comment)
     lines = [own] if wanted.options.header_line else _header_lines(block, header, start)
     if len(lines) == 1 or _are_distinct(block, names):
         return names, [own]
     padding = [""] * len(names)
-    rows = [[*_cleaned(line, among_comments or spaced), *padding][: len(names)] for line in lines]
+    rows = [[*_cleaned(line, may_be_comment), *padding][: len(names)] for line in lines]
     completed = [name or _joined(parts) for name, *parts in zip(names, *rows, strict=True)]
-    if len(set(filter(None, completed))) == len(list(filter(None, completed))):
+    given = [name for name in completed if name]
+    if len(set(given)) == len(given):
         return completed, lines
-    return list(map(_joined, zip(*map(_spread, rows[:-1]), rows[-1], strict=True))), lines
+    group_labels = [_spread(row) for row in rows[:-1]]
+    return [_joined(parts) for parts in zip(*group_labels, rows[-1], strict=True)], lines
 
 
 def _cleaned(record: Record, may_be_comment: bool) -> list[str]:
@@ -52,10 +56,10 @@ def _header_lines(block: Block, header: int, start: int) -> list[Record]:
 
     def has_names(at: int) -> bool:
         record = block.records[at]
-        is_title = at < header and not any(map(str.strip, record.cells[1:]))
-        is_prose = any(map(str.strip, record.cells[block.width :])) or len(record.cells) < block.width - 1
-        is_detail = all(block.fit(record))
-        return not (is_title or is_prose or is_detail or is_rule(record) or is_units(block, record))
+        is_title = at < header and not record.has_cells_after(1)
+        is_prose = record.has_cells_after(block.width) or len(record.cells) < block.width - 1
+        values, words = block.fit(record)
+        return not (is_title or is_prose or (values and words) or is_rule(record) or is_units(block, record))
 
     first = last = header
     while last - first + 1 < _MOST_LINES:
@@ -76,5 +80,5 @@ def _spread(labels: list[str]) -> list[str]:
     return spread
 
 
-def _joined(parts: list[str] | tuple[str, ...]) -> str:
+def _joined(parts: Sequence[str]) -> str:
     return " ".join(dict.fromkeys(filter(None, parts)))

@@ -15,8 +15,9 @@ from ordinate.tables.layout.header import Layout
 from ordinate.tables.layout.header_lines import is_rule
 from ordinate.tables.layout.side_columns import without_side_columns
 from ordinate.tables.layout.totals import TOTAL
-from ordinate.tables.layout.typed_rows import JUDGED_COLUMNS, WORD, Block, Record, is_value, kind_of
+from ordinate.tables.layout.typed_rows import COMMENT, JUDGED_COLUMNS, WORD, Block, Record, is_value, kind_of
 from ordinate.tables.types.number_forms import multiplies
+from ordinate.tables.types.numbers import matches
 
 _MOST_FOOTNOTES = 500
 _MOST_GAPS = 200
@@ -40,6 +41,9 @@ class Body:
         cells = [each.cell(row) or "" for each in self.grid.columns[: min(count, JUDGED_COLUMNS)]]
         padding = [""] * (min(count, len(self.grid.columns)) - len(cells))
         return Record(line, line + 1, [*cells, *padding, *self.surplus.get(row, ())])
+
+    def first_and_last(self, rows: Indices) -> list[Record]:
+        return [self.record(rows[0]), self.record(rows[-1])] if len(rows) else []
 
 
 class RaggedRow(InvalidInput):
@@ -67,7 +71,7 @@ def empty_rows(text: pl.DataFrame) -> Mask:
     rows = np.arange(text.height)
     for column in text:
         cells = column if len(rows) == text.height else column.gather(rows)
-        rows = rows[~cells.str.contains(r"\S").fill_null(False).to_numpy()]
+        rows = rows[~matches(cells, r"\S")]
         if not len(rows):
             break
     empty = np.zeros(text.height, bool)
@@ -96,20 +100,17 @@ def table_rows(body: Body, layout: Layout, wanted: Wanted) -> Grid:
     _refuse_ragged_rows(body, layout, kept, wanted)
     notes = [
         *layout.notes,
-        *left_out("comments", [body.record(row) for row in comments[:1] + comments[-1:]], "among the rows"),
-        *left_out(
-            "footnotes",
-            [body.record(row) for row in [*filled[end:][:1], *filled[end:][-1:]]],
-            "below the table",
-        ),
+        *left_out("comments", body.first_and_last(comments), "among the rows"),
+        *left_out("footnotes", body.first_and_last(filled[end:]), "below the table"),
         *body.grid.notes,
     ]
     grid = replace(body.grid.take(kept), notes=notes, headerless_width=None if layout.header else width)
     has_labels = layout.header is not None and layout.first_line > layout.header.next_line
     grid = replace(grid, has_labels=has_labels, has_given_end=bool(wanted.options.last_line))
-    if remarks := [body.record(row) for row in sorted(body.surplus) if kept[row]][:1]:
-        message = f"Left out remarks past the last column, such as {quote(remarks[0].filled[-1])} at line"
-        grid = grid.noting("side_notes", f"{message} {remarks[0].line}.")
+    if with_remarks := [row for row in body.surplus if kept[row]]:
+        record = body.record(min(with_remarks))
+        example = f"{quote(record.filled[-1])} at line {record.line}"
+        grid = grid.noting("side_notes", f"Left out remarks past the last column, such as {example}.")
     return without_side_columns(grid, layout, wanted)
 
 
@@ -118,17 +119,22 @@ def _refuse_table_below(body: Body, layout: Layout, filled: Indices) -> None:
     for row in _header_again(body, layout):
         if row < filled[-1] and body.record(filled[np.searchsorted(filled, row) + 1]).has_values:
             raise one_under_another(first, body.record(row))
-    gaps = np.flatnonzero(np.diff(filled) > 1) + 1
-    for at in gaps[:_MOST_GAPS].tolist() if block.typed and not block.double_spaced else ():
-        if block.is_row(body.record(filled[at])) and not body.record(filled[at]).kinds.startswith(WORD):
+    if block.double_spaced or not block.typed:
+        return
+    after_gaps = np.flatnonzero(np.diff(filled) > 1) + 1
+    for at in after_gaps[:_MOST_GAPS].tolist():
+        record = body.record(filled[at])
+        if block.is_row(record) and not record.kinds.startswith(WORD):
             continue
-        records = [body.record(row) for row in filled[at : at + 4]]
-        names, *rows = records[len(records[0].filled) == 1 :][:3] or records  # Past a title.
+        is_title = len(record.filled) == 1 and at + 1 < len(filled)
+        start = at + 1 if is_title else at
+        names, *rows = map(body.record, filled[start : start + 3])
         if starts_table(block, names, rows):
             raise one_under_another(first, names)
 
 
 def _header_again(body: Body, layout: Layout) -> list[int]:
+    """The rows that repeat the header's names over the columns of values."""
     words = layout.block.fit(layout.header).words if layout.header else []
     for cells in body.grid.columns[:JUDGED_COLUMNS]:
         if cells.name in words and cells.text is not None:
@@ -156,7 +162,7 @@ def _end_of_rows(body: Body, block: Block, filled: Indices, wanted: Wanted) -> i
 
 
 def _is_footnote(block: Block, record: Record, after_gap: bool, is_ragged: bool, wanted: Wanted) -> bool:
-    """In doubt a line is a row, and more so at predict, where every row needs its answer."""
+    """A doubtful line counts as a row, above all at predict, where every row needs its answer."""
     values, words = block.fit(record)
     first, *others = record.filled or [""]
     is_apart = after_gap or is_ragged
@@ -181,13 +187,12 @@ def _is_footnote(block: Block, record: Record, after_gap: bool, is_ragged: bool,
     return after_gap or (len(set(words)) > 1 and (is_ragged or is_sentences))
 
 
-def _comments(body: Body, kept: Mask) -> list[int]:
+def _comments(body: Body, kept: Mask) -> Indices:
     text = body.grid.columns[0].text
     odd = kept & (body.field_counts != len(body.grid.columns))
     if text is None or not odd.any():
-        return []
-    marked = text.str.contains(r"^\s*#(?:[\s#]|$)").fill_null(False).to_numpy()
-    return list(np.flatnonzero(odd & marked).tolist())
+        return np.empty(0, np.intp)
+    return np.flatnonzero(odd & matches(text, COMMENT.pattern))
 
 
 def _refuse_ragged_rows(body: Body, layout: Layout, kept: Mask, wanted: Wanted) -> None:
@@ -209,7 +214,8 @@ def _refuse_ragged_rows(body: Body, layout: Layout, kept: Mask, wanted: Wanted) 
             needed -= 1
         ragged |= short & (body.field_counts < needed)
         final = int(np.flatnonzero(kept)[-1])
-        ragged[final] &= not (short[final] and TOTAL.search(body.grid.columns[0].cell(final) or ""))
+        if short[final] and TOTAL.search(body.grid.columns[0].cell(final) or ""):
+            ragged[final] = False
     if ragged.any():
         row = int(ragged.argmax())
         raise RaggedRow(body.record(row), int(kept[:row].sum()), int(body.field_counts[row]), width)
@@ -223,7 +229,7 @@ def _is_remark(surplus: list[str], last_cell: str | None, is_spaced: bool) -> bo
 
 
 def _is_optional(cells: Cells, named: bool, wanted: Wanted) -> bool:
-    """If no row reaches a named column, any one of the fields may be the absent one."""
+    """Whether a row may stop before this column. If all rows stop before a name, any field may be absent."""
     blanks, rows = int(cells.blank().sum()), len(cells.as_sent)
     if blanks == rows and (wanted.options.header_line or _REMARKS.fullmatch(cells.name)):
         return True

@@ -10,15 +10,14 @@ from ordinate.formatting import quote
 from ordinate.tables.grid import Grid, Wanted
 from ordinate.tables.layout.extra_tables import SeveralTables
 from ordinate.tables.layout.header import Layout
-from ordinate.tables.layout.typed_rows import NUMBER, is_value
+from ordinate.tables.layout.typed_rows import FIRST_YEAR, LAST_YEAR, NUMBER, is_value
 
 _FEWEST_ROWS = 2
 _SAMPLED_CELLS = 20
-_YEARS = (1800, 2200)
 
 
 def without_side_columns(grid: Grid, layout: Layout, wanted: Wanted) -> Grid:
-    """An empty column without a name parts the others into groups, each of which is judged."""
+    """Empty columns without a name part the others into groups: the table, remarks, or another table."""
     if all(layout.named):
         return grid
     filled = [~cells.blank() for cells in grid.columns]
@@ -61,7 +60,7 @@ def _is_remarks(grid: Grid, group: list[int], filled: list[Mask]) -> bool:
 
 
 def _refuse_table_beside(grid: Grid, layout: Layout, groups: list[list[int]], filled: list[Mask]) -> None:
-    """A group goes on with the same table only if it has just numbers, for rows that the first labels."""
+    """A later group belongs to the same table only if it holds more numbers for the first group's rows."""
     assert layout.header is not None
     first, types = groups[0], layout.block.types
     is_labelled = any(types[at : at + 1] != NUMBER for at in first) or _holds_years(grid, first[0])
@@ -85,4 +84,4 @@ def _height(group: list[int], filled: list[Mask]) -> int:
 
 def _holds_years(grid: Grid, at: int) -> bool:
     years = grid.columns[at].as_sent.cast(float, strict=False).drop_nulls()
-    return len(years) > 0 and bool((years.is_between(*_YEARS) & (years == years.floor())).all())
+    return len(years) > 0 and bool((years.is_between(FIRST_YEAR, LAST_YEAR) & (years == years.floor())).all())

@@ -10,15 +10,20 @@ from ordinate.arrays import Floats, Indices, Mask
 from ordinate.errors import ErrorEntry, InvalidInput
 from ordinate.formatting import counted
 from ordinate.tables.grid import Grid
-from ordinate.tables.layout.totals import MOST_SUMMARIES, SUMMARY, TOTAL, readings, without_last_totals
-from ordinate.tables.types.convert import holds_numbers
-from ordinate.tables.types.number_forms import possible_marks
+from ordinate.tables.layout.totals import (
+    MOST_SUMMARIES,
+    SUMMARY,
+    TOTAL,
+    is_number,
+    readings,
+    without_last_totals,
+)
 from ordinate.tables.types.numbers import matches
 
-_NEVER_DATA = r"(?i)^\s*(?:(?:sub|sous|grand)[ -]?total|total général)\s*:?\s*$"
+_SURELY_TOTAL = r"(?i)^\s*(?:(?:sub|sous|grand)[ -]?total|total général)\s*:?\s*$"
 _LABEL_COLUMNS = 12
 _SUMMED_COLUMNS = 20
-_GLANCE = 25
+_END_ROWS = 25
 _ROUNDING = 1e-3
 
 
@@ -26,7 +31,7 @@ _ROUNDING = 1e-3
 class _Fit:
     """How the marked rows compare, in one column, with the groups that they close."""
 
-    proofs: int
+    hits: int
     """How many hold the sum of two numbers or more."""
     misses: Indices
     """The rows that do not hold their group's sum."""
@@ -51,42 +56,56 @@ def _labelled_sums(grid: Grid, labels: list[pl.Series]) -> Mask | None:
     # The first group starts at the top and the last ends at the bottom, so the ends show any subtotals.
     if not any(TOTAL.search(_ends(text)) for text in labels):
         return None
-    marked = np.logical_or.reduce([matches(text, TOTAL.pattern) for text in labels])
-    summaries = np.logical_or.reduce([matches(text, SUMMARY.pattern) for text in labels])
+    totals, summaries = _labelled(labels, TOTAL.pattern), _labelled(labels, SUMMARY.pattern)
+    with_summaries = totals.copy()
     for _ in range(MOST_SUMMARIES):
-        marked[1:] |= marked[:-1] & summaries[1:]
-    fits = [fit for fit in _fits(grid, marked) if fit.proofs > len(fit.misses)]
+        with_summaries[1:] |= with_summaries[:-1] & summaries[1:]
+    # Between two totals, a label such as `Max` is a group's name if more sums hold with its rows as data.
+    is_below_totals = totals.cumsum() == totals.sum()
+    marked, fewer = with_summaries, totals | (with_summaries & is_below_totals)
+    if (marked != fewer).any() and _exact_hits(grid, fewer) > _exact_hits(grid, marked):
+        marked = fewer
+    fits = [fit for fit in _fits(grid, marked) if fit.hits > len(fit.misses)]
     if any(not len(fit.misses) for fit in fits):
-        return np.asarray(marked)
-    if grid.has_given_end:
-        return None
-    certain = np.logical_or.reduce([matches(text, _NEVER_DATA) for text in labels])
-    for row in (fits[0].misses if fits else np.flatnonzero(certain))[:1].tolist():
-        message = "is labelled as a total, but does not add up"
-        line = None if grid.lines is None else int(grid.lines[row])
-        raise InvalidInput(
-            f"The row at {grid.place(row)} {message}. Delete the rows of totals, or give `last_line` if "
-            "it is data.",
-            [ErrorEntry(f"The row {message}.", row, line=line)],
-            code="ambiguous_value",
-            options=["last_line"],
-        )
+        return marked
+    wrong = fits[0].misses if fits else np.flatnonzero(_labelled(labels, _SURELY_TOTAL))
+    if len(wrong) and not grid.has_given_end:
+        raise _wrong_total(grid, int(wrong[0]))
     return None
 
 
+def _exact_hits(grid: Grid, marked: Mask) -> int:
+    return sum(fit.hits for fit in _fits(grid, marked) if not len(fit.misses))
+
+
+def _labelled(labels: list[pl.Series], pattern: str) -> Mask:
+    return np.asarray(np.logical_or.reduce([matches(text, pattern) for text in labels]))
+
+
+def _wrong_total(grid: Grid, row: int) -> InvalidInput:
+    message = "is labelled as a total, but does not add up"
+    line = None if grid.lines is None else int(grid.lines[row])
+    return InvalidInput(
+        f"The row at {grid.place(row)} {message}. Delete the rows of totals, or give `last_line` if "
+        "it is data.",
+        [ErrorEntry(f"The row {message}.", row, line=line)],
+        code="ambiguous_value",
+        options=["last_line"],
+    )
+
+
 def _ends(text: pl.Series) -> str:
-    return "\n".join(filter(None, text.head(_GLANCE).to_list() + text.tail(_GLANCE).to_list()))
+    return "\n".join(filter(None, text.head(_END_ROWS).to_list() + text.tail(_END_ROWS).to_list()))
 
 
 def _unlabelled_sums(grid: Grid, label: pl.Series) -> Mask | None:
-    """With no word for it, chance must be ruled out: several groups, and no miss."""
+    """Rows with a blank label may add up by chance, so several must, and none may fail to."""
     if (label[-1] or "").strip():
         return None
     marked = ~matches(label, r"\S")
     needed = max(2, marked.sum() / 2)
-    return (
-        marked if any(fit.proofs >= needed and not len(fit.misses) for fit in _fits(grid, marked)) else None
-    )
+    adds_up = any(fit.hits >= needed and not len(fit.misses) for fit in _fits(grid, marked))
+    return marked if adds_up else None
 
 
 def _fits(grid: Grid, marked: Mask) -> Iterator[_Fit]:
@@ -96,7 +115,7 @@ def _fits(grid: Grid, marked: Mask) -> Iterator[_Fit]:
         return
     for cells in grid.columns[-_SUMMED_COLUMNS:]:
         cell = cells.cell(int(rows[0])) or ""
-        if cell and (holds_numbers(cells) or possible_marks(cell)):
+        if is_number(cells, cell):
             for values in map(np.nan_to_num, readings(cells, cell)):
                 yield _fit(values, rows, np.append(0, rows[:-1] + 1), rows)
                 yield _fit(values, rows, rows + 1, np.append(rows[1:], len(values)))

@@ -1,4 +1,4 @@
-"""A last row that holds the columns' sums or means."""
+"""Last rows that hold the columns' sums or statistics."""
 
 import re
 from collections.abc import Callable
@@ -34,11 +34,8 @@ def ends_with_totals(grid: Grid) -> bool:
     if grid.row_count < 2:
         return False
     last = [(cells, cells.cell(grid.row_count - 1) or "") for cells in grid.columns]
-    numeric = [
-        (cells, cell) for cells, cell in last if cell and (holds_numbers(cells) or possible_marks(cell))
-    ]
-    counted = {cells.name for cells, _ in numeric}
-    labels = [(cells, cell) for cells, cell in last if cells.name not in counted]
+    numeric = [(cells, cell) for cells, cell in last if is_number(cells, cell)]
+    labels = [(cells, cell) for cells, cell in last if not is_number(cells, cell)]
     if not labels:
         return False
     if any(TOTAL.search(cell) for _, cell in labels):
@@ -51,10 +48,15 @@ def ends_with_totals(grid: Grid) -> bool:
         sums += _holds_sum(cells, cell, fewest=3 if needed == 1 else 2)
         if sums >= needed or sums + len(numeric) - checked < needed:
             break
-    return sums >= needed and all(_stands_out(cells, cell) for cells, cell in labels[:1])
+    return sums >= needed and _stands_out(*labels[0])
+
+
+def is_number(cells: Cells, cell: str) -> bool:
+    return bool(cell and (holds_numbers(cells) or possible_marks(cell)))
 
 
 def _stands_out(cells: Cells, label: str) -> bool:
+    """Whether a label is blank, or one that no other row has."""
     return is_missing(label) or (cells.written().str.strip_chars() == label).sum() <= 1
 
 
@@ -97,16 +99,18 @@ def _count_summaries(grid: Grid) -> int:
     if not count or (count > 1 and grid.lines is not None and grid.lines[first] > grid.lines[first - 1] + 1):
         return count
     statistic = _STATISTICS.get((label_of(first) or "").lower().rstrip("s: "))
-    for cells in grid.columns if statistic else ():
+    if statistic is None:
+        return 0
+    for cells in grid.columns:
         for values in readings(cells, cells.cell(first) or ""):
             above = values[:first][np.isfinite(values[:first])]
-            if statistic and len(above) and np.isclose(statistic(above), values[first], rtol=0.01, atol=0):
+            if len(above) and np.isclose(statistic(above), values[first], rtol=0.01, atol=0):
                 return count
     return 0
 
 
 def without_last_totals(grid: Grid) -> Grid:
-    """The grid without its row of totals and any such as `Average` under it, or without those alone."""
+    """The grid without a last row of totals, and without last rows of statistics such as `Average`."""
     rows = np.arange(grid.row_count)
     for last in range(grid.row_count - 1, max(0, grid.row_count - 1 - MOST_SUMMARIES), -1):
         if ends_with_totals(grid.take(rows <= last)):

@@ -16,13 +16,15 @@ from ordinate.tables.types.number_forms import possible_marks
 from ordinate.tables.types.time_forms import looks_like_time
 
 HEAD_RECORDS = 400
+LINES_OF_HEADER = 20
 JUDGED_COLUMNS = 100
+FIRST_YEAR, LAST_YEAR = 1800, 2199
+COMMENT = re.compile(r"^\s*#(?:[\s#]|$)")
 BLANK, NUMBER, TIME, WORD = ".ntw"
 _COMPARED_ROWS = 50
 _CORE_ROWS = 20
 _LONGEST_VALUE = 64
 _LETTERS = re.compile(r"[^\W\d_]{3}")
-_COMMENT = re.compile(r"\s*#(?:[\s#]|$)")
 _ONES = bytes.maketrans(b"023456789", b"1" * 9)
 
 
@@ -41,7 +43,14 @@ class Record:
 
     @property
     def is_comment(self) -> bool:
-        return _COMMENT.match(self.cells[0]) is not None
+        return COMMENT.match(self.cells[0]) is not None
+
+    @property
+    def has_first_cell(self) -> bool:
+        return bool(self.cells[0].strip())
+
+    def has_cells_after(self, count: int) -> bool:
+        return any(map(str.strip, self.cells[count:]))
 
     @property
     def kinds(self) -> str:
@@ -94,6 +103,7 @@ class Block:
     """`run` is the stretch of records with most values, and `core` the later part of it, surely rows.
 
     Both are empty in a table of words. Records before `first_line` are never part of them.
+    A usual row has `width` cells, of which `fill` are filled. `typed` lists the columns of numbers or times.
     """
 
     def __init__(self, records: Sequence[Record], first_line: int = 0, missing: Sequence[str] = ()) -> None:
@@ -106,7 +116,8 @@ class Block:
         self.width = commonest_width(rows)
         fills = sorted(min(len(row.filled), JUDGED_COLUMNS) for row in rows)
         self.fill = fills[len(rows) // 2] if rows else 0
-        self.types = _column_types([records[at].kinds for at in self.core if self._is_wide(at)])
+        wide = (records[at] for at in self.core if len(records[at].cells) >= self.width)
+        self.types = _column_types([record.kinds for record in wide])
         self.typed = [column for column, kind in enumerate(self.types) if kind in (NUMBER, TIME)]
         self.double_spaced = len(self.run) > 2 and all(map(self._follows_blank, self.run[1:]))
 
@@ -120,6 +131,9 @@ class Block:
                     fits = kinds[column] in (NUMBER, self.types[column])
                     (fit.values if fits else fit.words).append(cell)
         return fit
+
+    def values_in(self, rows: Sequence[Record]) -> list[str]:
+        return [cell for row in rows for cell in self.fit(row).values]
 
     def is_full(self, record: Record) -> bool:
         """Whether a record has about as many cells as a row, which a title has not."""
@@ -146,7 +160,7 @@ class Block:
         return self._follows_blank(at) and not self.double_spaced
 
     def top(self) -> int:
-        """The record after the nearest one above the core that is no row, not even a bad one."""
+        """The index of the block's first record. Rows with bad cells are part of the block."""
         usual = {self.records[at].kinds for at in self.core if not self.fit(self.records[at]).words}
         above = (at for at in reversed(range(self.core.start)) if self.records[at].kinds not in usual)
         return next((at + 1 for at in above if self._is_above_rows(at)), 0)
@@ -166,9 +180,6 @@ class Block:
             at -= 1
             count += self.is_sure_row(self.records[at])
         return count
-
-    def _is_wide(self, at: int) -> bool:
-        return len(self.records[at].cells) >= self.width
 
     def _follows_blank(self, at: int) -> bool:
         return self.records[at].line > self.records[at - 1].next_line
