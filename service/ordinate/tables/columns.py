@@ -36,7 +36,7 @@ class Reading:
     scaled: bool = False
     """Whether a suffix such as K or million multiplied them."""
     flagged: bool = False
-    """Whether a letter after them was a footnote, as p is for provisional."""
+    """Whether a letter after them was a footnote, such as p for provisional."""
     domain: Literal["binary", "shares", "any"] | None = None
     """Whether they were all 0 or 1, or all from -1 to 1. None in what release 0.1.0 stored."""
     date_format: str | None = None
@@ -92,7 +92,7 @@ class UnknownColumn(InvalidInput):
 
 
 def tidy(text: str) -> str:
-    """The text without what a reader cannot see: surrounding space, kinds of space, Unicode form."""
+    """The text without differences that nobody can see: outer space, kinds of space, Unicode form."""
     if text.isascii() and "\0" not in text:
         return text.strip()
     return unicodedata.normalize("NFC", text.translate(_PLAIN_SPACES)).strip()

@@ -26,7 +26,7 @@ def add_lines(error: OrdinateError, lines: Indices | None) -> None:
 
 
 def as_runs(lines: Indices | None) -> list[tuple[int, int]]:
-    """The first row and line of each stretch of rows that are on lines in a row."""
+    """The first row and line of each stretch of rows that are on consecutive lines."""
     if lines is None:
         return []
     starts = np.flatnonzero(np.diff(lines, prepend=-1) != 1)

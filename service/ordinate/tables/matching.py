@@ -28,7 +28,7 @@ def match_columns(grid: Grid, columns: Sequence[Column]) -> list[Cells]:
 
 
 def _check_positions(grid: Grid, columns: Sequence[Column]) -> None:
-    """Without a header, a file may only drop the columns after a model's; any other change may shift them."""
+    """Without a header, a column that is added or dropped may shift those that the model reads."""
     trained = columns[0].reading.headerless_width if columns else None
     sent = grid.headerless_width
     if not (trained and sent and grid.columns):

@@ -33,16 +33,15 @@ def align(
         splitter, width = replace(splitter, spans=spans), len(spans)
     else:
         width = block.width
+    name_spans = spans if len(spans) == width else ()
     above = [
-        _as_names(record, texts[record.line], width, spans if len(spans) == width else ())
-        if not block.is_row(record)
-        else record
+        record if block.is_row(record) else _as_names(record, texts[record.line], width, name_spans)
         for record in records[: block.run.start]
     ]
-    if not splitter.spans:
-        return splitter, above + records[block.run.start :]
     later = records[block.run.start :]
-    return splitter, above + [replace(row, cells=split_at_spans(texts[row.line], spans)) for row in later]
+    if splitter.spans:
+        later = [replace(row, cells=split_at_spans(texts[row.line], spans)) for row in later]
+    return splitter, above + later
 
 
 def _spans(lines: list[str]) -> tuple[Span, ...]:
@@ -73,7 +72,8 @@ def _keeps_values_apart(rows: list[Record], texts: dict[int, str], spans: tuple[
 def _as_names(record: Record, text: str, width: int, spans: tuple[Span, ...]) -> Record:
     """A line above the rows, split so that it has a name for each column. Prose stays in one piece."""
     plain = _COMMENT_MARK.sub(lambda mark: " " * len(mark[0]), text).rstrip()
-    words = [word.rstrip(",") for word in record.cells[record.cells[0].strip("#%") == "" :]]
+    cells = record.cells if record.cells[0].strip("#%") else record.cells[1:]
+    words = [word.rstrip(",") for word in cells]
     phrases = re.split(r"\s{2,}|\t", plain.strip())
     if _SENTENCE.fullmatch(plain.strip()):
         return replace(record, cells=[text.strip()])

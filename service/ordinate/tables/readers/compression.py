@@ -15,14 +15,14 @@ from ordinate.tables.source import binary_format
 
 _BLOCK_BYTES = 1 << 22
 _HIDDEN = re.compile(r"(?:^|/)(?:\.[^/.]|__MACOSX/|Thumbs\.db$)")
-_MOST_LAYERS = 3
+_MOST_LAYERS = 2
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
 
 def decompressed(data: bytes, limits: Limits) -> bytes:
     """The file inside a compressed one; a workbook or any other file as it is."""
-    for _ in range(_MOST_LAYERS):
+    for _ in range(_MOST_LAYERS + 1):
         with library_errors("workbook or zip archive" if data.startswith(b"PK") else "compressed file"):
             stream = _open(data, limits)
             if stream is None:

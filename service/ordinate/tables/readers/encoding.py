@@ -45,9 +45,8 @@ def decode(data: bytes, wanted: Wanted) -> DecodedText:
         except UnicodeError as error:
             raise _undecodable(data, encoding, getattr(error, "start", 0)) from None
     data = data.replace(b"\0", b"").removesuffix(b"\x1a")  # Padding, and the end mark of DOS.
-    return DecodedText(
-        data, bool(mark) or encoding != "utf-8", None if encoding.startswith("utf") else encoding
-    )
+    legacy_encoding = None if encoding.startswith("utf") else encoding
+    return DecodedText(data, bool(mark) or encoding != "utf-8", legacy_encoding)
 
 
 def _unmarked_encoding(data: bytes, wanted: Wanted) -> str:

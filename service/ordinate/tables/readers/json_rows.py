@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import chain
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,13 @@ from ordinate.tables.grid import Cells, Dialect, Grid, Wanted, tidy_names
 from ordinate.tables.json_shapes import parse_json, split_table
 from ordinate.tables.source import ParsedJson
 from ordinate.tables.types.errors import InvalidCells, UnreadCells
+from ordinate.tables.types.numbers import matches
 
 _SHAPES = 'Send {"rows": [{"a": 1}]}, {"columns": ["a"], "rows": [[1]]}, a list of objects, or JSON Lines.'
 _CELL_DEPTH = 3
-_NONE = type(None)
+
+# The names, and the values of each column; None for one that is not needed.
+_NamedColumns = tuple[list[str], list[Sequence[Any] | None]]
 
 
 def table_in_text(text: bytes, limits: Limits, *, is_file: bool) -> ParsedJson:
@@ -41,44 +45,40 @@ def table_in_text(text: bytes, limits: Limits, *, is_file: bool) -> ParsedJson:
 def read_json(source: ParsedJson, wanted: Wanted) -> Grid:
     """The columns of parsed JSON. At predict, every row must have every needed key."""
     try:
-        names, columns = (
-            _from_objects(source.rows, wanted) if source.columns is None else _from_lists(source, wanted)
-        )
-        "".join(names).encode()
+        if source.columns is None:
+            names, columns = _from_objects(source.rows, wanted)
+        else:
+            names, columns = _from_lists(source.columns, source.rows, wanted)
+        "".join(names).encode()  # Raises on a lone surrogate, as polars does for a cell.
         cells = [
             _cells(name, values, wanted) if values is not None else Cells.unread(name, len(source.rows))
             for name, values in zip(names, columns, strict=True)
         ]
     except UnicodeEncodeError as error:
-        raise Unreadable(
-            "The JSON holds a lone surrogate, which is not text.", code="invalid_json"
-        ) from error
+        detail = "The JSON holds a lone surrogate, which is not text."
+        raise Unreadable(detail, code="invalid_json") from error
     return Grid(cells, len(source.rows), Dialect("json"))
 
 
-def _refuse_row(row: int, message: str, fix: str = _SHAPES) -> InvalidInput:
-    return InvalidInput(
-        f"Row {row} {message}. {fix}", [ErrorEntry(f"The row {message}.", row)], code="invalid_row"
-    )
+def _invalid_row(row: int, message: str) -> InvalidInput:
+    entry = ErrorEntry(f"The row {message}.", row)
+    return InvalidInput(f"Row {row} {message}. {_SHAPES}", [entry], code="invalid_row")
 
 
-def _from_lists(source: ParsedJson, wanted: Wanted) -> tuple[list[str], list[Sequence[Any] | None]]:
-    assert source.columns is not None
-    width = len(source.columns)
-    check_shape(len(source.rows), width, wanted.limits)
-    for index, row in enumerate(source.rows):
+def _from_lists(header: list[str], rows: list[Any], wanted: Wanted) -> _NamedColumns:
+    width = len(header)
+    check_shape(len(rows), width, wanted.limits)
+    for index, row in enumerate(rows):
         if not isinstance(row, list) or len(row) != width:
-            raise _refuse_row(index, f"is not a list of {width} values, one for each of `columns`")
-    names = tidy_names(source.columns, exact=True)
-    return names, [
-        [row[at] for row in source.rows] if wanted.needs(name) else None for at, name in enumerate(names)
-    ]
+            raise _invalid_row(index, f"is not a list of {width} values, one for each of `columns`")
+    names = tidy_names(header, exact=True)
+    return names, [[row[at] for row in rows] if wanted.needs(name) else None for at, name in enumerate(names)]
 
 
-def _from_objects(rows: list[Any], wanted: Wanted) -> tuple[list[str], list[Sequence[Any] | None]]:
+def _from_objects(rows: list[Any], wanted: Wanted) -> _NamedColumns:
     for index, row in enumerate(rows):
         if not isinstance(row, dict):
-            raise _refuse_row(index, "is not an object, and the table has no `columns`")
+            raise _invalid_row(index, "is not an object, and the table has no `columns`")
     keys = list(dict.fromkeys(chain.from_iterable(rows)))
     check_shape(len(rows), len(keys), wanted.limits)
     names = tidy_names(keys, exact=True)
@@ -94,12 +94,12 @@ def _values_of(key: str, rows: list[dict[str, Any]], wanted: Wanted) -> list[Any
     except KeyError:
         lacking = [index for index, row in enumerate(rows) if key not in row]
         detail = f"Row {lacking[0]} has no {quote(key)}. Give every column in every row; null is 'no value'."
-        faults = (ErrorEntry("The column is absent.", index, key) for index in lacking)
-        raise InvalidInput(detail, faults, code="missing_column") from None
+        entries = (ErrorEntry("The column is absent.", index, key) for index in lacking)
+        raise InvalidInput(detail, entries, code="missing_column") from None
 
 
 def _cells(name: str, values: Sequence[Any], wanted: Wanted) -> Cells:
-    kinds = set(map(type, values)) - {_NONE}
+    kinds = set(map(type, values)) - {NoneType}
     if kinds <= {int, float} and (series := _numbers(values, kinds)) is not None:
         return Cells(name, series)
     if kinds == {bool}:
@@ -144,12 +144,10 @@ def _written(value: Any, limits: Limits) -> str | None:
 
 
 def _without_nan(cells: Cells, wanted: Wanted) -> Cells:
-    """JSON has null, so a NaN that is sent for a number is a caller's failed sum, not a blank."""
+    """JSON has null, so a NaN in place of a number is a mistake in the caller's arithmetic, not a blank."""
     if wanted.requires(cells.name) and match_key(cells.name) not in wanted.as_text:
-        nan = cells.written().str.contains(r"(?i)^\s*-?nan\s*$").fill_null(False).to_numpy()
+        nan = matches(cells.written(), r"(?i)^\s*-?nan\s*$")
         if nan.any():
-            raise InvalidCells(
-                [UnreadCells(cells.name, nan, cells.written(), "is not a number")],
-                "Send null for 'no value'.",
-            )
+            unread = UnreadCells(cells.name, nan, cells.written(), "is not a number")
+            raise InvalidCells([unread], "Send null for 'no value'.")
     return cells

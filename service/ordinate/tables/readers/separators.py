@@ -7,7 +7,14 @@ from itertools import islice
 from ordinate.tables.columns import match_key
 from ordinate.tables.errors import Unreadable
 from ordinate.tables.grid import Wanted
-from ordinate.tables.layout.typed_rows import HEAD_RECORDS, Block, Record, commonest_width, is_value
+from ordinate.tables.layout.typed_rows import (
+    HEAD_RECORDS,
+    LINES_OF_HEADER,
+    Block,
+    Record,
+    commonest_width,
+    is_value,
+)
 from ordinate.tables.readers.aligned import align
 from ordinate.tables.readers.records import RecordSplitter, line_start, lines_from
 from ordinate.tables.types.number_forms import is_unit, multiplies
@@ -15,7 +22,6 @@ from ordinate.tables.types.number_forms import is_unit, multiplies
 _SEPARATORS = "\t;|,"
 _HEAD_CHARACTERS = 1 << 17
 _FEWEST_LINES = 12
-_LINES_OF_HEADER = 20
 _SEPARATOR_LINE = re.compile(rb'"?sep=([ -~\t])"?[;,\t]*\r?\n')
 _PREAMBLE = re.compile(rb"(?: *\r?\n|#(?:[\s#][^\n]*)?\n)*+")
 
@@ -46,16 +52,17 @@ def read_head(data: bytes, wanted: Wanted) -> Head:
     heads = [_split(RecordSplitter(each), excerpts) for each in separators]
     if told or (len(heads) == 1 and separators != ["\t"] and _is_plainly_right(heads[0])):
         return heads[0]
-    spaced = (
-        [_split(RecordSplitter(" ", runs), excerpts) for runs in (True, False)]
-        if re.search("[ \t]", text)
-        else []
-    )
+    spaced = []
+    if " " in text or "\t" in text:
+        spaced = [_split(RecordSplitter(" ", runs), excerpts) for runs in (True, False)]
     first_line = wanted.options.first_line or wanted.options.header_line or 0
     lines = _lines_of_table([*heads, *spaced[:1]], first_line)
     # Only a header without padding shows that two spaces stand for a blank cell.
-    even = [head for head in spaced if _is_even(rows := _within(head, lines)) and all(rows[0].cells[1:])][:1]
-    heads += even if even or any(_is_even(_within(head, lines)) for head in heads) else spaced[:1]
+    even = [head for head in spaced if _is_even(rows := _within(head, lines)) and all(rows[0].cells[1:])]
+    if even:
+        heads.append(even[0])
+    elif spaced and not any(_is_even(_within(head, lines)) for head in heads):
+        heads.append(spaced[0])
     heads.append(_split(RecordSplitter(None), excerpts))
     best = max(heads, key=lambda head: _merit(head, _within(head, lines), wanted))
     if not best.splitter.runs:
@@ -68,11 +75,12 @@ def _excerpts(data: bytes, start: int, wanted: Wanted) -> list[_Excerpt]:
     """The top of the file, but for a long run of comments; and the lines around `first_line`."""
     preamble = _PREAMBLE.match(data, start)
     comments = data.count(b"\n", start, preamble.end()) if preamble else 0
-    top = wanted.options.header_line or (start > 0) + max(1, comments - _LINES_OF_HEADER)
+    separator_lines = 1 if start else 0
+    top = wanted.options.header_line or separator_lines + max(1, comments - LINES_OF_HEADER)
     excerpts = [_excerpt(data, top, wanted)]
     end, first_line = top + len(excerpts[0].texts), wanted.options.first_line or 0
-    if excerpts[0].is_cut and first_line + _LINES_OF_HEADER > end:
-        line = max(top, first_line - min(_LINES_OF_HEADER, len(excerpts[0].texts) // 2))
+    if excerpts[0].is_cut and first_line + LINES_OF_HEADER > end:
+        line = max(top, first_line - min(LINES_OF_HEADER, len(excerpts[0].texts) // 2))
         excerpts = [_Excerpt(top, excerpts[0].texts[: line - top], False), _excerpt(data, line, wanted)]
     return excerpts
 
@@ -122,7 +130,7 @@ def _is_even(records: list[Record]) -> bool:
 
 
 def _is_plainly_right(head: Head) -> bool:
-    """Unless the last record is numbers between spaces, which a split at decimal commas has torn."""
+    """Whether a split is even, and has not torn numbers between spaces apart at their decimal commas."""
     if not _is_even(head.records):
         return False
     spaced = (head.splitter.separator or "").join(head.records[-1].cells).split()
@@ -132,8 +140,10 @@ def _is_plainly_right(head: Head) -> bool:
 def _merit(head: Head, records: list[Record], wanted: Wanted) -> tuple[bool, float]:
     """A good split finds the expected names, gives records of one width, and leaves clean values."""
     width, separator = commonest_width(records), head.splitter.separator
-    if not records or (separator and width == 1) or (not separator and not _is_one_column(records)):
-        return False, -1.0 if separator else -0.5
+    if separator and width <= 1:
+        return False, -1.0
+    if not separator and not (records and _is_one_column(records)):
+        return False, -0.5
     named = wanted.predicting and any(
         wanted.names.issubset(map(match_key, record.cells)) for record in head.records[:10]
     )
@@ -146,7 +156,7 @@ def _merit(head: Head, records: list[Record], wanted: Wanted) -> tuple[bool, flo
         clean = 0
     # Spaces also split prose and "1 299,50", so they must do clearly better than a true separator.
     doubt = {" ": 0.2, None: 0.21}.get(separator, 0.0)
-    # So does a comma split 1,5 and 2,4-D, but not the name above them.
+    # A comma also splits cells such as 1,5 and 2,4-D, and then the name above them stays whole.
     if len(records[0].cells) == 1 < width and not records[0].has_values:
         doubt += 0.25
     return named, even / len(records) + clean - doubt

@@ -14,10 +14,9 @@ from ordinate.schemas.tables import ReadOptions
 from ordinate.settings import Limits
 from ordinate.tables.columns import level_text
 from ordinate.tables.errors import Unreadable, check_shape, library_errors
-from ordinate.tables.layout.typed_rows import HEAD_RECORDS, Record
+from ordinate.tables.layout.typed_rows import HEAD_RECORDS, LINES_OF_HEADER, Record
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-_LINES_OF_HEADER = 20
 
 # The top row, the bottom row and the left column of a merged cell, from zero.
 Merge = tuple[int, int, int]
@@ -33,13 +32,14 @@ class Sheet:
 
     def head(self, options: ReadOptions) -> list[Record]:
         """The first records, and those around `first_line`."""
-        starts = [options.header_line or self.line, (options.first_line or 0) - _LINES_OF_HEADER]
+        starts = [options.header_line or self.line, (options.first_line or 0) - LINES_OF_HEADER]
         lines = sorted({line for start in starts for line in range(start, start + HEAD_RECORDS)})
-        end = min(self.line + len(self.rows), (options.last_line or 1 << 62) + 1)
+        last_line = self.line + len(self.rows) - 1
+        last_line = min(last_line, options.last_line or last_line)
         records = (
             Record(line, line + 1, [as_text(cell) or "" for cell in self.rows[line - self.line]])
             for line in lines
-            if max(self.line, starts[0]) <= line < end
+            if max(self.line, starts[0]) <= line <= last_line
         )
         return [record for record in records if record.filled]
 

@@ -86,6 +86,5 @@ def _cells(name: str, values: Sequence[Any]) -> Cells:
     text = pl.Series(list(map(as_text, values)), dtype=pl.String)
     if not kinds & _NUMBERS:
         return Cells(name, text=text)
-    return Cells(
-        name, pl.Series([each if type(each) in _NUMBERS else None for each in values], dtype=pl.Float64), text
-    )
+    typed = [each if type(each) in _NUMBERS else None for each in values]
+    return Cells(name, pl.Series(typed, dtype=pl.Float64), text)

@@ -8,8 +8,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-
 from ordinate.schemas.tables import ReadOptions
 from ordinate.tables.columns import Reading
 from ordinate.tables.grid import Grid
@@ -42,7 +40,7 @@ class Conventions:
     @classmethod
     def observe(cls, grid: Grid, options: ReadOptions, scans: Iterable[object]) -> Self:
         if options.timezone:
-            zone(options.timezone)
+            zone(options.timezone)  # An unknown name is refused even if no column has times.
         marks, orders = set[str | None](grid.marks), set[str | None]()
         for scan in scans:
             if isinstance(scan, NumberScan):
@@ -67,19 +65,18 @@ class Conventions:
         mark = self.options.decimal or _likeliest(scan, OTHER_MARK) or self.file_mark
         if mark or not (ambiguous := scan.ambiguous()).any():
             return mark
+        unit = scan.notation.unit
         for written in OTHER_MARK:
-            rows = np.flatnonzero(ambiguous & matches(scan.bodies, f"[{written}]"))[:1].tolist()
-            if rows:
-                presumed = presumed_mark(
-                    written, scan.notation.unit, trained, self.separator, has_commas="," in self.marks
-                )
-                meant = "." if scan.shows_point else presumed
-                if meant is None or mark not in (None, meant):
-                    doubt = "may have a decimal mark or a thousands mark, and no other cell shows which"
-                    raise AmbiguousValue(
-                        name, rows[0], scan.text[rows[0]], doubt, "Give `decimal`: '.' or ','.", "decimal"
-                    )
-                mark = meant
+            cells = ambiguous & matches(scan.bodies, f"[{written}]")
+            if not cells.any():
+                continue
+            presumed = presumed_mark(written, unit, trained, self.separator, has_commas="," in self.marks)
+            meant = "." if scan.shows_point else presumed
+            if meant is None or mark not in (None, meant):
+                row, fix = int(cells.argmax()), "Give `decimal`: '.' or ','."
+                doubt = "may have a decimal mark or a thousands mark, and no other cell shows which"
+                raise AmbiguousValue(name, row, scan.text[row], doubt, fix, "decimal")
+            mark = meant
         return mark
 
     def date_order(self, name: str, scan: TimeScan, trained: Reading) -> str | None:
@@ -92,11 +89,10 @@ class Conventions:
         elif order is None and (ambiguous := scan.ambiguous()).any():
             row, example = int(ambiguous.argmax()), "%d/%m/%Y or %m/%d/%Y"
             doubt = "may have its day or its month first, and no other date shows which"
+        elif order is None and scan.has_short_triples and not scan.text.str.contains("[-/]").any():
+            return "dmy"  # Dates such as 05.01.24: a later batch must not be asked where its year stands.
         else:
-            # A later batch of such dates must not be asked again where its year stands.
-            return order or (
-                "dmy" if scan.has_short_triples and not scan.text.str.contains("[-/]").any() else None
-            )
+            return order
         raise AmbiguousValue(
             name, row, scan.text[row], doubt, f"Give `date_format`, such as {example}.", "date_format"
         )

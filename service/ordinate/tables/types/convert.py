@@ -35,7 +35,7 @@ _NO_NUMBER = "is not a number"
 
 @dataclass(frozen=True)
 class Converted:
-    """A typed column, with what reading it has taught."""
+    """A typed column, whose `reading` has what its cells showed, and the cells that could not be read."""
 
     column: Column
     series: pl.Series
@@ -79,7 +79,7 @@ def filled_text(cells: Cells, reading: Reading) -> pl.Series:
 
 
 def untyped_text(cells: Cells, reading: Reading) -> pl.Series:
-    """`filled_text` without the cells that came as numbers, whose form is no sign of anything."""
+    """`filled_text` without the cells that came as numbers, which show nothing of the file's notation."""
     text = filled_text(cells, reading)
     return text if cells.values is None or cells.text is None else text.set(cells.values.is_not_null(), None)
 
@@ -174,9 +174,8 @@ def _bare_percentages(cells: Cells, values: Floats, found: Scan, trained: Readin
         bare = np.ones(len(values), bool)
     else:
         return None
-    return _unread(
-        cells, bare & (np.abs(values) > 1), "is not a percentage like the others: write 7% or 0.07"
-    )
+    reason = "is not a percentage like the others: write 7% or 0.07"
+    return _unread(cells, bare & (np.abs(values) > 1), reason)
 
 
 def _domain(series: pl.Series) -> Literal["binary", "shares", "any"]:
@@ -201,8 +200,8 @@ def _times(cells: Cells, column: Column, found: Scan, conventions: Conventions, 
     if learning:
         reading = learn_clock(reading, times, offsets, given, getattr(cells.as_sent.dtype, "time_zone", None))
     amounts = corrections(times, offsets, reading, given)
-    for row in np.flatnonzero(np.isnan(amounts))[:1].tolist():
-        raise _unknown_zone(cells, row, reading)
+    if (unknown := np.isnan(amounts)).any():
+        raise _unknown_zone(cells, int(unknown.argmax()), reading)
     times = times + amounts.astype("timedelta64[us]")
     unread = unread or _unread(cells, ~np.isnat(times) & ~in_range(times), "is not a date")
     return Converted(replace(column, reading=reading), pl.Series(times), unread)

@@ -9,10 +9,7 @@ from ordinate.formatting import quote
 from ordinate.tables.columns import Column, Reading
 from ordinate.tables.grid import Cells
 from ordinate.tables.types.blanks import is_missing
-from ordinate.tables.types.convert import (
-    filled_text,
-    holds_times,
-)
+from ordinate.tables.types.convert import filled_text, holds_times
 from ordinate.tables.types.inferred_column import Inferred, as_category, column_note
 from ordinate.tables.types.numbers import matches
 from ordinate.tables.types.times import scan_times
@@ -58,9 +55,8 @@ def as_codes(cells: Cells, reading: Reading, cause: str = "has leading zeros") -
     others = cells.written().filter(~matches(cells.written(), "^[0-9]+$")).drop_nulls().unique()
     blanks = sorted({cell.strip() for cell in others if cell.strip() and is_missing(cell.strip())})
     message = f"{cause}, so it is a category of codes. `types` can make it a number."
-    return as_category(
-        cells, replace(reading, missing=(*reading.missing, *blanks)), column_note(cells, "codes", message)
-    )
+    reading = replace(reading, missing=(*reading.missing, *blanks))
+    return as_category(cells, reading, column_note(cells, "codes", message))
 
 
 def digits_as_dates(cells: Cells, reading: Reading) -> Inferred | None:
@@ -78,11 +74,9 @@ def digits_as_dates(cells: Cells, reading: Reading) -> Inferred | None:
     if not text.str.contains("^[0-9]{6,14}$").all() or text.str.len_bytes().drop_nulls().n_unique() != 1:
         return None
     found = scan_times(text, reading)
-    return (
-        Inferred(Column(cells.name, "datetime", reading), found)
-        if found.dated.sum() == text.count()
-        else None
-    )
+    if found.dated.sum() < text.count():
+        return None
+    return Inferred(Column(cells.name, "datetime", reading), found)
 
 
 def day_numbers(cells: Cells, reading: Reading) -> Inferred | None:

@@ -13,13 +13,7 @@ from ordinate.schemas.tables import ColumnType
 from ordinate.tables.columns import CLOCK, Column, Reading
 from ordinate.tables.grid import Cells
 from ordinate.tables.types.blanks import is_missing
-from ordinate.tables.types.convert import (
-    filled_text,
-    holds_numbers,
-    holds_times,
-    scan,
-    untyped_text,
-)
+from ordinate.tables.types.convert import filled_text, holds_numbers, holds_times, scan, untyped_text
 from ordinate.tables.types.digits import as_codes, day_numbers, digits_as_dates, exponent_codes, long_codes
 from ordinate.tables.types.durations import duration_parts, read_hours
 from ordinate.tables.types.errors import AmbiguousValue
@@ -47,7 +41,7 @@ def declare(cells: Cells, kind: ColumnType, reading: Reading) -> Inferred:
     if kind == "number" and not holds_numbers(cells):
         if truth := truth_levels(cells):
             reading = replace(reading, truth=truth)
-        elif inferred := _clock(cells, filled_text(cells, reading), reading):
+        elif inferred := _hours(cells, reading):
             return inferred
     if kind == "datetime" and (inferred := day_numbers(cells, reading)):
         return inferred
@@ -56,7 +50,7 @@ def declare(cells: Cells, kind: ColumnType, reading: Reading) -> Inferred:
 
 
 def infer(cells: Cells, reading: Reading) -> Inferred:
-    """Any other column. One that is mostly numbers or dates is of that type."""
+    """A column whose type was not given. One that is mostly numbers or dates is of that type."""
     if holds_times(cells):
         return Inferred(Column(cells.name, "datetime", reading))
     if holds_numbers(cells):
@@ -67,12 +61,12 @@ def infer(cells: Cells, reading: Reading) -> Inferred:
     if reading.date_format and not all(map(possible_marks, sample)):
         inferred = _dates(cells, reading)
     if not inferred and _mixes_units_of_time(sample):
-        inferred = _clock(cells, filled_text(cells, reading), reading)
+        inferred = _hours(cells, reading)
     if not inferred and (not sample or any(map(split_number, sample))):
         inferred = digits_as_dates(cells, reading) or long_codes(cells, reading)
         inferred = inferred or exponent_codes(cells, reading, sample) or _numbers(cells, reading)
     if not inferred and any(map(looks_like_time, sample)):
-        inferred = _dates(cells, reading) or _clock(cells, filled_text(cells, reading), reading)
+        inferred = _dates(cells, reading) or _hours(cells, reading)
     return inferred or as_category(cells, reading, _unread_note(cells, sample))
 
 
@@ -83,7 +77,7 @@ def _mixes_units_of_time(sample: set[str]) -> bool:
 
 
 def _sample(text: pl.Series, reading: Reading) -> set[str]:
-    """Cells from all along the column. They only spare it the tests that it could not pass."""
+    """Cells from all along the column, which show which types are worth trying on the whole of it."""
     filled = text.drop_nulls()
     stripped = {cell.strip() for cell in filled.gather_every(len(filled) // _SAMPLED_CELLS + 1).to_list()}
     return {cell for cell in stripped.difference(reading.missing) if not is_missing(cell)}
@@ -93,20 +87,20 @@ def _numbers(cells: Cells, reading: Reading) -> Inferred | None:
     found = scan_numbers(untyped_text(cells, reading), cells.name, cells.values)
     text = found.text if cells.values is None else filled_text(cells, reading)
     strays = found.text.is_not_null().to_numpy() & ~found.numeric
-    # 2 rooms, 3 bedrooms: with no one unit, these are levels.
     unit = found.notation.unit
-    is_worded = unit is not None and not is_unit(unit)
-    worded = is_worded and matches(text, "^[0-9]+ ?[A-Za-z]")[strays].all()
-    padded = matches(text, "^0[0-9]+$").any()
-    if padded and not (matches(text, "[^0-9]") & ~matches(text, _LETTERED_CODE)).any():
+    has_unknown_unit = unit is not None and not is_unit(unit)
+    # 2 rooms, 3 bedrooms: with no one unit, these are levels.
+    has_other_words = has_unknown_unit and matches(text, "^[0-9]+ ?[A-Za-z]")[strays].all()
+    has_leading_zeros = matches(text, "^0[0-9]+$").any()
+    if has_leading_zeros and not (matches(text, "[^0-9]") & ~matches(text, _LETTERED_CODE)).any():
         return as_codes(cells, reading)
-    if strays.any() and (worded or not _are_mistakes(text, strays)):
+    if strays.any() and (has_other_words or not _are_mistakes(text, strays)):
         return _mixed(cells, reading, text, strays)
-    if padded and not (matches(text, "[^0-9]") & ~strays).any():
+    if has_leading_zeros and not (matches(text, "[^0-9]") & ~strays).any():
         return as_codes(cells, reading)
     if _are_labels(found, text):
         return None
-    if is_worded:
+    if has_unknown_unit:
         _refuse_unknown_scale(cells, found)
     return Inferred(Column(cells.name, "number", reading), found, _notation_note(cells, found))
 
@@ -171,17 +165,16 @@ def _is_nearly_number(cell: str) -> bool:
     if len(cell) <= LONGEST_QUOTE and _TWO_NUMBERS.fullmatch(cell):
         return True
     parts = split_number(_BOUND.sub("", cell))
-    return bool(parts and marks_of(parts[0]) and " " not in (parts[1].unit or "")) or bool(
-        duration_parts(cell)
-    )
+    is_number = parts and marks_of(parts[0]) and " " not in (parts[1].unit or "")
+    return bool(is_number or duration_parts(cell))
 
 
 def _notation_note(cells: Cells, found: NumberScan) -> Note | None:
     unit, sentences = found.notation.unit, []
-    if unit:
-        sentences.append(
-            "holds percentages: 5% is read as 0.05" if unit == "%" else f"is read as numbers of {quote(unit)}"
-        )
+    if unit == "%":
+        sentences.append("holds percentages: 5% is read as 0.05")
+    elif unit:
+        sentences.append(f"is read as numbers of {quote(unit)}")
     if scales := {form.scale: form.exponent for form in found.forms if form and form.scale}:
         factors = ", ".join(f"{quote(scale)} by {10**exponent:,}" for scale, exponent in scales.items())
         sentences.append(f"has suffixes that multiply: {factors}")
@@ -205,17 +198,13 @@ def _dates(cells: Cells, reading: Reading) -> Inferred | None:
     return Inferred(Column(cells.name, "datetime", reading), found, note) if dated else None
 
 
-def _clock(cells: Cells, text: pl.Series, reading: Reading) -> Inferred | None:
+def _hours(cells: Cells, reading: Reading) -> Inferred | None:
+    text = filled_text(cells, reading)
     timed = np.count_nonzero(~np.isnan(read_distinct(text, read_hours)))
-    with_seconds = matches(text, ":.*:").any()
-    # Beside 1:02:03, the cell 59:30 is probably minutes and seconds.
-    if (
-        not timed
-        or timed < _MOSTLY * text.count()
-        or (with_seconds and matches(text, "^[0-9]+:[0-9]+$").any())
-    ):
+    if not timed or timed < _MOSTLY * text.count():
         return None
-    note = column_note(
-        cells, "unit", "holds times or durations, which are read as hours: 1:30 and 1h 30m are 1.5."
-    )
+    if matches(text, ":.*:").any() and matches(text, "^[0-9]+:[0-9]+$").any():
+        return None  # Beside 1:02:03, the cell 59:30 is probably minutes and seconds.
+    message = "holds times or durations, which are read as hours: 1:30 and 1h 30m are 1.5."
+    note = column_note(cells, "unit", message)
     return Inferred(Column(cells.name, "number", replace(reading, unit=CLOCK)), note=note)

@@ -6,9 +6,7 @@ from ordinate.formatting import quote
 from ordinate.schemas.common import Note
 from ordinate.tables.columns import Column, Reading, level_text
 from ordinate.tables.grid import Cells
-from ordinate.tables.types.convert import (
-    Scan,
-)
+from ordinate.tables.types.convert import Scan
 from ordinate.tables.types.levels import MOST_TRUTH_SPELLINGS, learn_truth, near_twins
 
 _COMPARED_LEVELS = 1000

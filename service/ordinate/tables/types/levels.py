@@ -32,9 +32,9 @@ def learn_truth(counts: Mapping[str, int]) -> tuple[str, str] | None:
     for cell, count in sorted(counts.items()):
         key = match_key(cell)
         if key in _TRUTH:
-            sides[_TRUTH[key]][
-                ("false", "true")[_TRUTH[key]] if key in _SPELT_BY_PROGRAMS else cell.strip()
-            ] += count
+            truth = _TRUTH[key]
+            level = ("false", "true")[truth] if key in _SPELT_BY_PROGRAMS else cell.strip()
+            sides[truth][level] += count
         elif not is_missing(key):
             return None
     letters = {key for key in map(match_key, counts) if key in _TRUTH and len(key) == 1}

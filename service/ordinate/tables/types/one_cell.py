@@ -27,7 +27,7 @@ class Unsettled(Exception):
 
 
 class CellReader:
-    """It keeps nothing of the cells that it has read. `mark` is the decimal mark that all must fit."""
+    """Reads one column's cells, and remembers none. A number must fit the decimal mark `mark`."""
 
     def __init__(self, column: Column, mark: str, separator: str | None) -> None:
         self._reading = reading = column.reading
@@ -81,9 +81,9 @@ class CellReader:
     def _written_time(self, text: str) -> tuple[int, int | None]:
         reading = self._reading
         form = time_form(shape_of(text), reading.date_format)
-        if not (form and self._has_form) or (
-            not reading.date_order and (form.has_either_order or form.year_may_lead)
-        ):
+        if not (form and self._has_form):
+            raise Unsettled
+        if not reading.date_order and (form.has_either_order or form.year_may_lead):
             raise Unsettled
         year, month, day, time, offset, valid = form.fields(lambda span: int(text[span]), reading.date_order)
         if not valid or year in (date.min.year, date.max.year):

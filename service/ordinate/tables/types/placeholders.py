@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from ordinate.arrays import Floats
 from ordinate.tables.types.errors import AmbiguousValue
 
 _FIRST_VALUES = 1000
@@ -18,9 +18,8 @@ def refuse_placeholder(name: str, series: pl.Series) -> None:
     for extreme in (series.min(), series.max()):
         written = f"{extreme:.15g}" if isinstance(extreme, float) else ""
         nines = _NINES.fullmatch(written) is not None
-        if (nines or _ROUND.fullmatch(written)) and _is_isolated(
-            series.drop_nulls().to_numpy(), float(written), nines
-        ):
+        is_round = nines or _ROUND.fullmatch(written)
+        if is_round and _is_isolated(series.drop_nulls().to_numpy(), float(written), nines):
             rows = (series == float(written)).arg_true()
             raise AmbiguousValue(
                 name,
@@ -32,7 +31,7 @@ def refuse_placeholder(name: str, series: pl.Series) -> None:
             )
 
 
-def _is_isolated(values: NDArray[np.float64], extreme: float, nines: bool) -> bool:
+def _is_isolated(values: Floats, extreme: float, nines: bool) -> bool:
     start = values[:_FIRST_VALUES][values[:_FIRST_VALUES] != extreme]
     if extreme > 0 and len(start) and extreme - start.max() <= 2 * np.ptp(start):
         return False  # More values could only narrow the gap and widen the range.

@@ -1,6 +1,7 @@
 """A whole grid to a typed table: with inferred types for training, or with a model's."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import polars as pl
@@ -26,12 +27,10 @@ _PREDICT_FIX = "Correct the cell, or leave it blank if it has no value."
 def infer_table(grid: Grid, options: ReadOptions, is_used: Callable[[str], bool]) -> Table:
     """`is_used` takes a name's `match_key`. An unused column that cannot be read stays text."""
     types = {find_column(name, grid.names): kind for name, kind in options.types.items()}
-    given = with_options(
-        Reading(
-            headerless_width=grid.headerless_width, encoding=grid.dialect.encoding, has_labels=grid.has_labels
-        ),
-        options,
+    of_file = Reading(
+        headerless_width=grid.headerless_width, encoding=grid.dialect.encoding, has_labels=grid.has_labels
     )
+    given = with_options(of_file, options)
     inferred = []
     for cells in grid.columns:
         reading = replace(given, repeated=True) if cells.repeated else given
@@ -78,15 +77,12 @@ def _convert_used(cells: Cells, inferred: Inferred, conventions: Conventions) ->
 
 
 def _convert_unused(cells: Cells, inferred: Inferred, conventions: Conventions) -> Converted:
-    try:
+    with suppress(AmbiguousValue):
         converted = convert(cells, inferred.column, inferred.scan, conventions, learning=True)
-    except AmbiguousValue:
-        converted = None
-    if converted and not converted.unread:
-        return converted
-    return convert(
-        replace(cells, nested=None), Column(cells.name, "category"), None, conventions, learning=True
-    )
+        if not converted.unread:
+            return converted
+    as_text = Column(cells.name, "category")
+    return convert(replace(cells, nested=None), as_text, None, conventions, learning=True)
 
 
 def _convert_all(
@@ -94,9 +90,8 @@ def _convert_all(
 ) -> tuple[list[Converted], Conventions]:
     scans = [scan(cells, column, learning=False) for cells, column in zip(found, columns, strict=True)]
     conventions = Conventions.observe(grid, options, scans)
-    return [
-        convert(*each, conventions, learning=False) for each in zip(found, columns, scans, strict=True)
-    ], conventions
+    scanned = zip(found, columns, scans, strict=True)
+    return [convert(*each, conventions, learning=False) for each in scanned], conventions
 
 
 def _without_label(cells: Cells) -> Cells:

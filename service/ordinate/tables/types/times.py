@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
+from math import isnan
 
 import numpy as np
 import polars as pl
@@ -45,8 +46,9 @@ class TimeScan:
     """Microseconds ahead of UTC; NaN where a cell does not say."""
     short_years: bool = False
     has_short_triples: bool = False
+    """Some cells are three numbers of two digits, such as 24-01-05."""
     year_may_lead: bool = False
-    """Cells such as 24-01-05 make a far tighter run of dates with the year first."""
+    """Those cells make a far tighter run of dates with the year first."""
 
     @property
     def dated(self) -> Mask:
@@ -86,10 +88,9 @@ def scan_times(text: pl.Series, reading: Reading) -> TimeScan:
         if form.year_may_lead:
             triples[rows], year_first[rows] = True, _times(_year_first(form).fields(number_at, "dmy"))
         short_years |= form.has_short_year
-    year_may_lead = triples.any() and _year_leads(
-        year_first[triples], [t[triples] for t in by_order.values()]
-    )
-    return TimeScan(text, by_order, offsets, short_years, bool(triples.any()), bool(year_may_lead))
+    has_triples, year_last = bool(triples.any()), [times[triples] for times in by_order.values()]
+    year_may_lead = has_triples and _year_leads(year_first[triples], year_last)
+    return TimeScan(text, by_order, offsets, short_years, has_triples, year_may_lead)
 
 
 def written_times(series: pl.Series) -> tuple[Times, Floats]:
@@ -124,12 +125,11 @@ def corrections(times: Times, offsets: Floats, reading: Reading, given: str | No
     # Clocks change on a quarter of an hour, and only those of a named zone do.
     has_rules = any(name and not name.startswith("UTC") for name in (given, reading.timezone))
     step = 900 * SECOND
-    keys = pl.DataFrame(
-        {"time": written // step * step if has_rules else 0 * written, "offset": offsets[dated]}
-    )
+    rounded = written // step * step if has_rules else np.zeros_like(written)
+    keys = pl.DataFrame({"time": rounded, "offset": offsets[dated]})
     cases = keys.unique()
     amounts = [
-        correction(time, int(offset) if offset == offset else None, reading, given)
+        correction(time, None if isnan(offset) else int(offset), reading, given)
         for time, offset in cases.iter_rows()
     ]
     if any(amount != 0 for amount in amounts):
@@ -171,9 +171,7 @@ def _times(fields: TimeFields) -> Times:
 
 
 def _year_first(form: TimeForm) -> TimeForm:
-    return TimeForm(
-        form.spans | {"year": form.spans["day"], "day": form.spans["year"]}, form.words, form.years
-    )
+    return replace(form, spans=form.spans | {"year": form.spans["day"], "day": form.spans["year"]})
 
 
 def _year_leads(times: Times, rivals: list[Times]) -> bool:
