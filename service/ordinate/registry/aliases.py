@@ -33,22 +33,21 @@ def move(
         connection.execute(aliases.insert(), place)
         if alias == LIVE:
             fix_layout(connection, name, version)
-    last = connection.scalar(
-        sa.select(sa.func.max(alias_moves.c.position)).where(alias_moves.c.model == name)
-    )
+    last_position = sa.select(sa.func.max(alias_moves.c.position)).where(alias_moves.c.model == name)
+    position = (connection.scalar(last_position) or 0) + 1
     record = {"previous_version": previous, "action": action, "reason": reason, "key": key, "at": now()}
-    connection.execute(alias_moves.insert(), {**place, **record, "position": (last or 0) + 1})
+    connection.execute(alias_moves.insert(), {**place, **record, "position": position})
     changes.announce(connection, name)
 
 
 def layouts(connection: sa.Connection, name: str) -> dict[int, list[str]]:
-    """What values that are sent to `live` without names mean, by their number."""
+    """By count of values: the columns that `live` takes them for, when they are sent without names."""
     orders = connection.scalar(sa.select(models.c.layouts).where(models.c.name == name))
     return {len(names): names for names in orders or ()}
 
 
 def fix_layout(connection: sa.Connection, name: str, version: int, *, replace: bool = False) -> None:
-    """The first live version with so many features fixes what so many values mean."""
+    """Keep the order of a version's features, unless an earlier live one had as many and set that order."""
     card = sa.select(versions.c.card).where(versions.c.model == name, versions.c.number == version)
     names = [feature["name"] for feature in connection.execute(card).scalar_one()["features"]]
     orders = layouts(connection, name)

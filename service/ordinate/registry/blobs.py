@@ -28,7 +28,7 @@ class Blob:
 
 @contextmanager
 def write_with(database: Database, blob: Blob) -> Iterator[tuple[sa.Connection, str]]:
-    """A write, and the id of the blob that it stored before it took the lock."""
+    """A write transaction, and the blob's id. The blob is stored before the write lock is taken."""
     with database.write_large(len(blob.data)) as connection:
         blob_id = _put(connection, blob)
         database.lock(connection)

@@ -28,7 +28,7 @@ class VersionEntry(NamedTuple):
 class ModelEntry:
     versions: dict[int, VersionEntry] = field(default_factory=dict)
     aliases: dict[str, int] = field(default_factory=dict)
-    # What values that are sent to `live` without names have meant.
+    # The orders of columns in which `live` takes values that are sent without names.
     layouts: list[list[str]] = field(default_factory=list)
 
 

@@ -44,9 +44,8 @@ def latest_scores(
         sa.select(version_id, sa.func.max(number)).where(version_id.in_(version_ids)).group_by(version_id)
     )
     query = sa.select(version_id, assessment["scores"], assessment["coverage"])
+    rows = connection.execute(query.where(sa.tuple_(version_id, number).in_(newest)))
     return {
         key: ({target: Scores(**figures) for target, figures in scores.items()}, coverage)
-        for key, scores, coverage in connection.execute(
-            query.where(sa.tuple_(version_id, number).in_(newest))
-        )
+        for key, scores, coverage in rows
     }

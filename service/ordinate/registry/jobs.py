@@ -61,7 +61,7 @@ def unfinished(connection: sa.Connection) -> dict[str, bool]:
 
 
 def queued_sizes(connection: sa.Connection) -> list[bool]:
-    """True if a small job is waiting, and False if another is."""
+    """The distinct values of `is_small` among the queued jobs."""
     return list(connection.scalars(_QUEUED_SIZES))
 
 
@@ -106,7 +106,7 @@ def requeue(connection: sa.Connection, job: Job) -> None:
 
 
 def live_state(connection: sa.Connection, name: str, number: int) -> LiveState:
-    """As the version `name@number` finds it."""
+    """What the promotion of `name@number` is decided on."""
     return LiveState(live_row(connection, name), models.is_overruled(connection, name, number))
 
 
@@ -121,10 +121,8 @@ def succeed(
         "blob_id": blob_id,
         "progress": 1,
     }
-    promotion = outcome.promotion
-    return _finish(
-        connection, version_id, attempt, "ready", values, promotion.reason if promotion.promoted else None
-    )
+    why_live = outcome.promotion.reason if outcome.promotion.promoted else None
+    return _finish(connection, version_id, attempt, "ready", values, why_live)
 
 
 def fail(connection: sa.Connection, version_id: str, attempt: int | None, failure: Failure) -> None:
@@ -150,9 +148,7 @@ def _finish(
     why_live: str | None = None,
 ) -> bool:
     update = _update(version_id, attempt).values(status=status, finished_at=now(), **values)
-    row = connection.execute(
-        update.returning(versions.c.model, versions.c.number, versions.c.key_name)
-    ).first()
+    row = connection.execute(update.returning(*versions.c["model", "number", "key_name"])).first()
     if row is None:
         return False
     if why_live is not None:

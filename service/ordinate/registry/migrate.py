@@ -57,6 +57,7 @@ def _is_current(connection: sa.Connection) -> bool:
         return False
     known = {script.name.partition("_")[0] for script in _FOLDER.glob("versions/[0-9]*.py")}
     applied = set(connection.scalars(_APPLIED.select()))
-    for revision in applied - known:
+    if unknown := applied - known:
+        revision = min(unknown)
         raise NewerDatabase(revision) if _REVISION.fullmatch(revision) else ForeignDatabase(_APPLIED.name)
     return max(known) in applied

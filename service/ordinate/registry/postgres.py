@@ -99,13 +99,12 @@ def check_privileges(connection: sa.Connection, tables: Iterable[str]) -> None:
     """Name, at start, a privilege that would otherwise be missed only at the first training."""
     schema = queue_schema(connection)
     queue_tables = connection.scalars(_QUEUE_TABLES, {"schema": schema}).all()
+    may_create_schema = sa.select(sa.func.has_database_privilege(sa.func.current_database(), "CREATE"))
     if connection.scalar(sa.select(sa.func.to_regnamespace(sa.func.quote_ident(schema)))):
         needed = "USAGE" if queue_tables else "CREATE"
         if not connection.scalar(sa.select(sa.func.has_schema_privilege(schema, needed))):
             raise MissingPrivilege(f"{needed} on the schema {schema}")
-    elif not connection.scalar(
-        sa.select(sa.func.has_database_privilege(sa.func.current_database(), "CREATE"))
-    ):
+    elif not connection.scalar(may_create_schema):
         raise MissingPrivilege(f"CREATE on the database, to make the schema {schema} for the queue")
     if lacking := connection.execute(_LACKING_PRIVILEGES, {"tables": [*tables, *queue_tables]}).first():
         raise MissingPrivilege(f"{lacking.privilege} on the table {lacking.name}")

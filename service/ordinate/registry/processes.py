@@ -18,7 +18,7 @@ def new_id() -> str:
 
 
 def renew(connection: sa.Connection, process_id: str, role: Role, lease_seconds: float) -> None:
-    """Needs no lock."""
+    """Take or extend a lease. It needs no write lock."""
     leave(connection, process_id)
     expiry = _clock(connection) + lease_seconds
     connection.execute(processes.insert().values(id=process_id, role=role, expires_at=expiry))

@@ -102,7 +102,7 @@ models = sa.Table(
     _required("revision", sa.BigInteger, index=True),
     sa.Column("created_at", UtcTime),
     sa.Column("keep_versions", sa.Integer),
-    # Lists of names, each of another length: what values sent to `live` without names have meant.
+    # The orders of columns in which `live` takes values that are sent without names, one for each length.
     sa.Column("layouts", _Json),
 )
 

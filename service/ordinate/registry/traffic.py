@@ -13,7 +13,10 @@ KEPT_HOURS = 30 * 24
 
 
 def add(connection: sa.Connection, counts_by_version: Mapping[str, Counts]) -> set[str]:
-    """Needs no write lock, since it locks each version's own row. Returns those that another writer has."""
+    """Returns the versions that were skipped because another writer had locked their row.
+
+    It needs no write lock, since it locks each version's own row.
+    """
     hour = this_hour()
     existing = sa.select(versions.c.id).where(versions.c.id.in_(counts_by_version))
     locked = set(connection.scalars(existing.with_for_update(key_share=True, skip_locked=True)))
@@ -42,7 +45,7 @@ def totals(
 
 
 def added(first: Counts | None, second: Counts) -> Counts:
-    """Counts that release 0.1.0 stored lack the sums at the end."""
+    """The sum of two arrays of counts. One that release 0.1.0 stored is shorter."""
     if first is None:
         return second
     longer, shorter = (first, second) if len(first) >= len(second) else (second, first)

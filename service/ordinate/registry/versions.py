@@ -124,7 +124,7 @@ def count_by_status(connection: sa.Connection, only: Collection[str] | None) -> 
 
 
 def prune(connection: sa.Connection, name: str, spare: int | None = None) -> None:
-    """Delete the versions that `keep_versions` does not keep. Failures never push a ready one out."""
+    """Delete the versions that `keep_versions` does not keep. A failed one never displaces a ready one."""
     model = models.get(connection, name)
     if model.keep_versions is None:
         return

@@ -56,7 +56,7 @@ class LinearParams(AlgorithmParams):
         0, description="Bends in each number's line, placed at quantiles."
     )
     pairs: Searchable[Annotated[int, Field(ge=0, le=10)]] = Field(
-        0, description="Interactions to add: the strongest pairs of columns."
+        0, description="How many interactions to add, from the strongest pairs of columns."
     )
 
 
@@ -105,17 +105,17 @@ class BoostedParams(AlgorithmParams):
     )
     quantile: _Quantile = 0.5
     n_estimators: Searchable[Annotated[int, Field(ge=1, le=20_000)] | None] = Field(
-        None, description="Trees for each target. If null, they are added until the folds stop gaining."
+        None, description="Trees for each target. If null, they are added until validation stops improving."
     )
     learning_rate: Searchable[_ShareOrAll] = Field(0.08, description="The share of each tree that is added.")
-    max_depth: Searchable[Annotated[int, Field(ge=1, le=8)]] = Field(6, description="Questions in each tree.")
+    max_depth: Searchable[Annotated[int, Field(ge=1, le=8)]] = Field(
+        6, description="Levels of splits in a tree."
+    )
     l2_regularization: Searchable[NonNegativeFloat] = Field(
-        3.0, description="Shrinks each leaf towards zero, as so many rows of zero would."
+        3.0, description="Shrinks each leaf towards zero, as if it had this many more rows of zero."
     )
     subsample: Searchable[_ShareOrAll] = Field(0.8, description="Share of the rows that shape each tree.")
-    max_features: Searchable[_ShareOrAll] = Field(
-        0.5, description="Share of the terms tried for each question."
-    )
+    max_features: Searchable[_ShareOrAll] = Field(0.5, description="Share of the terms tried for each split.")
     max_bins: Searchable[Annotated[int, Field(ge=2, le=256)]] = Field(
         256, description="Most ranges that a term is cut into."
     )

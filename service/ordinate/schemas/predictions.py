@@ -85,7 +85,7 @@ class Prediction(OfVersion):
     upper: PerRow | None = None
     explanations: list[Explanation] | list[list[Explanation]] | None = None
     kept: dict[str, list[Any]] | None = Field(None, description="The columns that `keep` names, as sent.")
-    row_warnings: list[str] | None = Field(None, description="As in `out_of_range: age`; empty if none.")
+    row_warnings: list[str] | None = Field(None, description="By row: `out_of_range: age`, or empty.")
     warnings: list[PredictionWarning]
 
 

@@ -34,7 +34,7 @@ class TrainRequest(Labels, ReadOptions, TrainSpec):
 
     target: ColumnNames = Field(
         default_factory=list,
-        description="The column or columns to predict. Left out, it means `like` the live version.",
+        description="The column or columns to predict. If left out, the request is `like` the live version.",
     )
     dataset: Text | None = Field(None, description="The id of an uploaded table, in place of a posted one.")
     like: Annotated[str, Field(pattern=f"^{REF_PATTERN}$")] | None = Field(
@@ -50,7 +50,7 @@ class TrainRequest(Labels, ReadOptions, TrainSpec):
     _deferred: dict[str, Any] = PrivateAttr({})
 
     def given_fields(self) -> dict[str, Any]:
-        """As JSON."""
+        """The fields that the caller gave, as JSON."""
         return (
             self.model_dump(mode="json", exclude_unset=True, include=set(TrainRequest.model_fields))
             | self._deferred

@@ -25,7 +25,7 @@ class Coefficient(Reply):
     std_error: float | None = None
     t: float | None = None
     p: float | None = None
-    lower: float | None = Field(None, description="The 95% confidence limits.")
+    lower: float | None = Field(None, description="With `upper`, the 95% confidence limits.")
     upper: float | None = None
     vif: float | None = Field(None, description="The variance inflation factor.")
 
@@ -40,7 +40,7 @@ class CategoryTest(Reply):
 
 
 class InfluentialRow(Reply):
-    """A training row that moves the coefficients much."""
+    """A training row that has a large effect on the coefficients."""
 
     row: int = Field(description="From 0, among the table's rows.")
     line: int | None = Field(description="From 1, as an editor or a sheet shows it.")
@@ -53,7 +53,9 @@ class FitStatistics(Reply):
     """How well an equation fits its training rows, on the scale that was fitted. Null where none applies."""
 
     residual_std: float | None = None
-    r2: float | None = Field(None, description="About zero, not the mean, when there is no intercept.")
+    r2: float | None = Field(
+        None, description="Without an intercept, it is measured from zero, not the mean."
+    )
     adjusted_r2: float | None = None
     f: float | None = None
     f_p: float | None = None
@@ -61,14 +63,16 @@ class FitStatistics(Reply):
     aic: float | None = None
     bic: float | None = None
     covariance: CovarianceName | None = Field(None, description="How the standard errors were found.")
-    covariance_reason: str | None = Field(None, description="Why in that way.")
+    covariance_reason: str | None = Field(None, description="Why that method was chosen.")
     breusch_pagan_p: float | None = Field(None, description="Small where the errors differ in size.")
-    influential_rows: list[InfluentialRow] = Field([], description="The ten of largest Cook's distance.")
+    influential_rows: list[InfluentialRow] = Field(
+        [], description="The ten with the largest Cook's distance."
+    )
 
 
 class _Equation(Reply):
     name: str
-    transform: Literal["none", "log", "sqrt"] = Field("none", description="What the equation gives of it.")
+    transform: Literal["none", "log", "sqrt"] = Field("none", description="The target's transform.")
     coefficients: list[Coefficient]
     max_residual: float
     category_tests: list[CategoryTest] = []

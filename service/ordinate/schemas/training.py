@@ -69,7 +69,7 @@ class TrainSpec(Request):
 
     @property
     def algorithms(self) -> list[str]:
-        """Those that may be chosen, simplest first. `blend` is a mean of the others, or alone of them all."""
+        """Those that may be chosen, simplest first. `blend` by itself allows every algorithm."""
         asked = set(as_list(self.algorithm))
         return [name for name in ALGORITHMS if name in asked or AUTO in asked or asked == {BLEND}]
 

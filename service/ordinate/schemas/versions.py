@@ -42,7 +42,7 @@ class ModelCard(Reply):
 
 
 class Comparison(Reply):
-    """A new version and the live one, scored on the same rows, none of which the predicting fit saw."""
+    """A new version and the live one, scored on the same rows. No row is predicted by a fit that saw it."""
 
     incumbent_version: int
     row_count: int
@@ -126,7 +126,7 @@ class Rollback(Request):
         None,
         ge=0,
         le=MAX_VERSION,
-        description="The version that it names now, or 0 for none. Another one is a 409.",
+        description="The version that the alias should name now, or 0 for none. If not, the reply is 409.",
     )
 
 

@@ -45,17 +45,9 @@ def _lars(A: Floats, b: Floats, l1: float, l2: float) -> Floats | None:
         return None
     gram, products = A.T @ A + l2 * np.eye(width), A.T @ b
     # Its tolerance on the penalty is absolute, so the target is scaled to make the penalty 1.
-    start: Floats = (
-        l1
-        * lars_path_gram(
-            products / l1,
-            gram,
-            n_samples=1,
-            alpha_min=1,
-            method="lasso",
-            max_iter=10 * width,
-            return_path=False,
-        )[2]
+    _, _, scaled = lars_path_gram(
+        products / l1, gram, n_samples=1, alpha_min=1, method="lasso", max_iter=10 * width, return_path=False
     )
+    start: Floats = l1 * scaled
     improves = start @ (gram @ start / 2 - products) + l1 * np.abs(start).sum() < 0
     return start if improves else None

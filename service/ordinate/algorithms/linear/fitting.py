@@ -69,10 +69,9 @@ def fit_linear(problem: FitProblem, settings: LinearSettings) -> Fit:
     if inference is None or inference.diagnostics is None:
         return Fit(predictor, notes)
     notes += _vif_notes(problem, qr, inference.diagnostics)
-    uneven = [
-        errors_are_uneven(each.breusch_pagan_p, len(residuals)) for each in inference.diagnostics.targets
-    ]
-    return Fit(replace(predictor, inference=inference), notes, uneven_errors=any(uneven))
+    statistics = inference.diagnostics.targets
+    uneven = any(errors_are_uneven(each.breusch_pagan_p, len(residuals)) for each in statistics)
+    return Fit(replace(predictor, inference=inference), notes, uneven_errors=uneven)
 
 
 def find_pairs(problem: FitProblem, settings: LinearSettings) -> list[tuple[int, int]]:
@@ -143,7 +142,7 @@ def _rank_notes(problem: FitProblem, qr: Factorisation) -> list[Note]:
 
 
 def _vif_notes(problem: FitProblem, qr: Factorisation, diagnostics: Diagnostics) -> list[Note]:
-    """Only of numbers that have one column: powers, products and levels are related by their making."""
+    """Only for numbers that have one column: powers, products and levels are correlated by design."""
     high = [
         (term, vif)
         for term, vif in zip(qr.basis.term.tolist(), diagnostics.vif, strict=False)

@@ -49,9 +49,8 @@ def strongest_pairs(problem: FitProblem, basis: Basis, count: int) -> list[tuple
     while len(pairs) < count and (variances := np.mean(residuals**2, axis=0)).max() > _EXACT_FIT:
         # Score statistics rank the pairs, and a refit then says what the best of them truly gains.
         scaled = residuals / np.sqrt(np.maximum(variances, _EXACT_FIT))
-        scores = sum(((weighted.T * errors) @ factors) ** 2 for errors in scaled.T) / np.maximum(
-            lengths, 1e-6
-        )
+        squares = sum(((weighted.T * errors) @ factors) ** 2 for errors in scaled.T)
+        scores = squares / np.maximum(lengths, 1e-6)
         is_open &= (columns.shape[1] + sizes) * _ROWS_PER_COLUMN <= len(X)
         if not is_open.any():
             break

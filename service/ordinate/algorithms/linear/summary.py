@@ -45,7 +45,7 @@ def wald_test(estimates: Floats, root: Floats, df: int) -> tuple[float | None, f
     if not len(estimates) or not (np.isfinite(errors) & (errors > 0)).all():
         return None, None
     whitened, _, rank, _ = np.linalg.lstsq((root / errors).T, estimates / errors, _RANK_CUT)
-    # As with fewer clusters than estimates.
+    # The covariance is singular, as it is with fewer clusters than estimates.
     if rank < len(estimates):
         return None, None
     f = whitened @ whitened / rank

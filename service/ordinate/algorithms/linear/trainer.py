@@ -42,7 +42,8 @@ class LinearTrainer(Trainer):
             changes += [{"pairs": pairs} for pairs in _PAIRS]
         changes += [{"knots": knots, "alpha": alpha} for knots in knot_counts for alpha in _RIDGE_WITH_KNOTS]
         if has_pairs and knot_counts:
-            changes.append({"knots": knot_counts[:2][-1], "alpha": _RIDGE_WITH_KNOTS[0], "pairs": _PAIRS[-1]})
+            few_knots = max(knot_counts[:2])
+            changes.append({"knots": few_knots, "alpha": _RIDGE_WITH_KNOTS[0], "pairs": _PAIRS[-1]})
         return [_DEFAULTS | change for change in changes]
 
     @np.errstate(over="ignore", invalid="ignore")

@@ -1,7 +1,7 @@
 """Grows a squared-error tree: CART (Breiman et al. 1984) on columns that are sorted once.
 
 A node owns one span of positions in every column's entries. Splitting it partitions each span stably,
-so its children are sorted too. Uint32s are unsigned because numba checks signed ones for wrapping.
+so its children are sorted too. Indices are unsigned because numba checks signed ones for wrapping.
 """
 
 from heapq import heappop, heappush
@@ -19,7 +19,7 @@ from ordinate.compiled import bare_helper, kernel_for
 
 # Gains this close are a tie, which the first column and threshold win: rounding must not choose.
 _TIE = 1 - 1e-10
-# Sets a cut that gains nothing, which may open the way to one that does, above a cut that cannot be made.
+# A cut that gains nothing may lead to one that does, so it must rank above a cut that cannot be made.
 _LEAST_GAIN = 1e-200
 _ONE = uint64(1)
 

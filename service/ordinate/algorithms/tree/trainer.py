@@ -30,9 +30,8 @@ class TreeTrainer(Trainer):
     def fit(self, problem: FitProblem, params: Params) -> Fit:
         scales = _target_scales(problem)
         [limits] = _limits_of([params], problem, scales)
-        return Fit(
-            _grow(params["criterion"], problem, scales, sort_columns(problem.X), limits).pruned(limits)
-        )
+        grown = _grow(params["criterion"], problem, scales, sort_columns(problem.X), limits)
+        return Fit(grown.pruned(limits))
 
     def grid(self, problem: FitProblem) -> list[Params]:
         """From hard pruning to none, at a few leaf sizes. Large tables also try stopping at small nodes."""
@@ -73,7 +72,7 @@ class TreeTrainer(Trainer):
 
 
 def _alphas(y: Floats) -> list[float]:
-    """Prices of a leaf, from 3% of the variance down to 1% of one row's part in it."""
+    """Values of `ccp_alpha`, from 3% of the variance down to 1% of one row's part in it."""
     scale = float(Scaling.learn(y).scale[0]) if y.shape[1] == 1 else 1.0
     shares = (0.03 * 10 ** (-step / 2) for step in range(ceil(2 * log10(3 * len(y)))))
     alphas = (float(f"{share * scale * scale:.2g}") for share in shares)
@@ -97,7 +96,8 @@ def _grow(
 ) -> GrownTree:
     """The grower gets the targets in units near their scales, so that its sums cannot overflow."""
     units = power_of_two(scales)
-    grown = _CRITERIA[criterion][0](replace(problem, y=problem.y / units), units / scales, entries, limits)
+    grow, _ = _CRITERIA[criterion]
+    grown = grow(replace(problem, y=problem.y / units), units / scales, entries, limits)
     np.multiply(grown.tree.value, units, out=grown.tree.value)
     return grown
 
@@ -114,7 +114,9 @@ def _limits(params: Params, size: float, total_weight: float, unit: float) -> Gr
         return ceil(count_or_share * size) if count_or_share < 1 else int(count_or_share)
 
     def summed(error: float) -> float:
-        for _ in range(_CRITERIA[params["criterion"]][1]):
+        _, power = _CRITERIA[params["criterion"]]
+        # One division at a time, since a power of the unit may overflow.
+        for _ in range(power):
             error /= unit
         return error * total_weight
 
@@ -133,9 +135,9 @@ def _families(candidates: Sequence[Params]) -> list[list[int]]:
     families = defaultdict(list)
     for index, params in enumerate(candidates):
         # Under a limit on leaves, a branch that is stopped early frees leaves for another.
-        cuttable = (
-            ["ccp_alpha"] if params["max_leaf_nodes"] else ["ccp_alpha", "max_depth", "min_samples_split"]
-        )
+        cuttable = ["ccp_alpha"]
+        if not params["max_leaf_nodes"]:
+            cuttable += ["max_depth", "min_samples_split"]
         families[frozenset(item for item in params.items() if item[0] not in cuttable)].append(index)
     return list(families.values())
 
