@@ -136,6 +136,12 @@ def test_the_kinds_of_column_in_parquet():
     assert [(note.code, note.column) for note in table.notes] == [("nested_column", "tags")]
 
 
+def test_every_width_of_integer_is_a_number():
+    kinds = [pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64]
+    frame = pl.DataFrame({str(kind): pl.Series([1, 2, None], dtype=kind) for kind in kinds})
+    assert cells(written(frame.write_parquet)) == frame.to_dict(as_series=False)
+
+
 def test_a_date_past_the_calendar_is_refused():
     frame = pl.DataFrame({"day": pl.Series([0, 2**31 - 1], dtype=pl.Int32).cast(pl.Date)})
     assert "'day' has a date outside" in refusal(read, written(frame.write_parquet)).detail

@@ -29,7 +29,7 @@ def long_codes(cells: Cells, reading: Reading) -> Inferred | None:
     """Whole numbers with more digits than a float holds, unless they are rounded amounts or times."""
     sent = cells.as_sent
     if sent.dtype.is_integer():
-        if not (sent >= 10**15).any():
+        if not (sent.cast(pl.Float64) >= 1e15).any():
             return None
     elif sent.dtype != pl.String or not sent.str.contains("[0-9]{16}").any():
         return None
