@@ -7,6 +7,7 @@ from ordinate.tables.layout.typed_rows import Block, Record, is_value
 from ordinate.tables.readers.records import WORDS, RecordSplitter, Span, split_at_spans
 
 _SENTENCE = re.compile(r"(?:\S+ ){3,}\S+[.:]")
+_PADDING = re.compile("^ |  ")
 _COMMENT_MARK = re.compile(r"^\s*[#%]+(?=\s)")
 
 
@@ -21,20 +22,26 @@ def align(
     # The first of the run may be a header of numbers.
     spans = _spans([texts[row.line] for row in (rows[1:] if len(rows) > 3 else rows)])
     widths = {len(row.cells) for row in rows}
-    if len(widths) > 1 and len(spans) >= min(widths) and _keeps_values_apart(rows, texts, spans):
+    # Without padding, words line up only by chance.
+    is_padded = any(_PADDING.search(texts[row.line]) for row in rows)
+    if (
+        is_padded
+        and len(widths) > 1
+        and len(spans) >= min(widths)
+        and _keeps_values_apart(rows, texts, spans)
+    ):
         splitter, width = replace(splitter, spans=spans), len(spans)
     else:
         width = block.width
+    name_spans = spans if len(spans) == width else ()
     above = [
-        _as_names(record, texts[record.line], width, spans if len(spans) == width else ())
-        if not block.is_row(record)
-        else record
+        record if block.is_row(record) else _as_names(record, texts[record.line], width, name_spans)
         for record in records[: block.run.start]
     ]
-    if not splitter.spans:
-        return splitter, above + records[block.run.start :]
     later = records[block.run.start :]
-    return splitter, above + [replace(row, cells=split_at_spans(texts[row.line], spans)) for row in later]
+    if splitter.spans:
+        later = [replace(row, cells=split_at_spans(texts[row.line], spans)) for row in later]
+    return splitter, above + later
 
 
 def _spans(lines: list[str]) -> tuple[Span, ...]:
@@ -65,7 +72,8 @@ def _keeps_values_apart(rows: list[Record], texts: dict[int, str], spans: tuple[
 def _as_names(record: Record, text: str, width: int, spans: tuple[Span, ...]) -> Record:
     """A line above the rows, split so that it has a name for each column. Prose stays in one piece."""
     plain = _COMMENT_MARK.sub(lambda mark: " " * len(mark[0]), text).rstrip()
-    words = [word.rstrip(",") for word in record.cells[record.cells[0].strip("#%") == "" :]]
+    cells = record.cells if record.cells[0].strip("#%") else record.cells[1:]
+    words = [word.rstrip(",") for word in cells]
     phrases = re.split(r"\s{2,}|\t", plain.strip())
     if _SENTENCE.fullmatch(plain.strip()):
         return replace(record, cells=[text.strip()])
