@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from ordinate.cli.main import app
 from tests.support.calls import SUNGLASSES, line, train
-from tests.support.server import ORDINATE, environment, free_port, run_command
+from tests.support.server import ORDINATE, environment, eventually, free_port, run_command
 
 LINEAR = ("--target", "sales", "--algorithm", "linear")
 
@@ -129,7 +129,7 @@ def test_true_values_give_the_accuracy_of_recorded_predictions(run, api, name):
     assert (matched.stdout, "'c'" in matched.stderr) == ("2 matched, 1 unmatched, 0 skipped.\n", True)
     assert json.loads(run("accuracy", name, "--json").stdout)["scores"]["y"]["mae"] == pytest.approx(2)
     assert "version 1" in run("accuracy", name, "--every", "day").stdout
-    assert run("drift", name).stdout == "Drift: too_few_rows, on 2 rows.\n"
+    eventually(lambda: run("drift", name).stdout == "Drift: too_few_rows, on 2 rows.\n")
 
 
 def test_messages_name_options_and_no_routes(run, api, name):

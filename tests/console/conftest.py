@@ -10,11 +10,11 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.browser import PATIENCE_SECONDS
 from tests.support.server import Server, run_command
 
 PREFIX = "/ordinate"
 ADMIN_KEY = 'a key; with "odd" signs'
-PATIENCE_MS = 30_000
 
 
 # Not for the session: while Playwright runs, its event loop is in the way of other tests.
@@ -23,7 +23,7 @@ def browser():
     chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     if chromium is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
-    expect.set_options(timeout=PATIENCE_MS)
+    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
 
@@ -32,11 +32,13 @@ def browser():
 def page(browser):
     """Fails the test on a script error, a breach of the content policy, or an alert."""
     context = browser.new_context(permissions=["clipboard-read", "clipboard-write"], ignore_https_errors=True)
-    context.set_default_timeout(PATIENCE_MS)
+    context.set_default_timeout(PATIENCE_SECONDS * 1000)
     page, faults = context.new_page(), []
     page.on("pageerror", faults.append)
     page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
     page.on("dialog", lambda dialog: (faults.append(dialog), dialog.accept()))
+    # Playwright starts to intercept choosers a moment after it is asked to, so a click could beat it.
+    page.on("filechooser", lambda _: None)
     yield page
     context.close()
     assert not faults

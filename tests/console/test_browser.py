@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import as_file, follow, press, run_copied, sees, sign_in, upload
+from tests.support.browser import as_file, follow, press, run_copied, sees, sign_in, upload, wait_for_traffic
 from tests.support.calls import SUNGLASSES, line, predict, succeeded, train
 
 HOSTILE = "<script>alert(1)</script> $x$ \"q\" 'a' $(echo b)"
@@ -83,6 +83,7 @@ def test_the_whole_journey_with_a_key_behind_a_proxy(page, closed, name):
     sees(page, "Latest check · 200 rows")
 
     predict(api, name, [row | {"age": 90, "region": "south"}] * 1000)
+    wait_for_traffic(api, name, 1000)
     follow(page, "Drift")
     sees(page, "Recent rows differ from the training data in age")
 
@@ -106,17 +107,18 @@ def test_the_whole_journey_with_a_key_behind_a_proxy(page, closed, name):
 
     follow(page, "Versions")
     press(page, "Compare")
+    page.wait_for_url("**/compare?*")
     expect(page.get_by_role("row", name="R²").locator("td").first).to_contain_text(f"{r2:.3f} better")
-    press(page, "Make live")
+    follow(page, "Make live: version 2")
     sees(page, f"Make version 2 of {name} live?")
     press(page, "Make live")
     sees(page, "Callers get version 2.")
-    press(page, "Roll back to version 1")
+    follow(page, "Roll back to version 1")
     page.get_by_label("Reason").press_sequentially("It was worse.\n")
     sees(page, "Rolled back from version 2 to 1. It was worse.")
     assert succeeded(api.get(f"/models/{name}"))["aliases"] == {"live": 1}
 
-    press(page, "Delete model")
+    follow(page, "Delete model")
     press(page, "Delete the model")
     expect(page).to_have_url(f"{closed.url}/")
     assert api.get(f"/models/{name}").status_code == 404
@@ -137,6 +139,7 @@ def test_users_text_stays_text_on_every_page_of_a_phone(page, api, server_url, n
     page.locator("[name=algorithm]").select_option("linear")
     press(page, "Show as curl")
     assert run_copied(page)["targets"] == [f"y {HOSTILE}"]
+    assert succeeded(api.get(f"/models/{name}/versions/1", params={"wait": 100}))["status"] == "ready"
     press(page, "Train")
     press(page, f"Train a new version of {name}")
     sees(page, f"variation in y {HOSTILE}")
@@ -168,8 +171,6 @@ def test_users_text_stays_text_on_every_page_of_a_phone(page, api, server_url, n
 
 
 def test_a_model_is_trained_and_asked_by_keyboard_alone(page, server_url, name):
-    # Playwright starts to intercept choosers a moment after it is asked to, so a key press could beat it.
-    page.on("filechooser", lambda _: None)
     page.goto(server_url)
     tab_to(page, "[type=file]")
     with page.expect_file_chooser() as chooser:
@@ -183,6 +184,7 @@ def test_a_model_is_trained_and_asked_by_keyboard_alone(page, server_url, name):
     sees(page, "It explains 100%")
     tab_to(page, "[href$='/predict']")
     page.keyboard.press("Enter")
+    page.wait_for_url("**/predict")
     sees(page, "No prediction yet")
     tab_to(page, "[name='cell.0']")
     page.keyboard.type("7\n")

@@ -8,6 +8,7 @@ from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
+from tests.support.browser import PATIENCE_SECONDS
 from tests.support.calls import predict
 from tests.support.typed_cells import TYPED, train_on_written_cells
 
@@ -21,7 +22,7 @@ def firefox():
     options.binary_location = browser
     options.add_argument("-headless")
     with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as running:
-        running.implicitly_wait(30)
+        running.implicitly_wait(PATIENCE_SECONDS)
         yield running
 
 

@@ -1,14 +1,22 @@
 """What is typed, ticked and chosen is what is predicted and trained, in headless Chromium."""
 
 import csv
-from contextlib import suppress
 
 import numpy as np
 import pytest
-from playwright.sync_api import Error, expect
+from playwright.sync_api import expect
 
-from tests.support.browser import as_file, choose_file, follow, press, sees, type_into, upload
-from tests.support.calls import SUNGLASSES, line, predict, succeeded, train
+from tests.support.browser import (
+    as_file,
+    choose_file,
+    follow,
+    press,
+    sees,
+    type_into,
+    upload,
+    wait_for_training,
+)
+from tests.support.calls import SUNGLASSES, line, predict, slow, submit, succeeded, train
 from tests.support.typed_cells import TYPED, train_on_written_cells
 
 
@@ -86,6 +94,7 @@ def test_choices_outlast_reading_again_and_back_and_start_the_next_version(page,
     page.get_by_label("Type of zip").select_option(label="category")
     sees(page, "1000, 1001, 1002")
     press(page, "Train")
+    wait_for_training(page)
     sees(page, "What was asked for")
     asked = {
         "algorithm": "linear",
@@ -100,9 +109,7 @@ def test_choices_outlast_reading_again_and_back_and_start_the_next_version(page,
     tables = succeeded(api.get("/datasets", params={"limit": 1000}))["items"]
     assert [table["name"] for table in tables if name in str(table["columns"])] == ["table.csv"]
 
-    # The page reloads itself on a step through its history, which Playwright may take for a failure.
-    with suppress(Error):
-        page.go_back()
+    page.go_back()
     expect(page.get_by_label("Model name")).to_have_value(name)
     expect(page.locator("[name='linear.alpha']")).to_have_value("1,10,100")
     expect(page.get_by_label(f"Leave out {name}")).to_be_checked()
@@ -110,6 +117,7 @@ def test_choices_outlast_reading_again_and_back_and_start_the_next_version(page,
 
     follow(page, "Train again")
     press(page, "Train")
+    wait_for_training(page)
     sees(page, "version 2")
     follow(page, "Versions")
     choose_file(page, as_file(coded_table(name) + "1001,60,1,1,122\n"))
@@ -118,6 +126,29 @@ def test_choices_outlast_reading_again_and_back_and_start_the_next_version(page,
     sees(page, "version 3")
     for number in (2, 3):
         assert request_of(api, name, number) | {"dataset": None} == first | {"dataset": None}
+
+
+def test_a_training_that_ends_does_not_cancel_a_click_on_a_link(page, api, server_url, name):
+    version = submit(api, name, **slow())
+    page.goto(f"{server_url}/console{version}")
+    observer = "new MutationObserver(() => console.log('ended'))"
+    page.evaluate(f"{observer}.observe(document.body, {{childList: true}})")
+
+    def end_the_training_first(route):
+        with page.expect_console_message(lambda message: message.text == "ended"):
+            succeeded(api.post(f"{version}/cancel"))
+        route.continue_()
+
+    page.route("**/console/datasets", end_the_training_first)
+    follow(page, "Tables")
+    expect(page).to_have_title("Tables · Ordinate")
+
+
+def test_the_form_takes_no_change_that_reading_again_would_lose(page, server_url, name):
+    upload(page, server_url, coded_table(name))
+    page.route("**/read", lambda unanswered: None)
+    page.get_by_label("Type of zip").select_option(label="category")
+    expect(page.locator("#train")).to_have_attribute("inert", "")
 
 
 def test_a_type_is_changed_when_the_browser_no_longer_has_the_file(page, api, server_url, name):
@@ -167,7 +198,7 @@ def test_a_rollback_from_a_stale_page_moves_nothing(page, api, server_url, name)
     for slope in (1, 2, 3):
         train(api, name, **line(slope))
     page.goto(f"{server_url}/console/models/{name}")
-    press(page, "Roll back to version 2")
+    follow(page, "Roll back to version 2")
     sees(page, "in place of version 3")
     succeeded(api.post(f"/models/{name}/rollback"))
     press(page, "Roll back to version 2")

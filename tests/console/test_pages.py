@@ -7,6 +7,7 @@ import pytest
 from ordinate.console import wording
 from ordinate.schemas.metrics import Scores
 from ordinate.schemas.params import PARAMS
+from tests.support.browser import wait_for_traffic
 from tests.support.calls import SUNGLASSES, line, post_train, predict, succeeded, train
 from tests.support.database import sql
 
@@ -222,10 +223,12 @@ def test_drift_is_shown_for_the_hours_that_are_asked_for(sqlite_server, api, nam
     train(api, name, **line(rows=200))
     drift = f"/console/models/{name}/versions/1/drift"
     predict(api, name, [{"x": 1000 + row} for row in range(500)])
+    wait_for_traffic(api, name, 500)
     assert "500 rows" in api.get(drift).text
     of_model = f"version_id in (select id from versions where model = '{name}')"
     sql(sqlite_server.database_url, f"update traffic set hour = hour - 30 where {of_model}")
     predict(api, name, [{"x": row} for row in range(200)])
+    wait_for_traffic(api, name, 700)
     day, week = (api.get(drift, params={"hours": hours}).text for hours in (24, 168))
     assert ("200 rows" in day, "look like the training data" in day) == (True, True)
     assert ("700 rows" in week, "differ from the training data in x" in week) == (True, True)

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from ordinate.settings import Limits
 from tests.support.calls import line, predict, succeeded, train
 from tests.support.clients import truth
+from tests.support.server import eventually
 
 LENGTH = "Inference-Header-Content-Length"
 
@@ -150,4 +151,4 @@ def test_every_protocol_counts_in_the_metrics_and_the_drift(api, name):
     succeeded(api.post(f"/v1/models/{name}/versions/1:predict", json={"instances": [1]}))
     succeeded(api.post(f"/models/{name}@1/invocations", json={"inputs": [1]}))
     assert f'ordinate_predicted_rows_total{{model="{name}",version="1"}} 4.0' in api.get("/metrics").text
-    assert api.get(f"/models/{name}/drift").json()["row_count"] == 4
+    eventually(lambda: api.get(f"/models/{name}/drift").json()["row_count"] == 4)

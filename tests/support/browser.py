@@ -6,13 +6,34 @@ import subprocess
 
 from playwright.sync_api import expect
 
+from tests.support.calls import succeeded
+from tests.support.server import eventually
+
+# Only a failure waits this long. Fits run at low priority, so a busy machine makes them many times slower.
+PATIENCE_SECONDS = 120
+
 
 def press(page, label):
-    page.locator("button:visible, a.button", has_text=label).first.click()
+    page.locator("button:visible", has_text=label).first.click()
 
 
 def follow(page, label):
-    page.get_by_role("link", name=label, exact=True).click()
+    """Returns when the next page's script has run; its text is there sooner."""
+    link = page.get_by_role("link", name=label, exact=True)
+    address = link.evaluate("link => link.href")
+    link.click()
+    page.wait_for_url(lambda url: url == address)
+
+
+def wait_for_training(page):
+    """Until the version's own page has taken the place of the progress bar."""
+    expect(page.get_by_role("link", name="Overview")).to_have_attribute("aria-current", "page")
+
+
+def wait_for_traffic(api, name, row_count):
+    """A busy server may show drift before it has stored its latest counts."""
+    drift = f"/models/{name}/drift?hours=168"
+    eventually(lambda: succeeded(api.get(drift))["row_count"] >= row_count, PATIENCE_SECONDS)
 
 
 def sees(page, text):
@@ -30,7 +51,8 @@ def upload(page, url, text):
 
 def sign_in(page, key):
     page.get_by_label("Key").fill(key)
-    page.keyboard.press("Enter")
+    with page.expect_event("load"):
+        page.keyboard.press("Enter")
 
 
 def run_copied(page, **variables):
@@ -39,7 +61,8 @@ def run_copied(page, **variables):
     sees(page, "Copied")
     command = page.evaluate("navigator.clipboard.readText()")
     environment = {"PATH": os.environ["PATH"], **variables}
-    return json.loads(subprocess.check_output(["sh", "-c", command], env=environment, timeout=60))
+    printed = subprocess.check_output(["sh", "-c", command], env=environment, timeout=PATIENCE_SECONDS)
+    return json.loads(printed)
 
 
 def type_into(page, label, text):

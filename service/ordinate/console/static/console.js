@@ -2,6 +2,8 @@
 // Markup comes only from the server's templates; anything else is set as text.
 
 const find = (selector, root = document) => root.querySelector(selector);
+const findAll = (selector) => document.querySelectorAll(selector);
+const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 const pageAddress = () => location.pathname + location.search;
 const lastPressed = new WeakMap();
@@ -24,6 +26,8 @@ async function send(form, button) {
   // A remedy repeats the step that was refused, which a look at the file's lines is not.
   if (!("needsFile" in button.dataset)) lastPressed.set(form, button);
   form.ariaBusy = "true";
+  // The reply will replace this form, and with it any change made in the meantime.
+  form.inert = button.matches("[data-read], [data-eager] button");
   button.classList.add("busy");
   try {
     const address = button.getAttribute("formaction") ?? form.getAttribute("action");
@@ -33,14 +37,17 @@ async function send(form, button) {
     output.replaceChildren(callout(advice, "bad"));
   }
   form.ariaBusy = null;
+  form.inert = false;
   button.classList.remove("busy");
+  find("[data-field]", output)?.focus();
   output.scrollIntoView({ block: "nearest" });
 }
 
 async function show(response, form, output) {
   if (response.status === 401) return location.reload();
   if (response.headers.has("Content-Disposition")) return save(response, output);
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const page = parse(await response.text());
+  if (!form.isConnected) return;
   const sameStep = response.headers.get("Content-Location");
   if (sameStep) {
     history.replaceState(null, "", sameStep + location.search);
@@ -51,7 +58,6 @@ async function show(response, form, output) {
     return visit(page, form, { sameStep: false });
   }
   output.replaceChildren(find("[data-reply]", page) ?? callout(`The server said ${response.status}.`, "bad"));
-  find("[data-field]", output)?.focus();
 }
 
 async function save(response, output) {
@@ -66,19 +72,35 @@ async function save(response, output) {
 // A real navigation would lose the file, which the next page may have to send again.
 function visit(page, form, { sameStep }) {
   const files = find("[type=file]", form)?.files;
-  const opened = [...document.querySelectorAll("details")].map((part) => part.open);
-  document.title = page.title;
-  find("main").replaceWith(find("main", page));
+  const opened = [...findAll("details")].map((part) => part.open);
+  replaceMain(page);
   const again = find("[data-same-file] [type=file]");
   if (again && files) again.files = files;
   if (again && sameStep) {
-    document.querySelectorAll("details").forEach((part, place) => (part.open = opened[place]));
+    findAll("details").forEach((part, place) => (part.open = opened[place]));
     remember(again.form);
   } else {
     scrollTo(0, 0);
   }
-  find("main").focus({ preventScroll: true });
   start();
+}
+
+// Not location.reload(), which would cancel a click on a link, or on Back, made at the same moment.
+async function refresh() {
+  const address = pageAddress();
+  const html = await fetch(address).then((response) => response.text()).catch(() => null);
+  if (address !== pageAddress()) return;
+  const page = parse(html ?? "");
+  // The browser has its own words for a lost connection, and a proxy has its own page.
+  if (!find("main", page)) return location.reload();
+  replaceMain(page);
+  start();
+}
+
+function replaceMain(page) {
+  document.title = page.title;
+  find("main").replaceWith(find("main", page));
+  find("main").focus({ preventScroll: true });
 }
 
 function chooseFile(input, files) {
@@ -144,15 +166,17 @@ function reveal(menu) {
 
 async function watch(bar) {
   while (bar.isConnected) {
-    const response = await fetch(bar.dataset.watch).catch(() => null);
+    const version = await fetch(bar.dataset.watch)
+      .then((response) => (response.status < 500 ? response.json() : null))
+      .catch(() => null);
     if (!bar.isConnected) return;
-    if (!response || response.status >= 500) {
+    if (!version) {
       find("#doing").textContent = "Reconnecting to the server";
       await pause(2000);
       continue;
     }
-    const { status, progress } = await response.json();
-    if (status !== "queued" && status !== "running") return location.reload();
+    const { status, progress } = version;
+    if (status !== "queued" && status !== "running") return refresh();
     find("#doing").textContent =
       status === "queued" ? "Waiting for a worker" : `Training: ${Math.floor(progress * 100)}%`;
     if (status === "running") bar.value = progress;
@@ -185,20 +209,19 @@ async function copy(button) {
   getSelection().selectAllChildren(code);
   // The clipboard is there only over https and on loopback; elsewhere the text is left selected.
   const copied = await navigator.clipboard?.writeText(code.textContent).then(() => true, () => false);
+  for (const each of findAll("[data-copy]")) each.textContent = "Copy";
   button.textContent = copied ? "Copied" : "Selected";
-  await pause(1500);
-  button.textContent = "Copy";
 }
 
 // Wiring
 
 function start() {
   shownPage = pageAddress();
-  document.querySelectorAll("[data-remember]").forEach(restore);
-  document.querySelectorAll("[data-reveals]").forEach(reveal);
-  document.querySelectorAll("[data-watch]").forEach(watch);
-  for (const image of document.querySelectorAll(".plot img")) if (image.complete) settlePlot(image);
-  for (const time of document.querySelectorAll("time")) {
+  findAll("[data-remember]").forEach(restore);
+  findAll("[data-reveals]").forEach(reveal);
+  findAll("[data-watch]").forEach(watch);
+  for (const image of findAll(".plot img")) if (image.complete) settlePlot(image);
+  for (const time of findAll("time")) {
     time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   }
 }
@@ -238,5 +261,5 @@ on("drop", ".drop", (zone, event) => {
   chooseFile(find("input", zone), event.dataTransfer.files);
 });
 // The skip link moves within the page; any other step through the history needs its own page.
-addEventListener("popstate", () => pageAddress() === shownPage || location.reload());
+addEventListener("popstate", () => pageAddress() === shownPage || refresh());
 start();
