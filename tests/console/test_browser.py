@@ -1,26 +1,24 @@
 """The console as people use it, in headless Chromium."""
 
-import csv
-import re
-
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import as_file, follow, press, run_copied, sees, sign_in, upload, wait_for_traffic
-from tests.support.calls import SUNGLASSES, line, predict, succeeded, train
+from tests.support.browser import (
+    as_file,
+    assert_plots_drawn,
+    follow,
+    press,
+    run_copied,
+    sees,
+    skip_plots,
+    upload,
+)
+from tests.support.calls import line, succeeded, train
 
 HOSTILE = "<script>alert(1)</script> $x$ \"q\" 'a' $(echo b)"
 LEVEL = "<img src=x onerror=alert(2)> it's"
 PHONE = {"width": 360, "height": 700}
-
-
-def assert_plots_drawn(page, count):
-    expect(page.locator(".plot")).to_have_count(count)
-    for plot in page.locator(".plot").all():
-        plot.scroll_into_view_if_needed()
-        expect(plot).to_have_class(re.compile("drawn"))
-    expect(page.locator(".plot.failed")).to_have_count(0)
 
 
 def assert_fits(page):
@@ -33,98 +31,6 @@ def tab_to(page, selector):
         if page.evaluate("selector => document.activeElement.matches(selector)", selector):
             return
     pytest.fail(f"Tab never reaches {selector}")
-
-
-def test_the_whole_journey_with_a_key_behind_a_proxy(page, closed, name):
-    api, key = closed.server.api, closed.keys["admin"]
-    assert page.goto(f"{closed.url}/").status == 401
-    sign_in(page, "wrong")
-    sees(page, "unknown or revoked")
-    sign_in(page, key)
-
-    page.set_input_files("[type=file]", SUNGLASSES)
-    sees(page, "200 rows · 5 columns")
-    expect(page.get_by_label("Column to predict")).to_have_value("sales")
-    expect(page.get_by_label("Model name")).to_have_value("sunglasses")
-    page.get_by_label("Model name").fill(name)
-    press(page, "Train")
-    expect(page.locator(".board .chosen")).to_have_count(1)
-    assert [cookie["secure"] for cookie in page.context.cookies()] == [True]
-    r2 = succeeded(api.get(f"/models/{name}/metrics"))["validation"]["sales"]["r2"]
-    sees(page, f"It explains {r2:.0%} of the variation in sales.")
-    sees(page, "The levels of region are compared with")
-    assert_plots_drawn(page, 6)
-
-    follow(page, "Drift")
-    sees(page, "No predictions in this period.")
-    follow(page, "Predict")
-    row = {"age": 30, "population": 40000, "sunshine": 2000}
-    for column, value in row.items():
-        page.get_by_label(column, exact=True).fill(str(value))
-    page.get_by_label("region").select_option("south")
-    press(page, "Predict")
-    expected = predict(api, name, [row | {"region": "south"}], interval=0.9, explain=True)
-    expect(page.locator(".answer")).to_have_text(f"{expected['predictions'][0]:,.0f}")
-    sees(page, f"Between {expected['lower'][0]:,.0f} and {expected['upper'][0]:,.0f}")
-    expect(page.locator(".why .bar")).to_have_count(4)
-    assert run_copied(page, ORDINATE_API_KEY=key, CURL_CA_BUNDLE=closed.certificate) == expected
-    assert "odd" not in page.content()
-
-    follow(page, "Score a file")
-    page.get_by_label("Drop the rows to predict for").set_input_files(SUNGLASSES)
-    with page.expect_download() as download:
-        press(page, "Download predictions")
-    sees(page, "Saved 200 predictions")
-    saved = csv.DictReader(download.value.path().read_text().splitlines())
-    direct = predict(api, name, SUNGLASSES.read_bytes())["predictions"]
-    assert [float(each["prediction"]) for each in saved] == pytest.approx(direct)
-    page.get_by_label("Drop rows with true values").set_input_files(SUNGLASSES)
-    press(page, "Check the model")
-    sees(page, "Latest check · 200 rows")
-
-    predict(api, name, [row | {"age": 90, "region": "south"}] * 1000)
-    wait_for_traffic(api, name, 1000)
-    follow(page, "Drift")
-    sees(page, "Recent rows differ from the training data in age")
-
-    sees(page, "Training")
-    expect(page.locator(".drift[open] .bar").first).to_be_visible()
-
-    follow(page, "Train again")
-    page.get_by_label("Leave out age").check()
-    page.locator("[name=algorithm]").select_option("tree")
-    page.get_by_text("Decision tree parameters").click()
-    page.locator("[name='tree.max_depth']").fill("2, 3")
-    page.get_by_text("More options").click()
-    page.get_by_label("Promote").select_option("never")
-    press(page, "Train")
-    sees(page, "This version did not go live.")
-    page.get_by_label("Depth").select_option("2")
-    assert_plots_drawn(page, 5)
-    second = succeeded(api.get(f"/models/{name}/versions/2"))
-    assert second["params"]["max_depth"] in (2, 3)
-    assert "age" not in [feature["name"] for feature in second["features"]]
-
-    follow(page, "Versions")
-    press(page, "Compare")
-    page.wait_for_url("**/compare?*")
-    expect(page.get_by_role("row", name="R²").locator("td").first).to_contain_text(f"{r2:.3f} better")
-    follow(page, "Make live: version 2")
-    sees(page, f"Make version 2 of {name} live?")
-    press(page, "Make live")
-    sees(page, "Callers get version 2.")
-    follow(page, "Roll back to version 1")
-    page.get_by_label("Reason").press_sequentially("It was worse.\n")
-    sees(page, "Rolled back from version 2 to 1. It was worse.")
-    assert succeeded(api.get(f"/models/{name}"))["aliases"] == {"live": 1}
-
-    follow(page, "Delete model")
-    press(page, "Delete the model")
-    expect(page).to_have_url(f"{closed.url}/")
-    assert api.get(f"/models/{name}").status_code == 404
-    press(page, "Sign out")
-    sees(page, "This server needs a key.")
-    assert page.context.cookies() == []
 
 
 def test_users_text_stays_text_on_every_page_of_a_phone(page, api, server_url, name):
@@ -171,6 +77,7 @@ def test_users_text_stays_text_on_every_page_of_a_phone(page, api, server_url, n
 
 
 def test_a_model_is_trained_and_asked_by_keyboard_alone(page, server_url, name):
+    skip_plots(page)
     page.goto(server_url)
     tab_to(page, "[type=file]")
     with page.expect_file_chooser() as chooser:

@@ -12,6 +12,7 @@ from tests.support.browser import (
     follow,
     press,
     sees,
+    skip_plots,
     type_into,
     upload,
     wait_for_training,
@@ -80,6 +81,7 @@ def test_the_button_is_near_with_hundreds_of_features(page, api, server_url, nam
 
 
 def test_choices_outlast_reading_again_and_back_and_start_the_next_version(page, api, server_url, name):
+    skip_plots(page)
     upload(page, server_url, coded_table(name))
     type_into(page, "Model name", name)
     page.get_by_label(f"Leave out {name}").check()
@@ -144,13 +146,6 @@ def test_a_training_that_ends_does_not_cancel_a_click_on_a_link(page, api, serve
     expect(page).to_have_title("Tables · Ordinate")
 
 
-def test_the_form_takes_no_change_that_reading_again_would_lose(page, server_url, name):
-    upload(page, server_url, coded_table(name))
-    page.route("**/read", lambda unanswered: None)
-    page.get_by_label("Type of zip").select_option(label="category")
-    expect(page.locator("#train")).to_have_attribute("inert", "")
-
-
 def test_a_type_is_changed_when_the_browser_no_longer_has_the_file(page, api, server_url, name):
     dataset = succeeded(api.post("/datasets", content=coded_table(name)), 201)["id"]
     form = {"model": name, "target": "y", "algorithm": "linear", "types": "category:zip"}
@@ -159,6 +154,20 @@ def test_a_type_is_changed_when_the_browser_no_longer_has_the_file(page, api, se
     page.goto(f"{server_url}/console/datasets/{dataset}")
     page.get_by_label("Type of w").select_option(label="category")
     expect(page.locator(".columns .text").nth(3)).to_have_text("1, 2")
+
+
+def test_the_form_takes_no_change_that_reading_again_would_lose(page, server_url, name):
+    was_inert = []
+
+    def look_at_the_form(route):
+        was_inert.append(page.locator("#train").evaluate("form => form.inert"))
+        route.continue_()
+
+    upload(page, server_url, coded_table(name))
+    page.route("**/read", look_at_the_form)
+    page.get_by_label("Type of zip").select_option(label="category")
+    sees(page, "1000, 1001, 1002")
+    assert was_inert == [True]
 
 
 def test_a_new_model_does_not_replace_a_live_one_unasked(page, api, server_url, name):

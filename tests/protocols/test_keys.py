@@ -1,8 +1,10 @@
 import pytest
+from typer.testing import CliRunner
 
 from ordinate import Client
+from ordinate.cli.main import app
 from ordinate.errors import Forbidden, Unauthenticated
-from tests.support.server import Server, run_command
+from tests.support.server import Server
 
 MASTER = "a-master-key-for-this-test"
 BODY = {"inputs": [{"name": "x", "datatype": "FP64", "shape": [1, 2], "data": [1, 2]}]}
@@ -24,7 +26,8 @@ def closed(tmp_path_factory, server_url, plane):
     with Server(url, "--no-worker", api_key=MASTER) as server:
         for name in ("mine", "theirs"):
             Client(server.url, MASTER).import_model(name, Client(server_url).export(plane))
-        yield server, run_command("keys", "create", "app", "--model", "mine", database_url=url).stdout.strip()
+        made = CliRunner().invoke(app, "keys create app --model mine", env={"ORDINATE_DATABASE_URL": url})
+        yield server, made.stdout.strip()
 
 
 def test_the_protocols_take_the_same_keys(closed):

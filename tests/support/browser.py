@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 from playwright.sync_api import expect
@@ -38,6 +39,19 @@ def wait_for_traffic(api, name, row_count):
 
 def sees(page, text):
     expect(page.locator("main")).to_contain_text(text)
+
+
+def assert_plots_drawn(page, count):
+    expect(page.locator(".plot")).to_have_count(count)
+    for plot in page.locator(".plot").all():
+        plot.scroll_into_view_if_needed()
+        expect(plot).to_have_class(re.compile("drawn"))
+    expect(page.locator(".plot.failed")).to_have_count(0)
+
+
+def skip_plots(page):
+    """Drawing them takes most of the time that a version's page costs."""
+    page.route("**/plots/*", lambda route: route.abort())
 
 
 def as_file(text, name="table.csv"):
