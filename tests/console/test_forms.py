@@ -130,6 +130,44 @@ def test_choices_outlast_reading_again_and_back_and_start_the_next_version(page,
         assert request_of(api, name, number) | {"dataset": None} == first | {"dataset": None}
 
 
+def test_levels_and_limits_are_typed_and_start_the_next_version(page, api, server_url, name):
+    sizes, sides = ["small", "big, not huge", "huge"], ["left", "right"]
+    rows = (
+        f'"{sizes[row % 3]}",{sides[row % 2]},{10 * (row % 3) + row % 2 + row % 5}\n' for row in range(60)
+    )
+    typed = {
+        "Reference levels": ("side", "right"),
+        "Order of levels": ("size", "\n".join(sizes)),
+        "Lowest prediction": ("y", "none"),
+        "Highest prediction": ("y", "20.5"),
+    }
+    skip_plots(page)
+    upload(page, server_url, "size,side,y\n" + "".join(rows))
+    type_into(page, "Model name", name)
+    page.locator("[name=algorithm]").select_option("linear")
+    page.get_by_text("Levels and limits").click()
+    for label, (_, text) in typed.items():
+        type_into(page, f"{label} 1, value", text)
+    press(page, "Train")
+    sees(page, "give each row a column of its own")
+    for label, (column, _) in typed.items():
+        page.get_by_label(f"{label} 1, column").select_option(column)
+    press(page, "Train")
+    wait_for_training(page)
+    follow(page, "Train again")
+    press(page, "Train")
+    wait_for_training(page)
+    asked = {
+        "reference": {"side": "right"},
+        "order": {"size": sizes},
+        "minimum": {"y": None},
+        "maximum": {"y": 20.5},
+    }
+    for number in (1, 2):
+        request = request_of(api, name, number)
+        assert {field: request[field] for field in asked} == asked
+
+
 def test_a_training_that_ends_does_not_cancel_a_click_on_a_link(page, api, server_url, name):
     version = submit(api, name, **slow())
     page.goto(f"{server_url}/console{version}")

@@ -7,6 +7,7 @@ import pytest
 from ordinate.console import wording
 from ordinate.schemas.metrics import Scores
 from ordinate.schemas.params import PARAMS
+from ordinate.schemas.training import TrainSpec
 from tests.support.browser import wait_for_traffic
 from tests.support.calls import SUNGLASSES, line, post_train, predict, succeeded, train
 from tests.support.database import sql
@@ -48,6 +49,8 @@ def test_the_training_form_has_every_parameter_and_the_models_target(api, name):
         f"{algorithm}.{field}" for algorithm, schema in PARAMS.items() for field in schema.model_fields
     }
     assert set(re.findall(r'name="(\w+\.\D\w*)"', html)) == declared
+    named = set(re.findall(r'name="(\w+)', html))
+    assert TrainSpec.model_fields.keys() - named == {"params", "interactions"}
     assert re.findall(r'value="(\w+)" selected', html) == ["age", "linear"]
 
 
@@ -146,6 +149,16 @@ def test_drift_is_shown_for_the_hours_that_are_asked_for(sqlite_server, api, nam
     day, week = (api.get(drift, params={"hours": hours}).text for hours in (24, 168))
     assert ("200 rows" in day, "look like the training data" in day) == (True, True)
     assert ("700 rows" in week, "differ from the training data in x" in week) == (True, True)
+
+
+def test_neighbouring_bins_of_drift_do_not_overlap(api, name):
+    train(api, name, **line(rows=200))
+    predict(api, name, [{"x": -5000}, {"x": 5000}])
+    wait_for_traffic(api, name, 2)
+    html = api.get(f"/console/models/{name}/versions/1/drift").text
+    below, *ranges, above = re.findall(r'<th scope="row">(.*?)</th>', html.partition("</table>")[0])
+    edges = [below.removeprefix("below "), *" to ".join(ranges).split(" to "), above.removeprefix("above ")]
+    assert edges[::2] == edges[1::2]
 
 
 def test_no_page_tells_its_reader_to_call_the_api(api, name):

@@ -8,10 +8,10 @@ from functools import cache
 from itertools import chain
 from typing import Any
 
-import orjson
 from pydantic import BaseModel
 
 from ordinate.console.forms import Form, Pairs, as_text
+from ordinate.console.wording import label
 from ordinate.errors import InvalidInput
 from ordinate.formatting import quote
 from ordinate.http.fields import from_texts, validated
@@ -19,17 +19,14 @@ from ordinate.schemas.common import as_list
 from ordinate.schemas.params import PARAMS
 from ordinate.schemas.requests import TrainRequest
 from ordinate.schemas.tables import Dataset
-from ordinate.schemas.training import TrainSpec
 
 # Fields whose control has the field's own name and values.
 _PLAIN_FIELDS = (
     *("target", "exclude", "features", "weight", "order_by", "group_by"),
     *("covariance", "folds", "split", "seed", "time_limit", "promote", "description"),
 )
-# The rest of an earlier request has no controls. Each such field is kept or dropped whole, by a checkbox.
-_KEPT_FIELDS = sorted(
-    TrainSpec.model_fields.keys() - {*_PLAIN_FIELDS, "algorithm", "params", "transforms", "interactions"}
-)
+# Fields that map a column to a value. Each row of controls has `minimum.0.column` and `minimum.0.value`.
+_PER_COLUMN_FIELDS = ("reference", "order", "minimum", "maximum")
 # It may be one number with a decimal comma or a thousands mark, or two numbers.
 _TWO_READINGS = {"number": re.compile(r"\d+,\d+"), "integer": re.compile(r"\d{1,3},\d{3}")}
 
@@ -64,11 +61,7 @@ def train_request(form: Form, dataset_id: str) -> TrainRequest:
     transformed = Counter(text.partition(":")[2] for text in form.getlist("transforms"))
     if twice := [column for column, count in transformed.items() if count > 1]:
         raise InvalidInput(f"Two transforms are ticked for {quote(twice[0])}. Choose one.")
-    fields = from_texts(_request_pairs(form))
-    for kept in form.getlist("kept"):
-        name, _, value = kept.partition("=")
-        if name in _KEPT_FIELDS:
-            fields |= from_texts([(name, value)])
+    fields = from_texts(chain(_request_pairs(form), _per_column_pairs(form)))
     if chosen := interactions(form):
         fields["interactions"] = chosen
     return validated(TrainRequest, fields | {"dataset": dataset_id})
@@ -96,9 +89,10 @@ def training_answers(request: Mapping[str, Any]) -> Pairs:
     for position, columns in enumerate(given.get("interactions", [])):
         for column in columns.split(":") if isinstance(columns, str) else columns:
             yield f"interaction.{position}", column
-    for name in _KEPT_FIELDS:
-        if name in given:
-            yield "kept", f"{name}={orjson.dumps(given[name]).decode()}"
+    for name in _PER_COLUMN_FIELDS:
+        for position, (column, value) in enumerate(given.get(name, {}).items()):
+            yield f"{name}.{position}.column", column
+            yield f"{name}.{position}.value", "none" if value is None else "\n".join(map(str, as_list(value)))
 
 
 def changed_fields(request: Mapping[str, Any]) -> dict[str, Any]:
@@ -113,13 +107,25 @@ def interactions(form: Form) -> list[list[str]]:
     return [form.getlist(name) for name in form if name.startswith("interaction.")]
 
 
+def per_column_rows(form: Form) -> dict[str, list[tuple[str, str]]]:
+    """By field, the column and the value of each row of controls that has either."""
+    rows: dict[str, list[tuple[str, str]]] = {field: [] for field in _PER_COLUMN_FIELDS}
+    for row in dict.fromkeys(name.rpartition(".")[0] for name in form):
+        if (field := row.partition(".")[0]) in rows:
+            rows[field].append((form.get(f"{row}.column", ""), form.get(f"{row}.value", "")))
+    return rows
+
+
 def unusable_columns(form: Form, dataset: Dataset) -> list[str]:
     """Those that the answers name, and that the form for this table cannot offer in their place."""
     numbers = {column.name for column in dataset.columns if column.type == "number"}
     names = {column.name for column in dataset.columns}
     transformed = (text.partition(":")[2] for text in form.getlist("transforms"))
     must_be_numbers = [*form.getlist("target"), *form.getlist("weight"), *transformed]
-    must_exist = chain(*map(form.getlist, ("features", "order_by", "group_by")), *interactions(form))
+    must_exist = [
+        *chain(*map(form.getlist, ("features", "order_by", "group_by")), *interactions(form)),
+        *(column for rows in per_column_rows(form).values() for column, _ in rows if column),
+    ]
     unusable = [name for name in must_be_numbers if name not in numbers]
     return list(dict.fromkeys(unusable + [name for name in must_exist if name not in names]))
 
@@ -138,6 +144,16 @@ def _request_pairs(form: Form) -> Pairs:
         elif algorithm == form.get("algorithm") and algorithm in PARAMS:
             control = controls(PARAMS[algorithm]).get(parameter)
             yield from ((f"params.{parameter}", value) for value in _listed(text.strip(), control))
+
+
+def _per_column_pairs(form: Form) -> Pairs:
+    for field, rows in per_column_rows(form).items():
+        columns = [column for column, _ in rows]
+        for column, text in rows:
+            values = [line.strip() for line in text.splitlines() if line.strip()]
+            if not (column and values) or columns.count(column) > 1:
+                raise InvalidInput(f"Under “{label(field)}”, give each row a column of its own and a value.")
+            yield from ((f"{field}.{column}", value) for value in values)
 
 
 def _listed(text: str, control: Control | None) -> list[str]:

@@ -117,6 +117,7 @@ async def _table_page(call: Call, dataset: Dataset, answers: Form) -> Response:
         reading=Form(list(reading_answers(reading.model_dump()))),
         given=answers,
         interactions=training_form.interactions(answers),
+        per_column=training_form.per_column_rows(answers),
         unusable=training_form.unusable_columns(answers, dataset),
         allowed_names=sorted(call.caller.models or ()),
         options=controls(TrainRequest),
