@@ -6,6 +6,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.browser import PATIENCE_SECONDS
 
+# Playwright's own way to accept the test proxy's certificate fails each connection once, and then retries.
+FLAGS = ["--disable-gpu", "--disable-quic", "--ignore-certificate-errors"]
 DESKTOP = {"width": 1280, "height": 720}
 
 
@@ -17,7 +19,7 @@ def browser():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
     expect.set_options(timeout=PATIENCE_SECONDS * 1000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +28,6 @@ def tab(browser):
     tab = browser.new_page(
         viewport=DESKTOP,
         permissions=["clipboard-read", "clipboard-write"],
-        ignore_https_errors=True,
         reduced_motion="reduce",
     )
     tab.set_default_timeout(PATIENCE_SECONDS * 1000)
