@@ -5,16 +5,26 @@ from typing import Annotated
 import typer
 
 from ordinate.cli import admin, monitor, predict, train, version_commands
+from ordinate.cli.options import Command
 from ordinate.cli.terminal import say
 from ordinate.version import __version__
 
-_MANAGING = "Manage versions"
+_COMMANDS_BY_PANEL: dict[str, list[Command]] = {
+    "Train and predict": [train.train, predict.predict, version_commands.metrics, version_commands.summary],
+    "Monitor": [monitor.evaluate, monitor.drift, monitor.actuals, monitor.accuracy],
+    "Manage versions": [
+        version_commands.models,
+        version_commands.versions,
+        version_commands.promote,
+        version_commands.rollback,
+        version_commands.cancel,
+        version_commands.delete,
+        version_commands.export,
+        version_commands.import_,
+    ],
+}
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
 def _print_version(asked: bool) -> None:
@@ -32,19 +42,7 @@ def _options(
     """Post a table, get a live regression model."""
 
 
-for command in (train.train, predict.predict, version_commands.metrics, version_commands.summary):
-    app.command(rich_help_panel="Train and predict")(command)
-for watching in (monitor.evaluate, monitor.drift, monitor.actuals, monitor.accuracy):
-    app.command(rich_help_panel="Monitor")(watching)
-for managing in (
-    version_commands.models,
-    version_commands.versions,
-    version_commands.promote,
-    version_commands.rollback,
-    version_commands.cancel,
-    version_commands.delete,
-):
-    app.command(rich_help_panel=_MANAGING)(managing)
-app.command(rich_help_panel=_MANAGING)(version_commands.export)
-app.command("import", rich_help_panel=_MANAGING)(version_commands.import_model)
+for panel, commands in _COMMANDS_BY_PANEL.items():
+    for command in commands:
+        app.command(command.__name__.removesuffix("_"), rich_help_panel=panel)(command)
 admin.add_commands(app)

@@ -71,7 +71,7 @@ def actuals(
 
 def accuracy(
     name: NameArgument,
-    days: Annotated[int | None, option("Only the predictions of the last days.")] = None,
+    days: Annotated[int | None, option("Only the predictions of today and this many days before.")] = None,
     every: Annotated[str | None, option("day, week or month.")] = None,
     as_json: AsJson = False,
     url: Url = None,

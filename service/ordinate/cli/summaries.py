@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ordinate.cli.terminal import cell_text, params_text, print_table, say
+from ordinate.cli.terminal import cell_text, params_text, print_table, say, with_flags
 from ordinate.formatting import counted
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def show_summary(summary: Summary) -> None:
             for category, level in summary.reference_levels.items():
                 say(f"The reference level of {category} is {level}.", "")
         case "svr":
-            _show_replies(summary.targets)
+            _show_table(summary.targets)
         case "tree":
             nodes = {node.id: node for node in summary.nodes}
             say(f"A tree of depth {summary.depth} with {summary.leaves:,} leaves.", "")
@@ -37,7 +37,7 @@ def show_summary(summary: Summary) -> None:
             )
             print_table(("member", "weight", "params"), rows)
             say("")
-    _show_replies(summary.importances)
+    _show_table(summary.importances)
 
 
 def _show_equation(target: LinearTarget) -> None:
@@ -46,17 +46,17 @@ def _show_equation(target: LinearTarget) -> None:
     if target.aic is not None:
         say(f"AIC {cell_text(target.aic)}, BIC {cell_text(target.bic)}")
     if target.covariance:
-        say(f"Standard errors: {target.covariance}. {target.covariance_reason}")
+        say(f"Standard errors: {target.covariance}. {with_flags(target.covariance_reason or '')}")
     say("")
-    _show_replies(target.coefficients)
-    _show_replies(target.category_tests)
-    _show_replies(target.influential_rows)
+    _show_table(target.coefficients)
+    _show_table(target.category_tests)
+    _show_table(target.influential_rows)
 
 
-def _show_replies(replies: Sequence[BaseModel]) -> None:
+def _show_table(replies: Sequence[BaseModel]) -> None:
     if replies:
-        heads = [name.replace("_", " ") for name in dict(replies[0])]
-        print_table(heads, (list(dict(reply).values()) for reply in replies))
+        headings = [name.replace("_", " ") for name in dict(replies[0])]
+        print_table(headings, (list(dict(reply).values()) for reply in replies))
         say("")
 
 

@@ -14,7 +14,7 @@ from ordinate.formatting import FIELD_NAME, figure
 if TYPE_CHECKING:
     from ordinate.schemas.versions import Version
 
-# Names come from users' files, and must not steer the terminal.
+# Names come from users' files, and must not reach the terminal as control codes.
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0))}
 _UNLIMITED_WIDTH = 100_000
 # The options that repeat are named in the singular.
@@ -43,10 +43,10 @@ def with_flags(message: str) -> str:
     from ordinate.schemas.predictions import PredictRequest
     from ordinate.schemas.requests import TrainRequest
 
+    has_flag = {*TrainRequest.model_fields, *PredictRequest.model_fields, "expected"} - {"dataset"}
+
     def flag(field: re.Match[str]) -> str:
-        if field[1] not in {*TrainRequest.model_fields, *PredictRequest.model_fields, "expected"} - {
-            "dataset"
-        }:
+        if field[1] not in has_flag:
             return field[0]
         name, value = _FLAGS.get(field[1], field[1]), field[2][1:]
         return f"--{name.replace('_', '-')} {value}".strip()
@@ -60,16 +60,16 @@ def print_json(reply: Any) -> None:
     typer.echo(to_json(reply, indent=2))
 
 
-def print_table(heads: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Numbers are set right. In a pipe, no cell is wrapped."""
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Numbers are aligned right. In a pipe, no cell is wrapped."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     listed, table = list(rows), Table(box=None, pad_edge=False)
-    for place, head in enumerate(heads):
+    for place, heading in enumerate(headings):
         is_number = any(isinstance(row[place], int | float) for row in listed)
-        table.add_column(Text(cell_text(head)), justify="right" if is_number else "left", overflow="fold")
+        table.add_column(Text(cell_text(heading)), justify="right" if is_number else "left", overflow="fold")
     for row in listed:
         table.add_row(*(Text(cell_text(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH).print(table)

@@ -29,7 +29,7 @@ def _model(
     features: Annotated[Texts, repeated("--feature", "A column to use", _MODEL)] = None,
     exclude: Annotated[Texts, repeated("--exclude", "A column to leave out", _MODEL)] = None,
     algorithm: Annotated[
-        Texts, repeated("--algorithm", "auto (the default), linear, svr, tree or boosted", _MODEL)
+        Texts, repeated("--algorithm", "auto (the default), linear, svr, tree, boosted or blend", _MODEL)
     ] = None,
     param: Annotated[Texts, repeated("--param", "NAME=VALUE, or NAME=A,B,C to search", _MODEL)] = None,
     weight: Annotated[str | None, option("A column of row weights.", _MODEL)] = None,
@@ -60,15 +60,19 @@ def _terms(
 def _validation(
     folds: Annotated[int | None, option("0 skips validation.", _VALIDATION)] = None,
     split: Annotated[str | None, option("auto, shuffle or forward.", _VALIDATION)] = None,
-    order_by: Annotated[Texts, repeated("--order-by", "The order in time", _VALIDATION)] = None,
-    group_by: Annotated[Texts, repeated("--group-by", "Groups share a fold", _VALIDATION)] = None,
+    order_by: Annotated[
+        Texts, repeated("--order-by", "A column that gives the order in time", _VALIDATION)
+    ] = None,
+    group_by: Annotated[
+        Texts, repeated("--group-by", "Rows that agree on this column share a fold", _VALIDATION)
+    ] = None,
     seed: Annotated[int | None, option("Seeds the folds.", _VALIDATION)] = None,
 ) -> Fields:
     return given(folds=folds, split=split, order_by=order_by, group_by=group_by, seed=seed)
 
 
 def _version(
-    like: Annotated[str | None, option("The version whose request has the other fields.", _VERSION)] = None,
+    like: Annotated[str | None, option("Take the other options from this version.", _VERSION)] = None,
     append: Annotated[
         bool | None, typer.Option("--append", help="Add the rows to its table.", rich_help_panel=_VERSION)
     ] = None,
@@ -103,8 +107,10 @@ def train(
         fail(f"{file.name!r} does not make a model's name. Give one with --name.", USAGE)
     if require_promotion and not wait:
         fail("--require-promotion must wait for the training; leave out --no-wait.", USAGE)
+    if not wait:
+        fields["wait"] = 0
     with connected(url) as client:
-        version = _watch(client, name, contents(file), fields if wait else fields | {"wait": 0})
+        version = _train_with_progress(client, name, contents(file), fields)
     (print_json if as_json else show_version)(version)
     if require_promotion and not (version.promotion and version.promotion.promoted):
         fail(f"{name}@{version.version} did not go live.", CHECK_FAILED)
@@ -117,7 +123,7 @@ def _dotted(field: str, flag: str, texts: Texts) -> Fields:
     return fields
 
 
-def _watch(client: "Client", name: str, table: Path | bytes, fields: Fields) -> "Version":
+def _train_with_progress(client: "Client", name: str, table: Path | bytes, fields: Fields) -> "Version":
     numbers: set[int] = set()
     try:
         with progress_bar() as draw:

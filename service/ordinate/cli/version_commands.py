@@ -96,13 +96,13 @@ def export(
     """Save a version to a file, to import it on another server."""
     with connected(url) as client:
         version = client.metrics(ref)
-        file = output or Path(f"{ref.partition('@')[0]}-{version.version}.safetensors")
+        file = output or Path(f"{version.model}-{version.version}.safetensors")
         write(file, client.export(f"{version.model}@{version.version}"))
     if file != STANDARD_STREAM:
         say(str(file))
 
 
-def import_model(
+def import_(
     name: NameArgument,
     file: Annotated[Path, typer.Argument(help="What `export` wrote; - for standard input.")],
     promote: Annotated[str | None, typer.Option(help="if_compatible, always or never.")] = None,

@@ -62,10 +62,8 @@ def show_match(match: ActualsMatch) -> None:
 
 
 def show_accuracy(accuracy: Accuracy) -> None:
-    say(
-        f"{accuracy.row_count:,} of {counted(accuracy.recorded, 'recorded prediction')} have a true value.",
-        "",
-    )
+    recorded = counted(accuracy.recorded, "recorded prediction")
+    say(f"{accuracy.row_count:,} of {recorded} have a true value.", "")
     parts: dict[str, AccuracyFigures] = {"all": accuracy}
     parts |= {f"version {part.version}": part for part in accuracy.versions}
     parts |= {f"{accuracy.every} of {part.start}": part for part in accuracy.periods}

@@ -46,7 +46,7 @@ def _series(cells: Any) -> pl.Series:
     if isinstance(cells, pl.Series):
         return cells
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "biufMm":
-        return pl.Series(_supported(cells), nan_to_null=True)
+        return pl.Series(_with_supported_time_unit(cells), nan_to_null=True)
     return _from_objects(cells.tolist() if isinstance(cells, np.ndarray) else list(cells))
 
 
@@ -59,7 +59,7 @@ def _from_pandas(column: Any) -> Any:
     return column.astype(object).to_numpy(object, na_value=None)
 
 
-def _supported(array: Any) -> Any:
+def _with_supported_time_unit(array: Any) -> Any:
     """polars takes times in only some units."""
     return array.astype(f"{array.dtype.kind}8[us]") if array.dtype.kind in "Mm" else array
 
@@ -67,7 +67,7 @@ def _supported(array: Any) -> Any:
 def _from_objects(cells: list[Any]) -> pl.Series:
     """Cells of several types go as text, which the server reads as it would in a CSV file."""
     if not JSON_TYPES.issuperset(map(type, cells)):
-        cells = [_simple(cell) for cell in cells]
+        cells = [_python_cell(cell) for cell in cells]
     kinds = set(map(type, cells)) - {type(None)}
     if float in kinds and kinds <= {int, float}:
         return pl.Series(cells, dtype=pl.Float64).fill_nan(None)
@@ -76,6 +76,6 @@ def _from_objects(cells: list[Any]) -> pl.Series:
     return pl.Series(cells)
 
 
-def _simple(cell: Any) -> Any:
+def _python_cell(cell: Any) -> Any:
     cell = cell.item() if isinstance(cell, np.number | np.bool_) else cell
     return cell if cell is None or type(cell) in (int, bool) else plain_cell(cell)

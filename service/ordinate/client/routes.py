@@ -22,7 +22,7 @@ from ordinate.names import LIVE
 from ordinate.schemas.common import Page
 from ordinate.schemas.metrics import VersionMetrics
 from ordinate.schemas.monitoring import Accuracy, ActualsMatch, Evaluation, TrafficDrift
-from ordinate.schemas.predictions import ModelSchema, Prediction
+from ordinate.schemas.predictions import ModelSchema, Prediction, PredictionWarning
 from ordinate.schemas.summaries import Summary
 from ordinate.schemas.tables import Dataset
 from ordinate.schemas.versions import UNFINISHED, AliasMove, ModelInfo, Version
@@ -34,11 +34,11 @@ TableFormat = Literal["csv", "arrow"]
 _SEGMENT = re.compile(r"[\w@-]+", re.ASCII)
 _MEDIA_TYPES = {"csv": "text/csv", "arrow": "application/vnd.apache.arrow.stream"}
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
-_PAGE = 1000
+_PAGE_SIZE = 1000
 _CONNECT_SECONDS = 5
-# Below a server's or a proxy's patience, so that a connection is not reused just as it is closed.
+# Below a server's or a proxy's idle timeout, so that a connection is not reused just as it is closed.
 _IDLE_SECONDS = 4
-# How long the server holds a poll: less than a proxy's patience, or briefly for one who watches.
+# How long the server holds a poll: less than a proxy's timeout, and briefly when progress is reported.
 _POLL_SECONDS, _WATCHED_POLL_SECONDS = 20, 0.25
 
 
@@ -87,7 +87,7 @@ class Routes(ABC):
         """
         deadline = monotonic() + wait
         path = _path("models", name, "train")
-        query = {"target": target, "wait": self._hold(wait, on_progress), **fields}
+        query = {"target": target, "wait": self._server_wait(wait, on_progress), **fields}
         headers = {"Idempotency-Key": idempotency_key or uuid4().hex}
         response = yield from self._send("POST", path, query, table_body(table), headers, repeatable=True)
         return (yield from self._follow(parse(response, Version), deadline, on_progress))
@@ -112,7 +112,7 @@ class Routes(ABC):
         path = _path("models", ref, "predict")
         response = yield from self._send("POST", path, fields, table_body(table), repeatable=True)
         prediction = parse(response, Prediction)
-        warn(ref, (f"{warning.code} in {warning.column!r}" for warning in prediction.warnings))
+        warn(ref, map(_describe, prediction.warnings))
         return prediction
 
     @client_method
@@ -150,12 +150,12 @@ class Routes(ABC):
         """Score a version on a table or a `dataset` with true values. The server keeps the result."""
         path = _path("models", ref, "evaluate")
         evaluation = yield from self._call(Evaluation, "POST", path, fields, table_body(table))
-        warn(ref, (f"{warning.code} in {warning.column!r}" for warning in evaluation.warnings))
+        warn(ref, map(_describe, evaluation.warnings))
         return evaluation
 
     @client_method
     def evaluations(self, ref: str) -> Exchange[list[Evaluation]]:
-        return self._every(Page[Evaluation], "models", ref, "evaluations")
+        return self._all_pages(Page[Evaluation], "models", ref, "evaluations")
 
     @client_method
     def drift(self, ref: str, hours: int | None = None) -> Exchange[TrafficDrift]:
@@ -179,7 +179,7 @@ class Routes(ABC):
 
     @client_method
     def models(self) -> Exchange[list[ModelInfo]]:
-        return self._every(Page[ModelInfo], "models")
+        return self._all_pages(Page[ModelInfo], "models")
 
     @client_method
     def model(self, name: str) -> Exchange[ModelInfo]:
@@ -188,7 +188,7 @@ class Routes(ABC):
     @client_method
     def versions(self, name: str) -> Exchange[list[Version]]:
         """Newest first."""
-        return self._every(Page[Version], "models", name, "versions")
+        return self._all_pages(Page[Version], "models", name, "versions")
 
     @client_method
     def version(self, name: str, version: int) -> Exchange[Version]:
@@ -223,7 +223,7 @@ class Routes(ABC):
         reason: str | None = None,
         **fields: Any,
     ) -> Exchange[ModelInfo]:
-        """Point an alias at a version. It is a `Conflict` if the alias names another than `expected`."""
+        """Point an alias at a version. It is a `Conflict` if the alias is not at `expected` now."""
         body = _json({"version": version, "reason": reason, **fields})
         return self._call(ModelInfo, "PUT", _path("models", name, "aliases", alias), body=body)
 
@@ -244,7 +244,7 @@ class Routes(ABC):
 
     @client_method
     def history(self, name: str) -> Exchange[list[AliasMove]]:
-        return self._every(Page[AliasMove], "models", name, "history")
+        return self._all_pages(Page[AliasMove], "models", name, "history")
 
     @client_method
     def export(self, ref: str) -> Exchange[bytes]:
@@ -262,7 +262,7 @@ class Routes(ABC):
 
     @client_method
     def datasets(self) -> Exchange[list[Dataset]]:
-        return self._every(Page[Dataset], "datasets")
+        return self._all_pages(Page[Dataset], "datasets")
 
     @client_method
     def dataset(self, id: str) -> Exchange[Dataset]:
@@ -296,16 +296,16 @@ class Routes(ABC):
         response = yield from self._send("GET", path, query, headers=headers, repeatable=True)
         return response.content
 
-    def _every(self, schema: type[Page[Parsed]], *segments: str, **query: Any) -> Exchange[list[Parsed]]:
+    def _all_pages(self, schema: type[Page[Parsed]], *segments: str, **query: Any) -> Exchange[list[Parsed]]:
         items: list[Parsed] = []
         cursor = None
         while True:
-            page = yield from self._get(schema, *segments, limit=_PAGE, cursor=cursor, **query)
+            page = yield from self._get(schema, *segments, limit=_PAGE_SIZE, cursor=cursor, **query)
             items += page.items
             if (cursor := page.next) is None:
                 return items
 
-    def _hold(self, seconds: float, watcher: Watcher | None) -> float:
+    def _server_wait(self, seconds: float, watcher: Watcher | None) -> float:
         return min(seconds, _WATCHED_POLL_SECONDS if watcher else self._poll_seconds)
 
     def _follow(self, version: Version, deadline: float, watcher: Watcher | None) -> Exchange[Version]:
@@ -316,7 +316,11 @@ class Routes(ABC):
                 version.raise_if_failed()
                 return version
             segments = ("models", version.model, "versions", version.version)
-            version = yield from self._get(Version, *segments, wait=self._hold(left, watcher))
+            version = yield from self._get(Version, *segments, wait=self._server_wait(left, watcher))
+
+
+def _describe(warning: PredictionWarning) -> str:
+    return f"{warning.code} in {warning.column!r}"
 
 
 def _json(fields: dict[str, Any]) -> bytes:

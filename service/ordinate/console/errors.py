@@ -43,17 +43,23 @@ def advice_for(error: OrdinateError) -> str:
 def remedies_for(error: OrdinateError) -> list[Remedy]:
     if isinstance(error, NameInUse):
         return [Remedy(f"Train a new version of {error.name}", "existing", error.name)]
-    offers = {"decimal": _marks, "date_format": _orders, "missing": _blanks, "types": _categories}
-    named = [offer for option, offer in offers.items() if option in error.options]
-    return [remedy for offer in named for remedy in offer(error)] if error.errors else []
+    if not error.errors:
+        return []
+    by_option = {
+        "decimal": _decimal_remedies,
+        "date_format": _date_order_remedies,
+        "missing": _missing_value_remedies,
+        "types": _type_remedies,
+    }
+    return [remedy for option, make in by_option.items() if option in error.options for remedy in make(error)]
 
 
-def _marks(_: OrdinateError) -> Iterator[Remedy]:
+def _decimal_remedies(_: OrdinateError) -> Iterator[Remedy]:
     yield Remedy("Decimal point: 1,250.75", "decimal", ".")
     yield Remedy("Decimal comma: 1.250,75", "decimal", ",")
 
 
-def _orders(error: OrdinateError) -> Iterator[Remedy]:
+def _date_order_remedies(error: OrdinateError) -> Iterator[Remedy]:
     if date := _DATE.match(error.errors[0].cell or ""):
         mark, year = date[1], "%Y" if len(date[2]) == 4 else "%y"
         orders = {"Day first": ("%d", "%m", year), "Month first": ("%m", "%d", year)}
@@ -63,14 +69,14 @@ def _orders(error: OrdinateError) -> Iterator[Remedy]:
             yield Remedy(label, "date_format", mark.join(parts) + _time_pattern(*date.groups()[2:]))
 
 
-def _time_pattern(joint: str | None, seconds: str | None, half_day: str | None) -> str:
-    if joint is None:
+def _time_pattern(separator: str | None, seconds: str | None, am_pm: str | None) -> str:
+    if separator is None:
         return ""
-    clock = f"{joint}{'%I' if half_day else '%H'}:%M{':%S%.f' if seconds else ''}"
-    return f"{clock}{half_day[:-2]}%p" if half_day else clock
+    clock = f"{separator}{'%I' if am_pm else '%H'}:%M{':%S%.f' if seconds else ''}"
+    return f"{clock}{am_pm[:-2]}%p" if am_pm else clock
 
 
-def _blanks(error: OrdinateError) -> Iterator[Remedy]:
+def _missing_value_remedies(error: OrdinateError) -> Iterator[Remedy]:
     cells = dict.fromkeys(entry.cell for entry in error.errors if entry.cell)
     # The form takes one to a line.
     offered = [cell for cell in cells if len(cell) <= LONGEST_QUOTE and cell.isprintable()]
@@ -80,6 +86,6 @@ def _blanks(error: OrdinateError) -> Iterator[Remedy]:
         yield Remedy("It is a real value", "no_placeholders", "on")
 
 
-def _categories(error: OrdinateError) -> Iterator[Remedy]:
+def _type_remedies(error: OrdinateError) -> Iterator[Remedy]:
     if (column := error.errors[0].column) is not None:
         yield Remedy(f"Read “{column}” as categories", "types", f"category:{column}")

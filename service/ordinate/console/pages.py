@@ -62,23 +62,23 @@ def error_page(call: Call, error: OrdinateError) -> RawResponse:
         back = asked_for if call.scope["method"] == "GET" else "/"
         return sign_in_page(call, back, error if error.code != Unauthenticated.code else None)
     status = HTTPStatus(status_of(error))
-    return _refusal(
+    return _error_response(
         call, status, "error", error=error, advice=advice_for(error), remedies=remedies_for(error)
     )
 
 
 def sign_in_page(call: Call, back: str, error: OrdinateError | None) -> RawResponse:
-    return _refusal(call, HTTPStatus.UNAUTHORIZED, "sign_in", back=back, error=error)
+    return _error_response(call, HTTPStatus.UNAUTHORIZED, "sign_in", back=back, error=error)
 
 
 def origin(call: Call) -> str:
     """The scheme and host that the browser sees, which a proxy may have changed on the way."""
-    signs = (call.scope["scheme"], call.header(b"x-forwarded-proto"), call.header(b"origin"))
-    scheme = "https" if any(sign and sign.startswith("https") for sign in signs) else "http"
+    schemes = (call.scope["scheme"], call.header(b"x-forwarded-proto"), call.header(b"origin"))
+    scheme = "https" if any(each and each.startswith("https") for each in schemes) else "http"
     return f"{scheme}://{call.header(b'x-forwarded-host') or call.header(b'host')}"
 
 
-def _refusal(call: Call, status: HTTPStatus, template: str, **context: Any) -> RawResponse:
+def _error_response(call: Call, status: HTTPStatus, template: str, **context: Any) -> RawResponse:
     body = _render(call, template, context | {"status": status})
     answer = error_answer(status.value, "text/html; charset=utf-8", body.encode())
     answer.headers.extend((name.encode(), value.encode()) for name, value in _HEADERS.items())

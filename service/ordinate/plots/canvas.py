@@ -136,8 +136,8 @@ class Canvas:
 
 def dots(axes: Axes, x: Any, y: Floats, *, among: int = 0, **style: Any) -> None:
     """Points that are smaller and fainter the more there are, here or `among` all that are drawn."""
-    crowd = np.log10(max(among, len(y), 1))
-    size, alpha = np.interp(crowd, (1.5, 3.3), (5.5, 3)), np.interp(crowd, (1.5, 3.3), (0.8, 0.35))
+    log_count = np.log10(max(among, len(y), 1))
+    size, alpha = np.interp(log_count, (1.5, 3.3), (5.5, 3)), np.interp(log_count, (1.5, 3.3), (0.8, 0.35))
     style.setdefault("markeredgewidth", 0)
     axes.plot(x, y, "o", color=BLUE, markersize=size, alpha=alpha, **style)
 

@@ -51,7 +51,7 @@ def leverage(canvas: Canvas, model: Model, target: int) -> Figure:
     axes.set(xlabel="Leverage", ylabel="Standardised residual")
     axes.margins(0.06, 0.1)
     if diagnostics := predictor.inference.diagnostics:
-        _mark(axes, diagnostics.targets[target].influential_rows)
+        _mark_influential(axes, diagnostics.targets[target].influential_rows)
     _draw_cooks_distance(axes, predictor.inference.row_count - predictor.inference.residual_df)
     canvas.legend(figure)
     return figure
@@ -76,7 +76,7 @@ def least_squares_residuals(model: Model, target: int) -> tuple[Floats, Floats] 
     return (residuals[shown], leverages[shown]) if shown.any() else None
 
 
-def _mark(axes: Axes, rows: list[InfluentialRow]) -> None:
+def _mark_influential(axes: Axes, rows: list[InfluentialRow]) -> None:
     """They come from all the rows, so the sample may lack them."""
     places = [(row.leverage, row.standardised_residual) for row in rows]
     ring = {"fillstyle": "none", "color": ORANGE, "markersize": 7, "label": "Most influential"}
@@ -88,9 +88,9 @@ def _mark(axes: Axes, rows: list[InfluentialRow]) -> None:
             named.append(position)
             text = f"row {row.row:,}" if row.line is None else f"line {row.line:,}"
             side, offset = ("right", -7) if position[0] > 0.5 else ("left", 7)
-            ground = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
+            background = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
             axes.annotate(
-                text, place, (offset, 0), textcoords="offset points", ha=side, va="center", bbox=ground
+                text, place, (offset, 0), textcoords="offset points", ha=side, va="center", bbox=background
             )
 
 

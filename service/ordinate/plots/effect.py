@@ -66,7 +66,7 @@ def _draw_curve(axes: Axes, feature: Feature, dependence: Dependence, in_steps: 
 
 
 def _line_width(curve: Floats) -> float:
-    """Thin for a curve that swings to and fro, as it does through many weeks, lest it hide the rows."""
+    """Thin for a curve that oscillates, such as a weekly cycle over years, so that the rows stay visible."""
     return 0.7 if np.abs(np.diff(curve)).sum() > 15 * np.ptp(curve) else 2
 
 

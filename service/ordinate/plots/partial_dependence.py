@@ -70,8 +70,8 @@ def partial_dependence(model: Model, feature: int, target: int) -> Dependence:
         band = Band("Epsilon tube", curve - tube.epsilon, curve + tube.epsilon)
         support = _support_vectors(model, target, np.abs(residuals[shown]), tube)
     elif isinstance(summary, LinearSummary):
-        reach = summary.targets[target].max_residual
-        band = Band("Narrowest band", curve - reach, curve + reach)
+        half_width = summary.targets[target].max_residual
+        band = Band("Narrowest band", curve - half_width, curve + half_width)
     return Dependence(grid, curve, band, values[shown], curve[places] + residuals[shown], support)
 
 

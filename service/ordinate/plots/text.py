@@ -20,14 +20,14 @@ def shorten(text: str, room: float, bold: bool = False) -> str:
     if text_width(line, bold) <= room:
         return line
     room -= text_width("…", bold)
-    tail = _start(line[::-1], room / 3, bold)[::-1]
-    return f"{_start(line, room - text_width(tail, bold), bold)}…{tail}"
+    tail = _fitting_prefix(line[::-1], room / 3, bold)[::-1]
+    return f"{_fitting_prefix(line, room - text_width(tail, bold), bold)}…{tail}"
 
 
 def wrap(text: str, room: float, bold: bool = False) -> list[str]:
     """Lines that break at spaces, or wherever they must in a long word."""
     lines = []
-    while len(line := _start(text, room, bold) or text[:1]) < len(text):
+    while len(line := _fitting_prefix(text, room, bold) or text[:1]) < len(text):
         if " " in text[1 : len(line) + 1]:
             line = text[: text.rindex(" ", 0, len(line) + 1)]
         lines.append(line.rstrip())
@@ -35,7 +35,7 @@ def wrap(text: str, room: float, bold: bool = False) -> list[str]:
     return [*lines, text]
 
 
-def _start(text: str, room: float, bold: bool) -> str:
+def _fitting_prefix(text: str, room: float, bold: bool) -> str:
     for count, character in enumerate(text):
         room -= _advance(character, bold)
         if room < 0:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,6 +23,7 @@ from ordinate.schemas.summaries import TreeNode
 _BOX_WIDTH, _BOX_HEIGHT, _COLUMN, _ROW = 2.05, 0.62, 2.55, 0.72
 _BOX_TEXT_WIDTH = 1.9
 _FONT_SIZE = 8.5
+_TEXT: dict[str, Any] = {"ha": "center", "size": _FONT_SIZE, "in_layout": False}
 _EXACT_DIGITS = 13
 _SHADES = LinearSegmentedColormap.from_list("value", ["#f5f8fc", "#9cc0ec"])
 
@@ -57,14 +59,8 @@ def tree(canvas: Canvas, model: Model, target: int, depth: int) -> Figure:
         children = tuple(place(child, level + 1) for child in below)
         y = (children[0].y + children[1].y) / 2 if children else next(slots) * _ROW
         test = _test(node, model.encoder.terms[predictor.term[number]]) if node.test else None
-        return _Box(
-            node,
-            test,
-            model.output.apply(np.atleast_2d(node.value)).item(target),
-            level * _COLUMN,
-            y,
-            children,
-        )
+        value = model.output.apply(np.atleast_2d(node.value)).item(target)
+        return _Box(node, test, value, level * _COLUMN, y, children)
 
     return _draw(canvas, list(place(0, 0).walk()), model.targets[target], depth, int(predictor.depths.max()))
 
@@ -80,6 +76,7 @@ def _draw(canvas: Canvas, boxes: list[_Box], target: str, depth: int, full_depth
     figure, axes = Canvas(width + 0.3).chart(title, subtitle, bottom + _ROW / 2 + 0.16)
     axes.set(xlim=(-0.05, width), ylim=(bottom, -_ROW / 2))
     axes.set_axis_off()
+    # Halved, so that the difference of two very large values does not overflow.
     scale = Normalize(min(box.value for box in boxes) / 2, max(box.value for box in boxes) / 2)
     for box in boxes:
         _draw_box(axes, box, float(scale(box.value / 2)))
@@ -92,25 +89,13 @@ def _draw_box(axes: Axes, box: _Box, shade: float) -> None:
     node, corner = box.node, (box.x, box.y - _BOX_HEIGHT / 2)
     cut = node.test is not None and not box.children
     outline = "round,pad=0,rounding_size=0.07"
-    axes.add_patch(
-        FancyBboxPatch(
-            corner,
-            _BOX_WIDTH,
-            _BOX_HEIGHT,
-            boxstyle=outline,
-            fc=_SHADES(shade),
-            ec=GREY,
-            lw=0.8,
-            ls="--" if cut else "-",
-        )
-    )
+    style: dict[str, Any] = {"fc": _SHADES(shade), "ec": GREY, "lw": 0.8, "ls": "--" if cut else "-"}
+    axes.add_patch(FancyBboxPatch(corner, _BOX_WIDTH, _BOX_HEIGHT, boxstyle=outline, **style))
     middle, rows = box.x + _BOX_WIDTH / 2, formatting.counted(node.row_count, "row")
     value = formatting.figure(box.value)
     head, foot = (box.test, f"{value}  ·  {rows}") if box.test else (value, rows)
-    axes.text(
-        middle, box.y - 0.09, head, ha="center", va="center", size=_FONT_SIZE, weight="bold", in_layout=False
-    )
-    axes.text(middle, box.y + 0.19, foot, ha="center", va="center", size=_FONT_SIZE, in_layout=False)
+    axes.text(middle, box.y - 0.09, head, va="center", weight="bold", **_TEXT)
+    axes.text(middle, box.y + 0.19, foot, va="center", **_TEXT)
 
 
 def _test(node: TreeNode, term: Term) -> str:
@@ -123,9 +108,8 @@ def _test(node: TreeNode, term: Term) -> str:
         condition = verb + shorten(node.level, room - text_width(verb, bold=True), bold=True)
     elif node.threshold is not None and condition.startswith("<= "):
         exact = condition.removeprefix("<= ")
-        condition = (
-            f"≤ {exact if len(exact) <= _EXACT_DIGITS else formatting.figure(node.threshold, digits=7)}"
-        )
+        rounded = formatting.figure(node.threshold, digits=7)
+        condition = f"≤ {exact if len(exact) <= _EXACT_DIGITS else rounded}"
     else:
         condition = condition.replace("is at or before", "≤")
     name = shorten(name, room, bold=True)
@@ -137,12 +121,4 @@ def _draw_branch(axes: Axes, parent: _Box, child: _Box, answer: str) -> None:
     start = parent.x + _BOX_WIDTH
     bend = start + 0.14
     axes.plot([start, bend, bend, child.x], [parent.y, parent.y, child.y, child.y], color=GREY, linewidth=0.9)
-    axes.text(
-        (bend + child.x) / 2,
-        child.y - 0.04,
-        answer,
-        ha="center",
-        size=_FONT_SIZE,
-        color=GREY,
-        in_layout=False,
-    )
+    axes.text((bend + child.x) / 2, child.y - 0.04, answer, color=GREY, **_TEXT)

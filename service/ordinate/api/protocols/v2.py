@@ -124,13 +124,14 @@ def _json_length(call: Call, body: bytes) -> int:
 def _render(request: InferRequest, outcome: Outcome) -> RawResponse:
     version, values = outcome.served.version, outcome.predictions.ravel()
     outputs, binary = [], []
-    for name, is_binary in _wanted(request):
-        output = {"name": name, "datatype": "FP64", "shape": outcome.predictions.shape}
+    for name, is_binary in _requested_outputs(request):
+        output: dict[str, Any] = {"name": name, "datatype": "FP64", "shape": outcome.predictions.shape}
         if is_binary:
+            output["parameters"] = {"binary_data_size": values.nbytes}
             binary.append(np.asarray(values, "<f8").tobytes())
-        outputs.append(
-            output | ({"parameters": {"binary_data_size": values.nbytes}} if is_binary else {"data": values})
-        )
+        else:
+            output["data"] = values
+        outputs.append(output)
     reply: dict[str, Any] = {"model_name": version.model, "model_version": str(version.number)}
     if request.id is not None:
         reply["id"] = request.id
@@ -144,10 +145,10 @@ def _render(request: InferRequest, outcome: Outcome) -> RawResponse:
     return RawResponse(200, headers, b"".join([text, *binary]))
 
 
-def _wanted(request: InferRequest) -> list[tuple[str, bool]]:
+def _requested_outputs(request: InferRequest) -> list[tuple[str, bool]]:
     """The name of each output, and whether it goes as bytes."""
-    usual = bool(request.parameters and request.parameters.binary_data_output)
+    by_default = bool(request.parameters and request.parameters.binary_data_output)
     if not request.outputs:
-        return [(_OUTPUT, usual)]
+        return [(_OUTPUT, by_default)]
     asked = [(output.name, output.parameters and output.parameters.binary_data) for output in request.outputs]
-    return [(name, usual if choice is None else bool(choice)) for name, choice in asked]
+    return [(name, by_default if choice is None else bool(choice)) for name, choice in asked]

@@ -45,6 +45,6 @@ async def rollback(name: Name, call: ThisCall) -> ModelInfo:
 
 
 @router.get("/models/{name}/history")
-async def history(name: Name, call: ThisCall, window: Paging) -> Page[AliasMove]:
+async def history(name: Name, call: ThisCall, paging: Paging) -> Page[AliasMove]:
     """List every move of a model's aliases, newest first."""
-    return await aliases.history(call, name, window)
+    return await aliases.history(call, name, paging)

@@ -19,9 +19,9 @@ router = APIRouter(tags=["models"])
 
 
 @router.get("/models")
-async def list_models(call: ThisCall, window: Paging, search: Search = "") -> Page[ModelInfo]:
+async def list_models(call: ThisCall, paging: Paging, search: Search = "") -> Page[ModelInfo]:
     """List the models, by name."""
-    return await models.list_page(call, window, search)
+    return await models.list_page(call, paging, search)
 
 
 @router.get("/models/{name}", responses=documented(NotFound))
@@ -46,9 +46,9 @@ async def delete_model(
 
 
 @router.get("/models/{name}/versions", responses=documented(NotFound))
-async def list_versions(name: Name, call: ThisCall, window: Paging) -> Page[Version]:
+async def list_versions(name: Name, call: ThisCall, paging: Paging) -> Page[Version]:
     """List a model's versions, newest first."""
-    return await models.list_versions(call, name, window)
+    return await models.list_versions(call, name, paging)
 
 
 @router.get("/models/{name}/versions/{version}", responses=documented(NotFound))

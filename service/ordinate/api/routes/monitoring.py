@@ -49,9 +49,9 @@ async def evaluate(ref: Ref, call: ThisCall) -> Evaluation:
 
 
 @router.get("/models/{ref}/evaluations")
-async def list_evaluations(ref: Ref, call: ThisCall, window: Paging) -> Page[Evaluation]:
+async def list_evaluations(ref: Ref, call: ThisCall, paging: Paging) -> Page[Evaluation]:
     """List a version's evaluations, newest first."""
-    return await monitoring.list_evaluations(call, ref, window)
+    return await monitoring.list_evaluations(call, ref, paging)
 
 
 @router.get("/models/{ref}/drift")

@@ -20,7 +20,7 @@ _LONGEST_FORM = 16_384
 
 
 @router.get(SIGN_IN)
-async def lead_to_sign_in(call: ThisCall) -> Response:
+async def redirect_to_sign_in(call: ThisCall) -> Response:
     """The first page asks for the key, if it is needed."""
     return go_to(call, "/")
 
@@ -33,18 +33,18 @@ async def sign_in(request: Request, call: ThisCall) -> Response:
     key, back = form.get("key", "").strip(), form.get("back", "")
     back = back if _OWN_PAGE.fullmatch(back) else "/"
     try:
-        _check(guard, key)
+        _check_key(guard, key)
     except Unauthenticated as error:
         return sign_in_page(call, back, error).as_response()
     response = go_to(call, back)
-    response.set_cookie(KEY_COOKIE, key, **_cookie_terms(call))
+    response.set_cookie(KEY_COOKIE, key, **_cookie_attributes(call))
     return response
 
 
 @router.post("/console/sign-out")
 async def sign_out(call: ThisCall) -> Response:
     response = go_to(call, "/")
-    response.delete_cookie(KEY_COOKIE, **_cookie_terms(call))
+    response.delete_cookie(KEY_COOKIE, **_cookie_attributes(call))
     return response
 
 
@@ -53,14 +53,14 @@ async def _read_short_form(call: Call) -> dict[str, str]:
     return dict(query_pairs(await read_bytes(call, _LONGEST_FORM)))
 
 
-def _check(guard: Guard, key: str) -> None:
+def _check_key(guard: Guard, key: str) -> None:
     if not key.isascii():
         raise Unauthenticated("The console takes only keys of ASCII characters.")
     if not guard.keyring.identify(key.encode()).may("read"):
         raise Unauthenticated("This key can only predict. The console needs one that may read.")
 
 
-def _cookie_terms(call: Call) -> dict[str, Any]:
+def _cookie_attributes(call: Call) -> dict[str, Any]:
     secure = origin(call).startswith("https:")
     # Lax lets a link from another site open a page. The gateway refuses all else that such a site sends.
     return {"path": call.url("") or "/", "secure": secure, "httponly": True, "samesite": "lax"}

@@ -35,7 +35,7 @@ async def home(call: ThisCall, paging: Paging, search: Search = "") -> Response:
 
 @router.get("/console")
 @router.get("/console/")
-async def lead_home(call: ThisCall) -> Response:
+async def redirect_home(call: ThisCall) -> Response:
     return go_to(call, "/")
 
 
