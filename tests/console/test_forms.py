@@ -136,7 +136,7 @@ def test_levels_and_limits_are_typed_and_start_the_next_version(page, api, serve
         f'"{sizes[row % 3]}",{sides[row % 2]},{10 * (row % 3) + row % 2 + row % 5}\n' for row in range(60)
     )
     typed = {
-        "Reference levels": ("side", "right"),
+        "Reference level": ("side", "right"),
         "Order of levels": ("size", "\n".join(sizes)),
         "Lowest prediction": ("y", "none"),
         "Highest prediction": ("y", "20.5"),

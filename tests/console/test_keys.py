@@ -173,7 +173,7 @@ def test_the_whole_journey_with_a_key_behind_a_proxy(page, closed, name):
     sees(page, "Callers get version 2.")
     follow(page, "Roll back to version 1")
     page.get_by_label("Reason").press_sequentially("It was worse.\n")
-    sees(page, "Rolled back from version 2 to 1. It was worse.")
+    sees(page, "Rolled back from version 2 to 1. Reason: It was worse.")
     assert succeeded(api.get(f"/models/{name}"))["aliases"] == {"live": 1}
 
     follow(page, "Delete model")

@@ -153,6 +153,8 @@ def _per_column_pairs(form: Form) -> Pairs:
             values = [line.strip() for line in text.splitlines() if line.strip()]
             if not (column and values) or columns.count(column) > 1:
                 raise InvalidInput(f"Under “{label(field)}”, give each row a column of its own and a value.")
+            if field == "order" and len(values) == 1:
+                raise InvalidInput(f"Write the levels of {quote(column)} in their order, one per line.")
             yield from ((f"{field}.{column}", value) for value in values)
 
 

@@ -35,7 +35,7 @@ _LABELS = {
     "params": "Parameters",
     "weight": "Row weights",
     "covariance": "Standard errors",
-    "reference": "Reference levels",
+    "reference": "Reference level",
     "order": "Order of levels",
     "minimum": "Lowest prediction",
     "maximum": "Highest prediction",
