@@ -74,7 +74,7 @@ def test_datasets_and_evaluations(client, name):
 
 
 def test_lists_go_past_the_first_page(client, name, monkeypatch):
-    monkeypatch.setattr("ordinate.client.routes._PAGE", 2)
+    monkeypatch.setattr("ordinate.client.routes._PAGE_SIZE", 2)
     client.train(name, **line())
     for alias in "abcd":
         client.promote(name, 1, alias)

@@ -9,21 +9,6 @@ from ordinate.cli.options import Command
 from ordinate.cli.terminal import say
 from ordinate.version import __version__
 
-_COMMANDS_BY_PANEL: dict[str, list[Command]] = {
-    "Train and predict": [train.train, predict.predict, version_commands.metrics, version_commands.summary],
-    "Monitor": [monitor.evaluate, monitor.drift, monitor.actuals, monitor.accuracy],
-    "Manage versions": [
-        version_commands.models,
-        version_commands.versions,
-        version_commands.promote,
-        version_commands.rollback,
-        version_commands.cancel,
-        version_commands.delete,
-        version_commands.export,
-        version_commands.import_,
-    ],
-}
-
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
@@ -42,7 +27,24 @@ def _options(
     """Post a table, get a live regression model."""
 
 
-for panel, commands in _COMMANDS_BY_PANEL.items():
+def _add_panel(title: str, *commands: Command) -> None:
     for command in commands:
-        app.command(command.__name__.removesuffix("_"), rich_help_panel=panel)(command)
+        app.command(command.__name__.removesuffix("_"), rich_help_panel=title)(command)
+
+
+_add_panel(
+    "Train and predict", train.train, predict.predict, version_commands.metrics, version_commands.summary
+)
+_add_panel("Monitor", monitor.evaluate, monitor.drift, monitor.actuals, monitor.accuracy)
+_add_panel(
+    "Manage versions",
+    version_commands.models,
+    version_commands.versions,
+    version_commands.promote,
+    version_commands.rollback,
+    version_commands.cancel,
+    version_commands.delete,
+    version_commands.export,
+    version_commands.import_,
+)
 admin.add_commands(app)
