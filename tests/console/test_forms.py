@@ -1,14 +1,23 @@
 """What is typed, ticked and chosen is what is predicted and trained, in headless Chromium."""
 
 import csv
-from contextlib import suppress
 
 import numpy as np
 import pytest
-from playwright.sync_api import Error, expect
+from playwright.sync_api import expect
 
-from tests.support.browser import as_file, choose_file, follow, press, sees, type_into, upload
-from tests.support.calls import SUNGLASSES, line, predict, succeeded, train
+from tests.support.browser import (
+    as_file,
+    choose_file,
+    follow,
+    press,
+    sees,
+    skip_plots,
+    type_into,
+    upload,
+    wait_for_training,
+)
+from tests.support.calls import SUNGLASSES, line, predict, slow, submit, succeeded, train
 from tests.support.typed_cells import TYPED, train_on_written_cells
 
 
@@ -72,6 +81,7 @@ def test_the_button_is_near_with_hundreds_of_features(page, api, server_url, nam
 
 
 def test_choices_outlast_reading_again_and_back_and_start_the_next_version(page, api, server_url, name):
+    skip_plots(page)
     upload(page, server_url, coded_table(name))
     type_into(page, "Model name", name)
     page.get_by_label(f"Leave out {name}").check()
@@ -86,6 +96,7 @@ def test_choices_outlast_reading_again_and_back_and_start_the_next_version(page,
     page.get_by_label("Type of zip").select_option(label="category")
     sees(page, "1000, 1001, 1002")
     press(page, "Train")
+    wait_for_training(page)
     sees(page, "What was asked for")
     asked = {
         "algorithm": "linear",
@@ -100,9 +111,7 @@ def test_choices_outlast_reading_again_and_back_and_start_the_next_version(page,
     tables = succeeded(api.get("/datasets", params={"limit": 1000}))["items"]
     assert [table["name"] for table in tables if name in str(table["columns"])] == ["table.csv"]
 
-    # The page reloads itself on a step through its history, which Playwright may take for a failure.
-    with suppress(Error):
-        page.go_back()
+    page.go_back()
     expect(page.get_by_label("Model name")).to_have_value(name)
     expect(page.locator("[name='linear.alpha']")).to_have_value("1,10,100")
     expect(page.get_by_label(f"Leave out {name}")).to_be_checked()
@@ -110,6 +119,7 @@ def test_choices_outlast_reading_again_and_back_and_start_the_next_version(page,
 
     follow(page, "Train again")
     press(page, "Train")
+    wait_for_training(page)
     sees(page, "version 2")
     follow(page, "Versions")
     choose_file(page, as_file(coded_table(name) + "1001,60,1,1,122\n"))
@@ -120,6 +130,60 @@ def test_choices_outlast_reading_again_and_back_and_start_the_next_version(page,
         assert request_of(api, name, number) | {"dataset": None} == first | {"dataset": None}
 
 
+def test_levels_and_limits_are_typed_and_start_the_next_version(page, api, server_url, name):
+    sizes, sides = ["small", "big, not huge", "huge"], ["left", "right"]
+    rows = (
+        f'"{sizes[row % 3]}",{sides[row % 2]},{10 * (row % 3) + row % 2 + row % 5}\n' for row in range(60)
+    )
+    typed = {
+        "Reference level": ("side", "right"),
+        "Order of levels": ("size", "\n".join(sizes)),
+        "Lowest prediction": ("y", "none"),
+        "Highest prediction": ("y", "20.5"),
+    }
+    skip_plots(page)
+    upload(page, server_url, "size,side,y\n" + "".join(rows))
+    type_into(page, "Model name", name)
+    page.locator("[name=algorithm]").select_option("linear")
+    page.get_by_text("Levels and limits").click()
+    for label, (_, text) in typed.items():
+        type_into(page, f"{label} 1, value", text)
+    press(page, "Train")
+    sees(page, "give each row a column of its own")
+    for label, (column, _) in typed.items():
+        page.get_by_label(f"{label} 1, column").select_option(column)
+    press(page, "Train")
+    wait_for_training(page)
+    follow(page, "Train again")
+    press(page, "Train")
+    wait_for_training(page)
+    asked = {
+        "reference": {"side": "right"},
+        "order": {"size": sizes},
+        "minimum": {"y": None},
+        "maximum": {"y": 20.5},
+    }
+    for number in (1, 2):
+        request = request_of(api, name, number)
+        assert {field: request[field] for field in asked} == asked
+
+
+def test_a_training_that_ends_does_not_cancel_a_click_on_a_link(page, api, server_url, name):
+    version = submit(api, name, **slow())
+    page.goto(f"{server_url}/console{version}")
+    observer = "new MutationObserver(() => console.log('ended'))"
+    page.evaluate(f"{observer}.observe(document.body, {{childList: true}})")
+
+    def end_the_training_first(route):
+        with page.expect_console_message(lambda message: message.text == "ended"):
+            succeeded(api.post(f"{version}/cancel"))
+        route.continue_()
+
+    page.route("**/console/datasets", end_the_training_first)
+    follow(page, "Tables")
+    expect(page).to_have_title("Tables · Ordinate")
+
+
 def test_a_type_is_changed_when_the_browser_no_longer_has_the_file(page, api, server_url, name):
     dataset = succeeded(api.post("/datasets", content=coded_table(name)), 201)["id"]
     form = {"model": name, "target": "y", "algorithm": "linear", "types": "category:zip"}
@@ -128,6 +192,20 @@ def test_a_type_is_changed_when_the_browser_no_longer_has_the_file(page, api, se
     page.goto(f"{server_url}/console/datasets/{dataset}")
     page.get_by_label("Type of w").select_option(label="category")
     expect(page.locator(".columns .text").nth(3)).to_have_text("1, 2")
+
+
+def test_the_form_takes_no_change_that_reading_again_would_lose(page, server_url, name):
+    was_inert = []
+
+    def look_at_the_form(route):
+        was_inert.append(page.locator("#train").evaluate("form => form.inert"))
+        route.continue_()
+
+    upload(page, server_url, coded_table(name))
+    page.route("**/read", look_at_the_form)
+    page.get_by_label("Type of zip").select_option(label="category")
+    sees(page, "1000, 1001, 1002")
+    assert was_inert == [True]
 
 
 def test_a_new_model_does_not_replace_a_live_one_unasked(page, api, server_url, name):
@@ -167,7 +245,7 @@ def test_a_rollback_from_a_stale_page_moves_nothing(page, api, server_url, name)
     for slope in (1, 2, 3):
         train(api, name, **line(slope))
     page.goto(f"{server_url}/console/models/{name}")
-    press(page, "Roll back to version 2")
+    follow(page, "Roll back to version 2")
     sees(page, "in place of version 3")
     succeeded(api.post(f"/models/{name}/rollback"))
     press(page, "Roll back to version 2")

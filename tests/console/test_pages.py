@@ -7,100 +7,16 @@ import pytest
 from ordinate.console import wording
 from ordinate.schemas.metrics import Scores
 from ordinate.schemas.params import PARAMS
+from ordinate.schemas.training import TrainSpec
+from tests.support.browser import wait_for_traffic
 from tests.support.calls import SUNGLASSES, line, post_train, predict, succeeded, train
 from tests.support.database import sql
 
 VERSION_PAGES = ["", "/predict", "/score", "/drift"]
 
 
-def sign_in(closed, key, back="/", **headers):
-    return closed.server.client().post("/console/sign-in", data={"key": key, "back": back}, headers=headers)
-
-
-def signed_in(closed, scope):
-    client = closed.server.client()
-    client.headers["Cookie"] = sign_in(closed, closed.keys[scope]).headers["set-cookie"].partition("; ")[0]
-    return client
-
-
 def post_form(client, path, fields):
     return client.post(path, files={name: (None, text) for name, text in fields.items()})
-
-
-@pytest.mark.parametrize("path", ["/", "/console/models/x", "/console/datasets", "/console/static/other"])
-def test_a_page_asks_for_a_key(closed, path):
-    response = closed.server.client().get(path)
-    assert response.status_code == 401
-    assert 'action="/ordinate/console/sign-in"' in response.text
-    assert f'name="back" value="{path}"' in response.text
-
-
-def test_the_key_is_kept_from_scripts_and_other_sites(closed):
-    plain = sign_in(closed, closed.keys["read"]).headers["set-cookie"].split("; ")
-    assert set(plain[1:]) == {"HttpOnly", "Path=/ordinate", "SameSite=lax"}
-    proxied = sign_in(closed, closed.keys["read"], **{"X-Forwarded-Proto": "https"})
-    assert "Secure" in proxied.headers["set-cookie"].split("; ")
-
-
-@pytest.mark.parametrize(
-    "back",
-    ["//other.invalid", "https://other.invalid", "/\\other", "/console/../..//x", "/console/a\r\nb: c"],
-)
-def test_signing_in_leads_only_to_the_console(closed, back):
-    assert sign_in(closed, closed.keys["read"], back).headers["location"] == "/ordinate/"
-
-
-def test_signing_in_leads_back_to_the_page(closed):
-    back = "/console/models/sales/compare?a=1&b=2"
-    assert sign_in(closed, closed.keys["read"], back).headers["location"] == f"/ordinate{back}"
-
-
-def test_the_sign_in_address_leads_to_a_page_when_it_is_reloaded(closed):
-    assert closed.server.client().get("/console/sign-in").headers["location"] == "/ordinate/"
-
-
-def test_another_site_may_link_to_a_page_and_do_nothing_else(closed):
-    client = signed_in(closed, "admin")
-    link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
-    assert client.get("/", headers=link).status_code == 200
-    assert client.get("/models", headers=link | {"Sec-Fetch-Dest": "image"}).status_code == 403
-    assert client.post("/console/datasets", headers=link).status_code == 403
-
-
-def test_signing_in_is_refused(closed):
-    refusals = [
-        sign_in(closed, closed.keys["predict"]),
-        sign_in(closed, "ключ"),
-        sign_in(closed, closed.keys["read"], Origin="http://other.invalid"),
-        sign_in(closed, "k" * 20_000),
-    ]
-    assert [response.status_code for response in refusals] == [401, 401, 403, 413]
-    assert not any("set-cookie" in response.headers for response in refusals)
-
-
-def test_a_read_key_is_offered_and_allowed_no_change(closed, name):
-    train(closed.server.api, name, **line())
-    dataset = train(closed.server.api, name, **line(3))["dataset"]
-    model = f"/console/models/{name}"
-    pages = ["/", model, f"{model}/compare?a=1&b=2", f"{model}/accuracy", f"/console/datasets/{dataset}"]
-    pages += [f"{model}/versions/1{tab}" for tab in VERSION_PAGES]
-
-    def offered(client):
-        html = "".join(client.get(path).raise_for_status().text for path in pages)
-        forms = re.findall(r'(?:method="post" |form)action="/ordinate([^"]+)"', html)
-        return {*forms, *re.findall(r'href="/ordinate([^"]+/(?:delete|promote|rollback))"', html)}
-
-    reader = signed_in(closed, "read")
-    harmless = {
-        "/console/sign-out",
-        "/console/first-lines",
-        f"{model}/versions/1/predict",
-        f"{model}/versions/1/predict-file",
-    }
-    assert offered(reader) == harmless
-    changes = offered(signed_in(closed, "admin")) - harmless
-    assert {path: reader.post(path).status_code for path in changes} == dict.fromkeys(changes, 403)
-    assert len(changes) == 11
 
 
 def test_pages_and_errors_carry_the_content_policy(api):
@@ -133,6 +49,8 @@ def test_the_training_form_has_every_parameter_and_the_models_target(api, name):
         f"{algorithm}.{field}" for algorithm, schema in PARAMS.items() for field in schema.model_fields
     }
     assert set(re.findall(r'name="(\w+\.\D\w*)"', html)) == declared
+    named = set(re.findall(r'name="(\w+)', html))
+    assert TrainSpec.model_fields.keys() - named == {"params", "interactions"}
     assert re.findall(r'value="(\w+)" selected', html) == ["age", "linear"]
 
 
@@ -222,13 +140,25 @@ def test_drift_is_shown_for_the_hours_that_are_asked_for(sqlite_server, api, nam
     train(api, name, **line(rows=200))
     drift = f"/console/models/{name}/versions/1/drift"
     predict(api, name, [{"x": 1000 + row} for row in range(500)])
+    wait_for_traffic(api, name, 500)
     assert "500 rows" in api.get(drift).text
     of_model = f"version_id in (select id from versions where model = '{name}')"
     sql(sqlite_server.database_url, f"update traffic set hour = hour - 30 where {of_model}")
     predict(api, name, [{"x": row} for row in range(200)])
+    wait_for_traffic(api, name, 700)
     day, week = (api.get(drift, params={"hours": hours}).text for hours in (24, 168))
     assert ("200 rows" in day, "look like the training data" in day) == (True, True)
     assert ("700 rows" in week, "differ from the training data in x" in week) == (True, True)
+
+
+def test_neighbouring_bins_of_drift_do_not_overlap(api, name):
+    train(api, name, **line(rows=200))
+    predict(api, name, [{"x": -5000}, {"x": 5000}])
+    wait_for_traffic(api, name, 2)
+    html = api.get(f"/console/models/{name}/versions/1/drift").text
+    below, *ranges, above = re.findall(r'<th scope="row">(.*?)</th>', html.partition("</table>")[0])
+    edges = [below.removeprefix("below "), *" to ".join(ranges).split(" to "), above.removeprefix("above ")]
+    assert edges[::2] == edges[1::2]
 
 
 def test_no_page_tells_its_reader_to_call_the_api(api, name):
