@@ -35,7 +35,10 @@ def _load(data: bytes, kind: Columnar) -> pl.DataFrame:
     with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
         if kind == "parquet":
             return pl.read_parquet(data)
-        return pl.read_ipc(data) if kind == "arrow_file" else pl.read_ipc_stream(data)
+        if kind == "arrow_file":
+            return pl.read_ipc(data)
+        # Given bytes, polars would first copy them all.
+        return pl.read_ipc_stream(io.BufferedReader(io.BytesIO(data)))
     from arro3.io import read_ipc, read_ipc_stream, read_parquet
 
     readers: Any = {"parquet": read_parquet, "arrow_file": read_ipc, "arrow_stream": read_ipc_stream}

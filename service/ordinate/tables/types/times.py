@@ -140,8 +140,10 @@ def corrections(times: Times, offsets: Floats, reading: Reading, given: str | No
 
 def _shapes(text: pl.Series, unread: Mask) -> Iterator[tuple[Indices, str]]:
     """The commonest shapes, each with its rows."""
-    shapes = text.str.head(LONGEST_DATE + 1).str.replace_many(list("123456789"), ["0"] * 9)
-    cells = shapes.to_frame("shape").with_row_index("row").filter(unread).drop_nulls()
+    zeroed = pl.col("shape").str.head(LONGEST_DATE + 1).str.replace_many(list("123456789"), ["0"] * 9)
+    # A lazy query takes every core.
+    shapes = text.to_frame("shape").lazy().select(zeroed).collect()
+    cells = shapes.with_row_index("row").filter(unread).drop_nulls()
     groups = cells.group_by("shape").agg("row", pl.len()).sort("len", "shape", descending=True)
     groups = groups.head(_MOST_SHAPES)
     for shape, rows in zip(groups["shape"], groups["row"], strict=True):
