@@ -24,6 +24,7 @@ _MOST_TREES = 5000
 _SHORTEST_STAGE, _LONGEST_STAGE = 10, 100
 # A tree's shape is as well chosen on this many rows as on more.
 _SAMPLE_ROWS = 100_000
+_SHORT_STEP = 0.05
 # The penalty of the line that the trees start from, on standardised terms, for each unit of weight.
 _RIDGE = {"trend": 1e-9, "linear": 0.03}
 
@@ -46,10 +47,11 @@ class BoostedTrainer(Trainer):
             "subsample": 0.8 if rows < 20_000 else min(0.5, float(f"{_SAMPLE_ROWS / rows:.1g}")),
             "max_bins": 64 if rows < 500 else 128 if rows < 3000 else 256,
         }
-        candidates = [
-            shared | {"max_features": 1.0} if problem.X.size < 10_000 else shared,
-            shared | {"start": "linear", "max_depth": 4 if rows < 1000 else 6},
-        ]
+        from_line = shared | {"start": "linear", "max_depth": 4 if rows < 1000 else 6}
+        if rows > _SAMPLE_ROWS:
+            # With so many rows, most of the error left on a smooth target comes from long steps.
+            from_line["learning_rate"] = _SHORT_STEP
+        candidates = [shared | {"max_features": 1.0} if problem.X.size < 10_000 else shared, from_line]
         if any(term.kind == "elapsed" for term in problem.terms):
             candidates.append(shared | {"start": "trend", "max_depth": 4})
         return candidates
