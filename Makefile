@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test check protocol-clients soak bench openapi constraints
+.PHONY: run test test-slow check protocol-clients soak bench openapi constraints
 
 run: .venv/.installed
 	$(BIN)/ordinate serve
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
+
+test-slow: .venv/.installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
 
 check: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -15,7 +18,7 @@ check: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The real V2, KServe and MLflow clients. Without them `make test` skips their tests.
+# The real V2, KServe and MLflow clients. Without them `make test-slow` skips their tests.
 protocol-clients: | $(BIN)/python
 	tests/protocols/install-clients
 

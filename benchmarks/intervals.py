@@ -44,18 +44,26 @@ def run_seeds(quick: bool) -> Iterator[Row]:
     """On 1,100 house sales, five seeds report an R² within 0.05 of one another, and of the held-out one."""
     source = QUICK_SOURCES[0] if quick else HOUSES
     folder = splits(source)[0]
-    lines = (folder / "train.csv").read_bytes().splitlines(keepends=True)
-    others = b"".join([(folder / "test.csv").read_bytes(), *lines[HOUSE_ROWS + 1 :]])
+    header, *lines = (folder / "train.csv").read_bytes().splitlines(keepends=True)
+    lines += (folder / "test.csv").read_bytes().splitlines(keepends=True)[1:]
+    # A few odd sales move the score, so one sample would tell little.
+    for which, ordered in {"first rows": lines, "last rows": lines[::-1]}.items():
+        count = min(HOUSE_ROWS, len(lines) // 2)
+        sample, others = (b"".join([header, *part]) for part in (ordered[:count], ordered[count:]))
+        yield from _seed_rows(f"{source.title}, {which}", sample, others, 2 if quick else 5)
+
+
+def _seed_rows(title: str, sample: bytes, others: bytes, seed_count: int) -> Iterator[Row]:
     reported, held_out = [], []
-    for seed in range(2 if quick else 5):
-        model = _fit(b"".join(lines[: HOUSE_ROWS + 1]), seed)
+    for seed in range(seed_count):
+        model = _fit(sample, seed)
         rows, truth = _held_out(model, others)
         reported.append(model.card.metrics.validation[model.targets[0]].r2)
         held_out.append(1 - np.mean((model.predict(rows)[:, 0] - truth) ** 2) / truth.var())
     note = f"from {min(reported):.3f} to {max(reported):.3f}"
-    yield _at_most(f"Spread of the reported R² over seeds, {source.title}", np.ptp(reported), 0.05, note)
+    yield _at_most(f"Spread of the reported R² over seeds, {title}", np.ptp(reported), 0.05, note)
     gap, note = abs(np.mean(reported) - np.mean(held_out)), f"held out {np.mean(held_out):.3f}"
-    yield _at_most(f"Error of their mean, {source.title}", gap, 0.05, note)
+    yield _at_most(f"Error of their mean, {title}", gap, 0.05, note)
 
 
 def _at_most(what: str, found: float, allowed: float, note: str) -> Row:

@@ -6,6 +6,8 @@ from sklearn.linear_model import LinearRegression
 
 from tests.support.calls import predict, train
 
+pytestmark = pytest.mark.slow
+
 HOUSING, DIAMONDS = ("housing.csv", "median_house_value"), ("diamonds.csv", "price")
 
 

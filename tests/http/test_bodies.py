@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import json
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import httpx
@@ -91,6 +92,16 @@ def test_large_bodies_past_the_budget_get_429_and_small_ones_pass(bounded):
     busy = next(reply for reply in replies if reply.status_code == 429)
     assert refused(busy, 429, "server_busy")
     assert int(busy.headers["retry-after"]) > 0
+
+
+def test_work_on_a_stored_table_is_within_the_budget(bounded):
+    rows = b"".join(b"%d,%d\n" % (x, x % 977) for x in range(200_000))
+    dataset = succeeded(bounded.api.post("/datasets", content=b"x,y\n" + rows), 201)
+    path = f"/datasets/{dataset['id']}/rows"
+    with ThreadPoolExecutor(6) as pool:
+        replies = list(pool.map(bounded.api.get, [path] * 6))
+    assert {reply.status_code for reply in replies} == {200, 429}
+    assert all(reply.content.endswith(rows) for reply in replies if reply.is_success)
 
 
 def test_neither_an_unfinished_upload_nor_a_waiting_training_holds_the_budget(bounded, name):

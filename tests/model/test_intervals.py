@@ -122,6 +122,17 @@ def test_less_knowledge_widens_it(api, name, fields, blank_share):
     assert widths[-1] < 4 * new["y"].std()
 
 
+def test_what_a_blank_adds_grows_with_a_target_that_multiplies(api, name):
+    def prices(seed):
+        a, b, noise = np.random.default_rng(seed).normal(size=(3, 2000))
+        return {"a": a, "b": b, "y": np.exp(5 + 0.6 * a + 0.5 * b + 0.2 * noise)}
+
+    train(api, name, prices(0), target="y", algorithm="linear", transforms={"y": "log"})
+    new = prices(1)
+    held = coverage(api, name, new | {"b": [None] * 2000})[new["a"].argsort()]
+    assert [fifth.mean() for fifth in np.split(held, 5)] == pytest.approx([0.9] * 5, abs=0.06)
+
+
 def test_few_rows_still_give_wider_intervals_at_higher_levels(api, name):
     train(api, name, shops(12), target=["y", "z"], features=["size"], **RIDGE)
     uppers = [bounds(api, name, [{"size": 50}], level)[1] for level in (0.5, 0.9, 0.99, 1 - 1e-16)]

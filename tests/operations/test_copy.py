@@ -1,7 +1,11 @@
+import pytest
+
 from ordinate.registry.tables import metadata
 from tests.support.calls import SUNGLASSES, line, post_table, predict, slope, submit, succeeded, train
 from tests.support.database import row_counts
 from tests.support.server import Server, run_command
+
+pytestmark = pytest.mark.slow
 
 TABLES = [name for name in metadata.tables if name != "processes"]
 

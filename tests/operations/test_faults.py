@@ -20,6 +20,8 @@ from tests.support.calls import line, post_table, post_train, refused, slope, sl
 from tests.support.database import queue_table, row_counts, sql
 from tests.support.server import eventually
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = int(os.environ.get("SOAK_ROUNDS", 3))
 
 

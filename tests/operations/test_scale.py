@@ -12,6 +12,8 @@ from tests.support.calls import line, post_table, predict, prometheus, slow, sub
 from tests.support.database import sql
 from tests.support.server import Server, Worker, eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module", params=["sqlite", "postgres"])
 def cluster(request, tmp_path_factory):

@@ -1,10 +1,13 @@
 import json
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
 from tests.support.calls import ROOT
 from tests.support.clients import run_caller, run_tool, truth
+
+pytestmark = pytest.mark.slow
 
 PLANE = truth([1, 3], [2, 5])
 SHADED = truth([1, 3], [2, 5], ["grün", "blue"])

@@ -5,12 +5,15 @@ from contextlib import closing
 
 import numpy as np
 import polars as pl
+import pytest
 
 from ordinate.registry import blobs
 from ordinate.registry.migrate import open_registry
 from tests.support.calls import line, post_table, refused, slope, submit, succeeded, train
 from tests.support.disk import fill, free_bytes, small_disk
 from tests.support.server import Server
+
+pytestmark = pytest.mark.slow
 
 MIB = 1 << 20
 

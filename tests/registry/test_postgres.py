@@ -15,6 +15,8 @@ from tests.support.database import sql
 from tests.support.postgres import pgbouncer
 from tests.support.server import Server, eventually, run_command
 
+pytestmark = pytest.mark.slow
+
 
 def cause(url):
     with pytest.raises(OrdinateError) as error:

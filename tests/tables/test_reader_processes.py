@@ -16,6 +16,8 @@ from tests.support.damage import SAMPLES, damaged
 from tests.support.reading import read, refusal, with_part_changed, xls, xlsx
 from tests.support.server import Server, eventually
 
+pytestmark = pytest.mark.slow
+
 MUTATIONS = int(os.environ.get("ORDINATE_MUTATIONS", 12))
 SMALL = [["x", "y"], [1, 2], [3, 4]]
 

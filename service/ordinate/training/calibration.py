@@ -76,7 +76,7 @@ def _learn(
     if len(held) < 2:
         return None
     errors = rows.y[held] - split.predictions[held]
-    complete = _complete_rows(rows.source[held], errors, intervals)
+    complete = _complete_rows(rows.source[held], split.predictions[held], errors, intervals)
     held, errors = held[complete], errors[complete]
     is_shuffled = split.validation.kind == "shuffled"
     effect = 1 if is_shuffled else _design_effect(errors, split.validation.bootstrap_groups[held])
@@ -86,10 +86,12 @@ def _learn(
 
 
 @np.errstate(all="ignore")
-def _complete_rows(source: Floats, errors: Floats, intervals: PredictionIntervals) -> Indices:
+def _complete_rows(
+    source: Floats, predictions: Floats, errors: Floats, intervals: PredictionIntervals
+) -> Indices:
     """Those whose blanks hardly matter, if they are enough: the others' intervals are widened anyway."""
     assert intervals.unknown is not None
-    added = intervals.unknown.distances(source, intervals.lowest, 0.5).mean(axis=0)
+    added = intervals.unknown.distances(source, predictions, intervals.lowest, 0.5).mean(axis=0)
     complete = np.flatnonzero((added <= SLIGHT_SHARE * np.median(np.abs(errors), axis=0)).all(axis=1))
     return complete if len(complete) >= max(FEWEST_COMPLETE_ROWS, len(source) / 4) else np.arange(len(source))
 

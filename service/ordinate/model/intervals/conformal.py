@@ -141,7 +141,7 @@ def _learn_target(
     sample: Indices,
     given: Floats | None,
 ) -> _TargetLimits:
-    """With the curves that the `sample` shows, if they make better intervals.
+    """With the curves that the `sample` shows, if they make intervals narrower or clearly better.
 
     They follow the usual error, which may say little of the tails, and they flatter the rows that made them.
     """
@@ -149,19 +149,19 @@ def _learn_target(
     learned = learn_curves(drivers, np.abs(errors[sample]), design_effect, given)
     plain = plain_curves(drivers.shape[1], given)
     fit = partial(_fit_limits, source, predictions, errors, design_effect)
-    limits, loss = fit(*learned)
+    limits, width, loss = fit(*learned)
     added_knots = KNOTS * np.count_nonzero((learned[1] != plain[1]).any(axis=(1, 2)))
     if not added_knots:
         return limits
-    plain_limits, plain_loss = fit(*plain)
+    plain_limits, plain_width, plain_loss = fit(*plain)
     least_gain = min(added_knots / len(errors), _CLEAR_GAIN)
-    return limits if loss < (1 - least_gain) * plain_loss else plain_limits
+    return limits if width < plain_width or loss < (1 - least_gain) * plain_loss else plain_limits
 
 
 def _fit_limits(
     source: Floats, predictions: Floats, errors: Floats, design_effect: float, drivers: Counts, curves: Floats
-) -> tuple[_TargetLimits, float]:
-    """The limits under these curves, and their interval score (Winkler 1972)."""
+) -> tuple[_TargetLimits, float, float]:
+    """The limits under these curves, their mean width, and their interval score (Winkler 1972)."""
     scale = np.ones(len(errors))
     for driver, curve in zip(drivers, curves, strict=True):
         scale *= factor(source[:, driver] if driver < source.shape[1] else predictions, curve)
@@ -170,7 +170,7 @@ def _fit_limits(
     below, above = (scale * np.interp(predictions, centres, side) for side in judged)
     missed_by = np.fmax(-errors - below, 0) + np.fmax(errors - above, 0)
     loss = float(np.mean(below + above + 2 / (1 - _JUDGED_LEVEL) * missed_by))
-    return (drivers, curves, centres, distances), loss
+    return (drivers, curves, centres, distances), float(np.mean(below + above)), loss
 
 
 def _distances_by_range(predictions: Floats, errors: Floats, design_effect: float) -> tuple[Floats, Floats]:

@@ -76,7 +76,8 @@ class PredictionIntervals:
             calibration.widen(source, predictions, level, limits)
         found = _bound(source, self.lowest, predictions, self.bounds, limits)
         if found & _UNKNOWN_VALUES and self.unknown:
-            _add_independent_error(self.unknown.distances(source, self.lowest, level), predictions, limits)
+            added = self.unknown.distances(source, predictions, self.lowest, level)
+            _add_independent_error(added, predictions, limits)
             found = _bound(source, self.lowest, predictions, self.bounds, limits)
         return not found & _NOT_FINITE
 

@@ -1,7 +1,7 @@
 """What a blank or an unseen level adds to the error: how far predictions move when that value is hidden."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from math import isnan
 from typing import Self
@@ -33,11 +33,13 @@ class UnknownValues:
 
     The last is what those leave of hiding every feature: the minor features, and the interactions.
     `blank_factors` `(targets, features)` scale the shifts for a blank, which the model may have learned from.
+    For a target that is `proportional`, the shifts are shares of the prediction with the value hidden.
     """
 
     columns: Counts
     shifts: Floats
     blank_factors: Floats
+    proportional: NDArray[np.uint8]
 
     @classmethod
     @np.errstate(all="ignore")
@@ -57,9 +59,9 @@ class UnknownValues:
         sample = source[spread_rows(len(source), min(max(affordable, _LEAST_ROWS), _MOST_ROWS))]
         hidden = np.array([UNSEEN if feature.type == "category" else np.nan for feature in features])
         whole, positions = predict(sample), np.arange(len(features))
-        each = [whole - predict(np.where(positions == column, hidden, sample)) for column in columns]
-        rest = whole - predict(hidden[None]) - sum(each)
-        shifts = np.nan_to_num(np.stack([*each, rest]).T).copy(order="C")
+        each = [predict(np.where(positions == column, hidden, sample)) for column in columns]
+        without = np.stack([*each, np.broadcast_to(predict(hidden[None]), whole.shape)]).T
+        shifts = np.nan_to_num(whole.T[..., None] - without).copy(order="C")
         blank_factors = np.ones((errors.shape[1], len(features)))
         for target, slot in np.ndindex(errors.shape[1], len(columns)):
             blank = np.isnan(source[:, columns[slot]])
@@ -68,7 +70,10 @@ class UnknownValues:
                 share = np.divide(added, root_mean_square(shifts[target, :, slot]))
                 # Rows that are blank already have no shift, which thins the sample's.
                 blank_factors[target, columns[slot]] = np.fmin(share, (~blank).mean() ** -0.5)
-        return cls(columns, shifts, blank_factors)
+        proportional = np.array(list(map(_is_proportional, shifts, without)))
+        shifts[proportional] /= without[proportional]
+        shifts[..., -1] -= shifts[..., :-1].sum(axis=-1)
+        return cls(columns, np.nan_to_num(shifts), blank_factors, proportional.astype(np.uint8))
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, feature_count: int, target_count: int) -> Self:
@@ -77,16 +82,23 @@ class UnknownValues:
         blank_factors = stored_array(arrays, "blank_factors", np.float64, (target_count, feature_count))
         if not (0 < shifts.shape[1] <= _MOST_ROWS and ((columns >= 0) & (columns < feature_count)).all()):
             raise InvalidModel("its errors for unknown values are out of range")
-        return cls(columns, shifts, blank_factors)
+        proportional = stored_array(arrays, "proportional", np.uint8, (target_count,))
+        return cls(columns, shifts, blank_factors, proportional)
 
     def arrays(self) -> Arrays:
-        return {"columns": self.columns, "shifts": self.shifts, "blank_factors": self.blank_factors}
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    def distances(self, source: Floats, lowest: Floats, level: float) -> Floats:
+    def distances(self, source: Floats, predictions: Floats, lowest: Floats, level: float) -> Floats:
         """`(2, rows, targets)`: how far below and above the prediction the unknown values may put the truth.
 
         A value under its column's `lowest` is an unseen level.
         """
+        distances = self._unscaled_distances(source, lowest, level)
+        if self.proportional.any():
+            return np.where(self.proportional, distances * np.abs(predictions), distances)
+        return distances
+
+    def _unscaled_distances(self, source: Floats, lowest: Floats, level: float) -> Floats:
         states = np.empty(source.shape, np.uint8)
         _find_states(source, lowest, states)
         if len(states) == 1:
@@ -119,6 +131,15 @@ class UnknownValues:
         totals = np.sort(np.column_stack([factors[:, self.columns], rest]) @ self.shifts[target].T, axis=1)
         rank = max(int((1 - level) / 2 * (totals.shape[1] + 1)) - 1, 0)
         return np.asarray(np.fmax([-totals[:, rank], totals[:, -1 - rank]], 0))
+
+
+def _is_proportional(shifts: Floats, predictions: Floats) -> bool:
+    """Whether shifts `(rows, columns)` are likelier to be shares of these predictions than to be amounts."""
+    amounts = np.sqrt(np.mean(shifts**2, axis=0))
+    shares = np.sqrt(np.mean((shifts / predictions) ** 2, axis=0))
+    log_ratios = np.log(amounts / shares) - np.log(predictions).mean(axis=0)
+    # The columns that move predictions most decide.
+    return bool((predictions > 0).all() and np.nansum(amounts**2 * log_ratios) > 0)
 
 
 def _added_error(blank: Floats, others: Floats) -> float:
