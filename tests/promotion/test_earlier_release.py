@@ -7,7 +7,7 @@ import polars as pl
 
 from tests.stored.write import ROWS, table
 from tests.support.calls import ROOT, post_table, predict, succeeded, train
-from tests.support.server import Server
+from tests.support.server import Server, eventually
 
 RELEASE = ROOT / "tests" / "stored" / "0.1.0"
 
@@ -25,7 +25,7 @@ def test_it_is_guarded_compared_and_watched(tmp_path):
 
         before = succeeded(api.get("/models/linear/drift?hours=720"))["row_count"]
         predict(api, "linear", [row | {"id": key} for key, row in enumerate(ROWS * 20)], record_by="id")
-        assert succeeded(api.get("/models/linear/drift?hours=720"))["row_count"] == before + 40
+        eventually(lambda: succeeded(api.get("/models/linear/drift?hours=720"))["row_count"] == before + 40)
         assert (
             succeeded(post_table(api, "/models/linear/actuals", b"id,sold\n3,90\n", id="id"))["matched"] == 1
         )

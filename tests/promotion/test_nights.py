@@ -8,7 +8,9 @@ import pytest
 
 from ordinate.promotion.compatibility import Interface
 from ordinate.promotion.decision import Challenger, Incumbent, decide
-from tests.support.businesses import BUSINESSES, as_table
+from ordinate.promotion.inheritance import inherit_live_columns
+from ordinate.schemas.requests import TrainRequest
+from tests.support.businesses import BUSINESSES, as_table, energy, houses, shops
 from tests.support.fitted import fit
 
 NIGHTS = int(os.environ.get("NIGHTS", 2))
@@ -51,7 +53,9 @@ def legitimate_exports(business, rows):
 
 def retrain(rows, live, fields=LINEAR):
     """The decision, and what would be live after a promotion."""
-    table = as_table(rows)
+    interface = live.interface if live else Interface()
+    table, request = inherit_live_columns(interface, as_table(rows), TrainRequest(target="y", **fields))
+    fields = fields | {"features": request.features}
     model = fit(table, **fields)
     challenger = Challenger(2, "if_sound", model, table, lambda other: fit(other, **fields))
     incumbent = Incumbent(1, Interface.of(model), lambda: model, lambda: table)
@@ -77,3 +81,43 @@ def test_corrupt_exports_are_held_and_legitimate_ones_go_live(make, window):
         else:
             wrong.append((night, "clean", promotion.reason))
     assert wrong == []
+
+
+def test_a_cold_snap_and_a_day_of_closure_are_no_corruption():
+    business = energy(241)
+    rows = business.days(150, 240).with_columns(open=pl.lit("yes"))
+    night = business.days(240, 241).with_columns(open=pl.lit("yes"))
+    _, live = retrain(rows, None)
+    temperature = pl.col("temperature")
+    for change, is_clean in [
+        (temperature - temperature.mean(), True),
+        (temperature / 100, False),
+        ([Y * 0, pl.lit("no").alias("open")], True),
+        (Y * 0, False),
+    ]:
+        promotion, _ = retrain(pl.concat([rows, night.with_columns(change)]), live)
+        assert promotion.promoted == is_clean, (change, promotion.reason)
+
+
+def append_night(business, live, change):
+    """The decision on the table of `FIRST_NIGHT` days, with one more that `change` has been made to."""
+    night = business.days(FIRST_NIGHT, FIRST_NIGHT + 1).with_columns(change)
+    return retrain(pl.concat([business.days(0, FIRST_NIGHT), night]), live)[0]
+
+
+@pytest.mark.parametrize(
+    ("make", "changes"),
+    [
+        (shops, [Y.shuffle(0), Y * 1.609]),
+        (energy, [Y * 1.609, Y / 1.609]),
+        (houses, [Y.shuffle(0)]),
+    ],
+)
+def test_one_added_night_is_judged_by_the_live_versions_errors(make, changes):
+    business = make(FIRST_NIGHT + 1)
+    _, live = retrain(business.days(0, FIRST_NIGHT), None)
+    for change in changes:
+        assert append_night(business, live, change).reason.startswith("'y' "), change
+    new_level = [Y * 1.609, pl.lit("new").alias(business.category)] if make is shops else Y
+    for change in (Y * 1.3, new_level):
+        assert append_night(business, live, change).promoted, change

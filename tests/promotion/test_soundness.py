@@ -94,9 +94,22 @@ def test_what_the_user_asks_for_goes_live(api, name):
 def test_a_new_relation_that_the_new_version_learns_goes_live(api, name):
     first, second = np.random.default_rng(0).uniform(1, 2, (2, 2, 200))
     train(api, name, {"a": first[0], "b": first[1], "y": first[0] + first[1] / 9}, **LINEAR)
-    assert train(api, name, {"a": second[0], "b": second[1], "y": second[1] + second[0] / 9}, **LINEAR)[
-        "aliases"
-    ]
+    table = {"a": second[0], "b": second[1], "y": second[1] + second[0] / 9}
+    assert train(api, name, table, **LINEAR)["aliases"] == ["live"]
+
+
+def test_one_bad_night_does_not_cost_a_minor_feature(api, name):
+    x = np.arange(100.0)
+    table = {"x": x, "wind": x % 7, "sky": ["clear", "wet"] * 50, "y": x + np.sin(x)}
+    features = train(api, name, table, **LINEAR)["features"]
+    assert "'wind' is absent" in held(api, name, pl.DataFrame(table).drop("wind"))
+    garbled = pl.DataFrame(table).with_columns(wind=pl.format("error {}", "x"))
+    assert "'wind' has no usable value" in held(api, name, garbled)
+    for night in (table | {"sky": [None] * 100}, table):
+        version = train(api, name, night, **LINEAR)
+        assert (version["features"], version["aliases"]) == (features, ["live"])
+    del table["wind"]
+    assert train(api, name, table, features=["x", "sky"], **LINEAR)["aliases"] == ["live"]
 
 
 def test_a_column_that_is_constant_on_some_nights_does_not_change_the_features(api, name):

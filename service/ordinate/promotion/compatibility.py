@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from ordinate.model.model import Model
 
 STILL_LEFT_OUT = "still_left_out"
+LOST_FEATURE = "lost_feature"
 # The reasons to leave a column out that may hold for one night's table and not for the next.
-_LEFT_OUT_CODES = {"constant_column", "identifier", "free_text", STILL_LEFT_OUT}
+_LEFT_OUT_CODES = {"constant_column", "empty_column", "identifier", "row_number", "free_text", STILL_LEFT_OUT}
 
 
 class Interface(BaseModel):

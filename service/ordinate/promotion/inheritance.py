@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from ordinate.formatting import quote
-from ordinate.promotion.compatibility import STILL_LEFT_OUT, Interface, identity
+from ordinate.promotion.compatibility import LOST_FEATURE, STILL_LEFT_OUT, Interface, identity
 from ordinate.schemas.common import Note
 from ordinate.schemas.requests import TrainRequest
 from ordinate.settings import Limits
@@ -14,6 +14,8 @@ from ordinate.tables.table import Table
 from ordinate.training.column_roles import assign_roles
 from ordinate.training.columns import choose_features
 
+_DATA_TYPES = {"number": pl.Float64(), "category": pl.String(), "datetime": pl.Datetime("us")}
+
 
 def inherit_live_columns(live: Interface, table: Table, request: TrainRequest) -> tuple[Table, TrainRequest]:
     """Order and parse columns as the live version does, and keep to its features."""
@@ -21,8 +23,9 @@ def inherit_live_columns(live: Interface, table: Table, request: TrainRequest) -
         return table, request
     by_name = {column.name: column for column in table.columns}
     names = _in_order_of(live.names, table.frame.columns)
-    series = [table.frame.get_column(name) for name in names]
-    columns = [_inherit_reading(by_name[values.name], values, live) for values in series]
+    typed = [_typed_if_blank(table.frame.get_column(name), by_name[name], live) for name in names]
+    series = [values for values, _ in typed]
+    columns = [_inherit_reading(column, values, live) for values, column in typed]
     features = request.features and _in_order_of(live.names, request.features)
     table = replace(table, frame=pl.DataFrame(series), columns=columns)
     if not features and request.promote in ("if_sound", "if_better"):
@@ -34,26 +37,46 @@ def _steady_features(live: Interface, table: Table, request: TrainRequest) -> tu
     """The features to name, if the table alone would give others only by the chance of its rows.
 
     A column such as snowfall is constant or blank in some nights' tables. Once it was left out, callers need
-    not send it, and every later table in which it varies would be held.
+    not send it, and every later table in which it varies would be held. A feature that cannot be kept gets a
+    note, for which the version is held.
     """
-    chosen, notes = choose_features(table, assign_roles(request, table.columns, Limits()))
+    roles = assign_roles(request, table.columns, Limits())
+    chosen, notes = choose_features(table, roles)
     left_out = set(map(match_key, live.left_out))
     returning = [name for name in chosen if match_key(name) in left_out]
-    constant = [
-        note.column for note in notes if note.column and note.code in ("constant_column", "empty_column")
+    staying = [
+        note.column
+        for note in notes
+        if note.column and note.column not in roles.group_by
+        if identity(table.column(note.column)) in live.by_identity
     ]
-    staying = [name for name in constant if identity(table.column(name)) in live.by_identity]
     wanted = {*chosen, *staying} - set(returning)
+    placed = set(map(match_key, [*wanted, *roles.targets, *roles.excluded, *roles.weight, *roles.group_by]))
+    lost = [_lost_note(name) for name in live.names if match_key(name) not in placed]
     features = [name for name in table.frame.columns if name in wanted]
     if not features or features == chosen:
-        return table, None
+        return replace(table, notes=[*table.notes, *lost]), None
     notes = [note for note in notes if note.column not in staying]
-    for name in returning:
-        message = (
-            f"{quote(name)} was left out, as it is in the live version. Name it in `features` to use it."
-        )
-        notes.append(Note(code=STILL_LEFT_OUT, column=name, message=message))
-    return replace(table, notes=[*table.notes, *notes]), features
+    return replace(table, notes=[*table.notes, *notes, *map(_left_out_note, returning), *lost]), features
+
+
+def _left_out_note(name: str) -> Note:
+    message = f"{quote(name)} was left out, as it is in the live version. Name it in `features` to use it."
+    return Note(code=STILL_LEFT_OUT, column=name, message=message)
+
+
+def _lost_note(name: str) -> Note:
+    message = f"{quote(name)} is a feature of the live version, and this table has no usable values for it."
+    return Note(code=LOST_FEATURE, column=name, message=message)
+
+
+def _typed_if_blank(values: pl.Series, column: Column, live: Interface) -> tuple[pl.Series, Column]:
+    """A blank column has no type of its own, so it takes that of the live version's feature."""
+    if values.null_count() == len(values):
+        for feature in live.features:
+            if match_key(feature.name) == match_key(column.name):
+                return values.cast(_DATA_TYPES[feature.type]), replace(feature, name=column.name)
+    return values, column
 
 
 def _in_order_of(order: list[str], names: list[str]) -> list[str]:

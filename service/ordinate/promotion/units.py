@@ -13,7 +13,9 @@ import numpy as np
 from ordinate.arrays import Floats
 from ordinate.formatting import counted, figure, quote
 from ordinate.monitoring.row_matching import match_rows
+from ordinate.monitoring.tails import upper_limit
 from ordinate.promotion.retraining import Retraining
+from ordinate.promotion.shuffles import rank_correlation
 
 # Prices may rise by 30%. A mile is 1.61 km, the smallest factor between common units.
 ALLOWED_CHANGE = log(1.3)
@@ -22,6 +24,12 @@ MIN_UNIT_CHANGE = log(1.5)
 SURE_UNIT_CHANGE = log(8)
 _STANDARD_ERRORS = 4
 _MIN_ROWS = 5
+_MIN_WINDOWS = 3
+# How often clean rows may lie beyond what the seasons are taken to explain, before any other evidence.
+_SEASON_CHANCE = 1e-3
+# The same rows in another unit have nearly one ratio or, if the unit has another zero, keep their order.
+_STEADY_RATIO = log(1.1)
+_KEPT_ORDER = 0.9
 # How many times its largest earlier error the live version must make, and how much of it the factor explains.
 _ERROR_RISE = 1.5
 _ERROR_EXPLAINED = 3
@@ -29,8 +37,7 @@ _SAME_ERROR = 1.05
 
 
 def changed_units(retraining: Retraining) -> Iterator[str]:
-    live = retraining.live
-    columns = [*(feature.column for feature in live.features), *live.target_columns]
+    columns = retraining.columns
     changes = _mean(_log_sizes(retraining.added.values.T)) - _mean(_log_sizes(retraining.old.values.T))
     suspects = [
         index
@@ -62,12 +69,14 @@ def _changes_in_the_same_rows(retraining: Retraining, suspects: list[int]) -> It
     if same.sum() < max(_MIN_ROWS, min(len(old), len(added)) / 2):
         return
     for index in suspects:
-        ratios = _log_sizes(added[same, index]) - _log_sizes(old[matches[same], index])
-        ratios = ratios[~np.isnan(ratios)]
-        if len(ratios) < _MIN_ROWS:
+        before, now = old[matches[same], index], added[same, index]
+        ratios = _log_sizes(now) - _log_sizes(before)
+        known = ~np.isnan(ratios)
+        if known.sum() < _MIN_ROWS:
             continue
-        low, middle, high = np.quantile(ratios, [0.25, 0.5, 0.75])
-        if abs(middle) > MIN_UNIT_CHANGE and abs(middle) > high - low and _are_distinct(old[:, others]):
+        low, middle, high = np.quantile(ratios[known], [0.25, 0.5, 0.75])
+        is_steady = high - low < _STEADY_RATIO or rank_correlation(before[known], now[known]) > _KEPT_ORDER
+        if is_steady and abs(middle) > max(MIN_UNIT_CHANGE, high - low) and _are_distinct(old[:, others]):
             rows = f"{counted(int(same.sum()), 'row')} that version {retraining.live_version} was trained on"
             yield index, f"in {rows}, it is now {figure(np.exp(middle), 3)} times as large"
 
@@ -80,6 +89,8 @@ def _is_unit_change(retraining: Retraining, index: int, change: float) -> bool:
     """By how the live version predicts with the change undone or, if that says nothing, by its size."""
     values = retraining.added.values
     old_sizes, sizes = _log_sizes(retraining.old.values[:, index]), _log_sizes(values[:, index])
+    if change < 0 and _keeps_its_spread(retraining, index, change):
+        return False
     excess = _excess(retraining, old_sizes, sizes)
     # One reading that happens to be near zero has a tiny size, in any unit.
     is_reliable = change > 0 or len(np.unique(values[:, index])) >= _MIN_ROWS
@@ -102,6 +113,19 @@ def _is_unit_change(retraining: Retraining, index: int, change: float) -> bool:
     return excess > 0 and error_if_undone < (_SAME_ERROR if is_reliable else 1 / _ERROR_EXPLAINED) * error
 
 
+def _keeps_its_spread(retraining: Retraining, index: int, change: float) -> bool:
+    """A larger unit shrinks the spread with the size. A temperature that falls towards zero keeps its own."""
+    old, added = retraining.old.values[:, index], retraining.added.values[:, index]
+    usual = np.median(retraining.by_window(_spread, old[~np.isnan(old)]))
+    return bool(_spread(added[~np.isnan(added)]) > usual * np.exp(change / 2) > 0)
+
+
+def _spread(values: Floats) -> Floats:
+    """The interquartile range along the last axis."""
+    spread: Floats = np.subtract(*np.quantile(values, [0.75, 0.25], axis=-1))
+    return spread
+
+
 def _excess(retraining: Retraining, old: Floats, added: Floats) -> float:
     """How much further these log sizes have moved than chance, the seasons and prices explain."""
     old_count, added_count = np.count_nonzero(~np.isnan(old)), np.count_nonzero(~np.isnan(added))
@@ -110,8 +134,11 @@ def _excess(retraining: Retraining, old: Floats, added: Floats) -> float:
     change = _mean(added) - _mean(old)
     by_chance = _STANDARD_ERRORS * np.nanstd(old) * np.sqrt(1 / old_count + 1 / added_count)
     windows = retraining.by_window(_mean, old) - _mean(old)
-    # The fewer the windows, the further the next one may lie beyond them all.
-    by_season = np.nanmax(np.sign(change) * windows, initial=0) * (1 + 4 / len(windows))
+    windows = np.sign(change) * windows[~np.isnan(windows)]
+    # One or two snowfalls say nothing of how large the next may be.
+    if len(windows) < _MIN_WINDOWS:
+        return -np.inf
+    by_season = float(upper_limit(windows, len(windows), _SEASON_CHANCE))
     return float(abs(change) - max(by_chance, by_season) - ALLOWED_CHANGE)
 
 
