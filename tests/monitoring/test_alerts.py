@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from tests.support.calls import ROOT, post_table, post_train, predict, prometheus, succeeded, train
+from tests.support.server import eventually
 
 RULES = ROOT / "deploy" / "alerts.yml"
 X = np.arange(100.0)
@@ -65,6 +66,7 @@ def test_each_alert_fires_on_its_cause_and_none_before(api, name, tmp_path):
 
     train(api, name, TABLE | {"y": 100 * TABLE["y"]}, target="y", algorithm="linear")
     predict(api, name, {"x": np.tile(X, 3) * 1000})
+    eventually(lambda: api.get(f"/models/{name}/drift").json()["row_count"] == 400)
     send_actuals(1.2)
     expected = {"OrdinateRetrainingHeld": 1, "OrdinateDrift": 2, "OrdinateAccuracyFalling": 1}
     assert_firing(api, name, tmp_path, expected)

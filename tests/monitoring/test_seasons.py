@@ -11,6 +11,7 @@ from ordinate.monitoring.drift import DriftReference
 from tests.support.businesses import as_table, energy, kiosk, shops
 from tests.support.calls import predict, succeeded, train
 from tests.support.fitted import fit
+from tests.support.server import eventually
 
 TEMPERATURE = pl.col("temperature")
 reference_of = cache(DriftReference)
@@ -37,6 +38,35 @@ def test_half_a_year_of_weeks(make):
         assert all(change.meta.output_name() in drifted(week.with_columns(change)) for week in weeks)
 
 
+def test_a_daily_reading_in_a_larger_unit_shows_in_its_spread_or_its_season():
+    business = shops(730 + 182, seed=1)
+    model = fit(as_table(business.days(0, 730)), algorithm="linear", params={}, folds=0)
+
+    def is_found(first, length):
+        rows = business.days(first, first + length).with_columns(TEMPERATURE / 10)
+        return "temperature" in drifted_in(model, rows)
+
+    def spread(first):
+        return business.days(first, first + 7)["temperature"].std()
+
+    # In winter, a tenth of a changeable week can be much like a calm one.
+    calmest = min(map(spread, range(730 - 6)))
+    plain = [first for first in range(730, 905, 7) if first >= 821 or spread(first) / 10 < calmest / 2]
+    assert len(plain) > 18
+    assert all(is_found(first, 7) for first in plain)
+    assert all(is_found(first, 3) for first in range(880, 905, 3))
+
+
+def test_a_unit_that_looks_like_another_season_shows_beside_a_related_column():
+    business = energy(240 + 28)
+    noise = np.random.default_rng(0).normal(0, 1, len(business.day))
+    frame = business.frame.with_columns(dew_point=TEMPERATURE - 6 + noise)
+    model = fit(as_table(frame.head(240 * 24)), algorithm="linear", params={}, folds=0)
+    for week in frame.slice(240 * 24).iter_slices(7 * 24):
+        assert drifted_in(model, week) == set()
+        assert drifted_in(model, week.with_columns(TEMPERATURE / 1.8)) - {"y"} == {"temperature"}
+
+
 def test_the_date_and_the_year_may_count_on_for_as_long_again():
     business = kiosk(1700)
     frame = business.frame.with_columns(year=pl.col("date").dt.year().cast(pl.Float64))
@@ -50,6 +80,7 @@ def test_the_report_says_how_a_column_differs(api, name):
     train(api, name, business.days(0, 365).write_csv().encode(), target="y", algorithm="linear", params={})
     week = business.days(365, 372)
     predict(api, name, week.with_columns(pl.col("wind") * 1000).write_csv().encode())
+    eventually(lambda: api.get(f"/models/{name}/drift").json()["row_count"])
     drift = succeeded(api.get(f"/models/{name}/drift"))
     columns = {column["name"]: column for column in drift["features"]}
     assert [key for key, column in columns.items() if column["verdict"] == "drifted"] == ["wind"]

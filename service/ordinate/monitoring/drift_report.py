@@ -98,20 +98,16 @@ class _Column:
             return f"up to {self._write(high)}"
         if high == self._edges[-1]:
             return f"over {self._write(low)}"
-        return (
-            self._write(high)
-            if np.nextafter(low, high) == high
-            else f"{self._write(low)} to {self._write(high)}"
-        )
+        if np.nextafter(low, high) == high:
+            return self._write(high)
+        return f"{self._write(low)} to {self._write(high)}"
 
     def _description(self) -> str:
         if self._verdict == "too_few_rows":
             return f"{self._subject} cannot be judged on fewer than {MIN_ROWS} rows."
+        if self._in_season:
+            return f"{self._subject} differs from the training rows only as the seasons and trends explain."
         if self._verdict == "stable":
-            if self._in_season:
-                return (
-                    f"{self._subject} differs from the training rows only as the seasons and trends explain."
-                )
             return f"{self._subject} is much as in the training rows."
         state, bins = self._largest_change()
         recent, expected = percent(self._recent[bins].sum()), percent(self._expected[bins].sum())
