@@ -1,7 +1,8 @@
 """`record_by`, true values by id, and the accuracy that they show."""
 
 import io
-from datetime import UTC, datetime, timedelta
+import time
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ import pytest
 from sklearn import metrics
 
 from ordinate.registry.database import Database
-from ordinate.registry.tables import record_batches
+from ordinate.registry.tables import record_batches, record_parts
 from tests.support.calls import post_table, predict, prometheus, refused, succeeded, train
 from tests.support.fitted import shops
 from tests.support.server import Server, eventually
@@ -46,6 +47,16 @@ def execute(server, statement):
 
 def batches_of(server, name):
     return execute(server, record_batches.select().where(record_batches.c.model == name))
+
+
+def wait_until_recorded(api, name, count):
+    eventually(lambda: accuracy(api, name)["recorded"] == count)
+
+
+def import_copy(api, name, server):
+    """A small model `m` on a server that has no worker."""
+    train(api, name, shops(), **LINEAR)
+    succeeded(server.api.post("/models/m/import", content=api.get(f"/models/{name}/export").content), 201)
 
 
 def test_accuracy_is_that_of_the_replies_by_version(each_api, name):
@@ -153,23 +164,30 @@ def test_records_outlive_their_version_and_go_with_their_model(each_server, name
     train(api, name, shops(), **LINEAR)
     succeeded(api.delete(f"/models/{name}/versions/1"), 204)
     assert send(api, name, NEW["order"], NEW["y"])["matched"] == 10
+    (late_batch,) = batches_of(each_server, name)
     predict(api, name, rows(10, 20), record_by="order")
     succeeded(api.delete(f"/models/{name}", params={"force": True}), 204)
     train(api, name, shops(), **LINEAR)
     assert accuracy(api, name)["recorded"] == 0
 
+    # As if a server had still been writing it when the model was deleted.
+    execute(each_server, record_batches.insert().values(late_batch._asdict()))
+    assert accuracy(api, name)["recorded"] == 0
+
 
 def test_periods_follow_the_day_of_the_prediction(sqlite_server, name):
-    api, today = sqlite_server.api, datetime.now(UTC).date()
+    api = sqlite_server.api
     train(api, name, shops(), **LINEAR)
     predict(api, name, rows(0, 10), record_by="order")
-    accuracy(api, name)
+    wait_until_recorded(api, name, 10)
     execute(
         sqlite_server,
         record_batches.update().where(record_batches.c.model == name).values(day=record_batches.c.day - 100),
     )
     predict(api, name, rows(10, 30), record_by="order")
     send(api, name, NEW["order"], NEW["y"])
+    days = sorted(date(1970, 1, 1) + timedelta(batch.day) for batch in batches_of(sqlite_server, name))
+    assert (days[1] - days[0]).days >= 100
     starts = {
         "day": lambda day: day,
         "week": lambda day: day - timedelta(day.weekday()),
@@ -179,7 +197,7 @@ def test_periods_follow_the_day_of_the_prediction(sqlite_server, name):
         periods = [
             (period["start"], period["row_count"]) for period in accuracy(api, name, every=every)["periods"]
         ]
-        assert periods == [(str(start(today - timedelta(100))), 10), (str(start(today)), 20)]
+        assert periods == [(str(start(days[0])), 10), (str(start(days[1])), 20)]
     assert accuracy(api, name, days=99)["row_count"] == 20
 
 
@@ -208,14 +226,43 @@ def test_two_servers_on_postgres_add_up_without_the_write_lock(postgres_server, 
     assert accuracy(first, name)["recorded"] == 20
 
 
+def test_a_kill_loses_no_prediction_that_is_a_second_old(tmp_path, api, name):
+    with Server(f"sqlite:///{tmp_path}/registry.db", "--no-worker") as server:
+        import_copy(api, name, server)
+        ids = []
+
+        def record_one():
+            ids.append(f"A-{len(ids)}")
+            predict(server.api, "m", rows(0, 1) | {"order": ids[-1:]}, record_by="order")
+
+        def is_stored_within_a_second():
+            """From just after a write, which is the longest wait. It asks the server nothing meanwhile."""
+            record_one()
+            replied = time.monotonic()
+            eventually(lambda: sum(batch.row_count for batch in batches_of(server, "m")) == len(ids))
+            return time.monotonic() - replied < 1
+
+        is_stored_within_a_second()
+        # A busy machine can slow some rounds, but only a server that writes too seldom slows them all.
+        eventually(is_stored_within_a_second, seconds=120)
+        record_one()
+        server.kill()
+    parts = execute(server, record_parts.select().where(record_parts.c.name == "ids"))
+    assert {key for part in parts for key in pl.read_ipc(part.data)["order"]} >= set(ids[:-1])
+
+
 def test_past_its_limits_the_oldest_go_and_drops_are_counted(tmp_path, api, name):
-    train(api, name, shops(), **LINEAR)
     limits = {"lease_seconds": 1, "record_bytes": 20_000, "record_buffer_bytes": 1}
     with Server(f"sqlite:///{tmp_path}/registry.db", "--no-worker", **limits) as server:
-        succeeded(server.api.post("/models/m/import", content=api.get(f"/models/{name}/export").content), 201)
+
+        def counted(what):
+            return prometheus(server.api).get((f"ordinate_{what}_total", ("model", "m")), 0)
+
+        import_copy(api, name, server)
         for start in range(0, 60, 6):
             predict(server.api, "m", rows(start, start + 6), record_by="order")
-            accuracy(server.api, "m")
+            # Unlike `accuracy`, this waits as long as the write takes.
+            send(server.api, "m", ["nothing"], [1])
         eventually(lambda: sum(batch.byte_count for batch in batches_of(server, "m")) <= 20_000)
         assert [send(server.api, "m", [key], [1])["matched"] for key in ("A-0", "A-59")] == [0, 1]
 
@@ -224,10 +271,5 @@ def test_past_its_limits_the_oldest_go_and_drops_are_counted(tmp_path, api, name
             for _ in range(10):
                 predict(server.api, "m", rows(0, 1), record_by="order")
         database.close()
-        accuracy(server.api, "m")
-        figures = prometheus(server.api)
-        dropped, recorded = (
-            figures[f"ordinate_{what}_total", ("model", "m")] for what in ("dropped_records", "recorded_rows")
-        )
-        assert dropped >= 8
-        assert dropped + recorded == 70
+        eventually(lambda: counted("dropped_records") + counted("recorded_rows") == 70)
+        assert counted("dropped_records") >= 8

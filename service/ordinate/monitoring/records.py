@@ -7,7 +7,7 @@ for each target. `actuals` has a column for each target, with null where the tru
 import io
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -18,10 +18,22 @@ from ordinate.monitoring.accuracy import BatchTotals, TargetTotals
 from ordinate.tables.table import MICROSECONDS
 
 _OUTPUT_FIELDS = ("prediction", "lower", "upper", "level")
+_SAMPLE_ROWS = 2000
+_MAX_COMPRESSED_SHARE = 2 / 3
 
 
 def dump(frame: pl.DataFrame) -> bytes:
-    frame.write_ipc(file := io.BytesIO(), compression="lz4")
+    """Compressed, unless a sample shows that this would take time and save little, as with measurements."""
+    sample = _arrow_file(frame.head(_SAMPLE_ROWS), "lz4")
+    if frame.height <= _SAMPLE_ROWS:
+        return sample
+    plain_size = len(_arrow_file(frame.head(_SAMPLE_ROWS), "uncompressed"))
+    return _arrow_file(frame, "lz4" if len(sample) < _MAX_COMPRESSED_SHARE * plain_size else "uncompressed")
+
+
+def _arrow_file(frame: pl.DataFrame, compression: Literal["lz4", "uncompressed"]) -> bytes:
+    file = io.BytesIO()
+    frame.write_ipc(file, compression=compression)
     return file.getvalue()
 
 
@@ -57,9 +69,11 @@ def output_frame(
 ) -> pl.DataFrame:
     """The limits and their level are NaN if there is no interval."""
     levels = np.full(len(predictions), level)
-    fields = ((predictions[:, i], lower[:, i], upper[:, i], levels) for i in range(len(targets)))
-    structs = (pl.DataFrame(dict(zip(_OUTPUT_FIELDS, each, strict=True))).to_struct() for each in fields)
-    return pl.DataFrame(dict(zip(targets, structs, strict=True)))
+    columns = {}
+    for index, target in enumerate(targets):
+        fields = (predictions[:, index], lower[:, index], upper[:, index], levels)
+        columns[target] = pl.DataFrame(dict(zip(_OUTPUT_FIELDS, fields, strict=True))).to_struct()
+    return pl.DataFrame(columns)
 
 
 def actuals_of(stored: bytes | None, outputs: pl.DataFrame) -> pl.DataFrame:

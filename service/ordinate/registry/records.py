@@ -18,6 +18,11 @@ Parts = dict[PartName, bytes]
 _MAX_GROUP = 500
 _batch = record_batches.c
 _NEWEST_FIRST = (_batch.created_at.desc(), _batch.id)
+# A batch that was being written while its model was deleted must not pass to a new model of that name.
+_HAS_ITS_MODEL = sa.or_(
+    sa.exists().where(models.c.name == _batch.model, models.c.created_at <= _batch.created_at),
+    sa.exists().where(versions.c.model == _batch.model, versions.c.number == _batch.version),
+)
 
 
 @dataclass(frozen=True)
@@ -50,18 +55,18 @@ def is_wanted(connection: sa.Connection, batch: RecordBatch, version_id: str) ->
 
 def of_model(connection: sa.Connection, name: str) -> list[RecordBatch]:
     """Newest first."""
-    return _batches(connection, record_batches.select().where(_batch.model == name))
+    return _batches(connection, record_batches.select().where(_batch.model == name, _HAS_ITS_MODEL))
 
 
 def with_actuals(connection: sa.Connection, name: str, first_day: int = 0) -> list[RecordBatch]:
     """Newest first."""
     query = record_batches.select().where(_batch.model == name, _batch.day >= first_day)
-    return _batches(connection, query.where(_batch.totals.is_not(None)))
+    return _batches(connection, query.where(_batch.totals.is_not(None), _HAS_ITS_MODEL))
 
 
 def count_rows(connection: sa.Connection, name: str, first_day: int) -> int:
     query = sa.select(sa.func.sum(_batch.row_count)).where(_batch.model == name, _batch.day >= first_day)
-    return int(connection.scalar(query) or 0)
+    return int(connection.scalar(query.where(_HAS_ITS_MODEL)) or 0)
 
 
 def last_days_with_actuals(connection: sa.Connection) -> dict[str, int]:
@@ -100,10 +105,10 @@ def delete(connection: sa.Connection, ids: Collection[str]) -> None:
     connection.execute(record_batches.delete().where(_batch.id.in_(ids)))
 
 
-def smaller_than(connection: sa.Connection, byte_count: int) -> list[RecordBatch]:
+def smaller_than(connection: sa.Connection, byte_count: int, row_count: int) -> list[RecordBatch]:
     """Those that share their version and day with another such batch, newest first."""
     key = (_batch.model, _batch.version, _batch.day)
-    is_small = _batch.byte_count < byte_count
+    is_small = (_batch.byte_count < byte_count) & (_batch.row_count < row_count)
     shared = sa.select(*key).where(is_small).group_by(*key).having(sa.func.count() > 1)
     return _batches(connection, record_batches.select().where(is_small, sa.tuple_(*key).in_(shared)))
 
@@ -113,10 +118,8 @@ def expired(connection: sa.Connection, first_day: int, max_bytes: int) -> list[R
     held = sa.func.sum(_batch.byte_count).over(partition_by=_batch.model, order_by=_NEWEST_FIRST)
     sizes = sa.select(_batch.id, held.label("held")).subquery()
     past_the_limit = _batch.id.in_(sa.select(sizes.c.id).where(sizes.c.held > max_bytes))
-    orphaned = _batch.model.in_(sa.select(models.c.name).where(models.c.created_at.is_(None)))
-    return _batches(
-        connection, record_batches.select().where((_batch.day < first_day) | past_the_limit | orphaned)
-    )
+    is_expired = (_batch.day < first_day) | past_the_limit | ~_HAS_ITS_MODEL
+    return _batches(connection, record_batches.select().where(is_expired))
 
 
 def in_groups(batches: Sequence[RecordBatch], max_bytes: int) -> Iterator[list[str]]:

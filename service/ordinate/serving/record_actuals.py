@@ -98,7 +98,9 @@ def _find(database: Database, name: str, sent: pl.DataFrame) -> tuple[list[Recor
             found.append(recorded.join(sent, on="id").select("batch", "position", "row"))
     places = pl.concat(found).sort("batch", "position", descending=[False, True])
     versions = pl.Series([batch.version for batch in batches], dtype=pl.UInt64).gather(places["batch"])
-    return batches, places.with_columns(is_last=(versions * 2**32 + places["row"]).is_first_distinct())
+    # The places are newest first. One number for a version and a row is quicker to compare than a pair.
+    version_and_row = versions * 2**32 + places["row"]
+    return batches, places.with_columns(is_last=version_and_row.is_first_distinct())
 
 
 def _store(database: Database, batches: list[RecordBatch], places: pl.DataFrame, truth: pl.DataFrame) -> bool:

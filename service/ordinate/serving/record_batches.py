@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from itertools import accumulate, chain
-from typing import TYPE_CHECKING
+from itertools import accumulate
 from uuid import uuid4
 
 import numpy as np
@@ -18,16 +17,14 @@ from ordinate.monitoring import records
 from ordinate.monitoring.accuracy import INTERVAL_LEVEL, day_of
 from ordinate.registry.records import PartName, Parts, RecordBatch
 from ordinate.serving.cache import LoadedModel
+from ordinate.serving.recorder import ID_SEPARATOR, Recorded
 from ordinate.settings import MIB
-
-if TYPE_CHECKING:
-    from ordinate.serving.recorder import Recorded
 
 _BATCH_BYTES = 8 * MIB
 
 
 def batches_of(
-    served: LoadedModel, requests: "Sequence[Recorded]", started_at: datetime
+    served: LoadedModel, requests: Sequence[Recorded], started_at: datetime
 ) -> list[tuple[RecordBatch, Parts]]:
     """The requests agree in their id column and the level of their interval."""
     model, version = served.model, served.version
@@ -39,9 +36,9 @@ def batches_of(
         for start, request in zip(starts, requests, strict=False)
         for (row, position), text in request.unseen.items()
     }
-    ids = list(chain.from_iterable(request.ids for request in requests))
+    joined_ids = pl.Series(requests[0].id_column, [request.joined_ids for request in requests])
     frames: dict[PartName, pl.DataFrame] = {
-        "ids": pl.DataFrame({requests[0].id_column: pl.Series(ids, dtype=pl.String)}),
+        "ids": joined_ids.str.split(ID_SEPARATOR).explode().to_frame(),
         "inputs": records.input_frame(model.features, source, unseen),
         "outputs": records.output_frame(
             model.targets, predictions, *_intervals(model, requests, source, predictions)
@@ -57,7 +54,7 @@ def batches_of(
 
 
 def _intervals(
-    model: Model, requests: "Sequence[Recorded]", source: Floats, predictions: Floats
+    model: Model, requests: Sequence[Recorded], source: Floats, predictions: Floats
 ) -> tuple[Floats, Floats, float]:
     """The limits that the callers were given, or else those of the usual level, or else NaN."""
     if given := [request.bounds for request in requests if request.bounds]:

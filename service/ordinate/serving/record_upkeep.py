@@ -13,6 +13,8 @@ from ordinate.registry.tables import now
 from ordinate.settings import MIB, Settings
 
 _SMALL_BYTES = MIB
+# Rows that compress well cost as much to merge as any others.
+_SMALL_ROWS = 10_000
 _MERGED_BYTES = 4 * MIB
 _DELETED_BYTES = 32 * MIB
 # While a day lasts, its batches are merged only once there are this many, since merging rewrites them.
@@ -28,7 +30,7 @@ def tidy_records(database: Database, settings: Settings) -> None:
         with database.write(locked=False) as connection:
             records.delete(connection, [batch.id for batch in records.lock(connection, ids, wait=False)])
     small: dict[tuple[str, int, int], list[RecordBatch]] = defaultdict(list)
-    for batch in database.run_read(records.smaller_than, min(_SMALL_BYTES, merged_bytes)):
+    for batch in database.run_read(records.smaller_than, min(_SMALL_BYTES, merged_bytes), _SMALL_ROWS):
         small[batch.model, batch.version, batch.day].append(batch)
     for (_, _, day), batches in small.items():
         if day < today or len(batches) >= _MIN_MERGED_TODAY:

@@ -2,10 +2,9 @@
 
 import asyncio
 import logging
-from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from datetime import datetime
 from importlib import import_module
 
@@ -28,7 +27,8 @@ STORE_EVERY_SECONDS = 0.25
 _BACKLOG_BYTES = 16 * MIB
 _LONGEST_WAIT_SECONDS = 5.0
 _BYTES_PER_REQUEST = 600
-_BYTES_PER_ROW = 80
+# Tidying takes this character out of every id.
+ID_SEPARATOR = "\0"
 
 
 @dataclass(slots=True)
@@ -36,12 +36,22 @@ class Recorded:
     """One request's rows. `unseen` has the text of the levels that the model lacks, by row and feature."""
 
     id_column: str
-    ids: Sequence[str]
+    ids: InitVar[Sequence[str]]
     source: Floats
     predictions: Floats
     bounds: tuple[Floats, Floats] | None = None
     level: float | None = None
     unseen: Mapping[tuple[int, int], str] = field(default_factory=dict)
+    joined_ids: str = field(init=False)
+
+    def __post_init__(self, ids: Sequence[str]) -> None:
+        # Thousands of small strings that outlive their request would slow the parsing of later ones.
+        self.joined_ids = ID_SEPARATOR.join(ids)
+
+    @property
+    def byte_count(self) -> int:
+        """Roughly the memory that it holds, with two limits for each prediction."""
+        return len(self.joined_ids) + self.source.nbytes + 3 * self.predictions.nbytes + _BYTES_PER_REQUEST
 
 
 @dataclass(slots=True)
@@ -61,7 +71,7 @@ class Recorder:
         self._waiting: dict[tuple[str, str, float | None], _Requests] = {}
         self._waiting_bytes = 0
         # Batches that the database has not taken yet, each with the id of its version.
-        self._unstored: deque[tuple[RecordBatch, Parts, str]] = deque()
+        self._unstored: list[tuple[RecordBatch, Parts, str]] = []
         self._unstored_bytes = 0
         self._storing = asyncio.Lock()
         self._is_loaded = False
@@ -84,7 +94,7 @@ class Recorder:
                 # Prometheus sees a rise only in a counter that it has seen before.
                 self._meters.dropped_records.labels(served.version.model)
             self._waiting[key].items.append(recorded)
-            self._waiting_bytes += recorded.source.nbytes + _BYTES_PER_ROW * row_count + _BYTES_PER_REQUEST
+            self._waiting_bytes += recorded.byte_count
 
     async def store_within(self, seconds: float) -> None:
         """Store what is waiting. After `seconds`, the write goes on without the caller."""
