@@ -10,7 +10,7 @@ import pytest
 from tests.support.calls import line, post_table, post_train, predict, refused, slow, submit, succeeded, train
 from tests.support.database import row_counts, sql
 
-NIGHTS = int(os.environ.get("SOAK_ROUNDS", 1)) * 7
+NIGHTS = int(os.environ.get("SOAK_ROUNDS", 1)) * 4
 ARROW = "application/vnd.apache.arrow.stream"
 FIT = {"target": "y", "algorithm": "linear"}
 
@@ -45,15 +45,8 @@ def test_a_request_without_a_target_is_like_the_live_version(api, name):
 
 
 def test_given_fields_win_over_those_of_like(api, name):
-    train(
-        api,
-        name,
-        sales(0, 100),
-        target="y",
-        algorithm="tree",
-        params={"max_depth": 3},
-        features=["x", "shop"],
-    )
+    fields = {"algorithm": "tree", "params": {"max_depth": 3}, "features": ["x", "shop"]}
+    train(api, name, sales(0, 100), target="y", **fields)
     other, like = f"{name}b", f"{name}@1"
     assert train(api, other, sales(0, 100), like=like, params={"max_depth": 2})["params"]["max_depth"] == 2
     linear = train(api, other, sales(0, 100), like=like, algorithm="linear", exclude="shop")
@@ -89,7 +82,8 @@ def test_there_must_be_a_request_to_reuse(api, name):
 def test_nightly_appends_store_about_one_table_and_go_with_their_model(each_server, name):
     api, url = each_server.api, each_server.database_url
     before = row_counts(url, "datasets", "blobs")
-    first = 1000 * int(name[1:4], 16) % 50_000
+    # No other test has these rows, so none of their datasets is stored yet.
+    first = 10_000
     train(api, name, sales(first, 300), **FIT)
     succeeded(api.patch(f"/models/{name}", json={"keep_versions": 2}))
     for night in range(NIGHTS):

@@ -82,6 +82,7 @@ async def make_dataset(session: Session, name: str, days: int | None = None) -> 
     session.caller.require("admin", name)
     services, model = session.services, await _current_model(session, name)
     columns = [*(feature.column for feature in model.features), *model.target_columns]
+    # It loads polars, which a server should not need in order to start.
     from ordinate.serving.record_actuals import matched_rows
 
     table = await run_sync(

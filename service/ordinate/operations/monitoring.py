@@ -40,8 +40,9 @@ async def evaluate(session: Session, ref: str, source: Source | None, request: E
     if source is None:
         if given := request.model_fields_set - {"dataset"}:
             raise InvalidInput(f"A dataset is already read, so give `{min(given)}` when you upload it.")
-        await session.read(datasets.get, request.dataset or "", session.caller.viewer)
-        source = await run_sync(_as_file, await session.read(datasets.table, request.dataset or ""), columns)
+        assert request.dataset is not None
+        await session.read(datasets.get, request.dataset, session.caller.viewer)
+        source = await run_sync(_as_file, await session.read(datasets.table, request.dataset), columns)
     batch = await run_sync(
         lambda: tables.read_batch(source, columns, request, session.services.settings, labelled=True)
     )

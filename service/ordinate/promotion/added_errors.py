@@ -76,7 +76,7 @@ def _off_by_a_factor(retraining: Retraining, target: _Target) -> Iterator[str]:
     high = max(float(upper_limit(earlier, len(earlier), _FACTOR_CHANCE)), 0)
     if high - low > 2 * ALLOWED_CHANGE:
         return
-    now = _log_ratio(target.truth, target.predictions)
+    now = float(_log_ratio(target.truth, target.predictions))
     if abs(now) > MIN_UNIT_CHANGE and not low - ALLOWED_CHANGE <= now <= high + ALLOWED_CHANGE:
         ratio, least, most = (figure(np.exp(value), 3) for value in (now, earlier.min(), earlier.max()))
         yield (

@@ -41,15 +41,14 @@ def compare(retraining: Retraining, fit: Callable[[Table], Model]) -> Promotion:
     if (scored & retraining.is_later & retraining.is_added).any():
         return _compare_with_older(retraining, scored, by_challenger, by_live, fit)
     comparison = _comparison(retraining, scored, by_challenger, by_live)
-    promoted, reason = _judge(
-        comparison, _validated_r2(retraining.challenger), _validated_r2(retraining.live)
-    )
+    own_r2, live_r2 = _validated_r2(retraining.challenger), _validated_r2(retraining.live)
+    promoted, reason = _judge(comparison, own_r2, live_r2)
     return Promotion(promoted=promoted, reason=reason, comparison=comparison)
 
 
 def _source_as_trained(retraining: Retraining) -> Floats:
     """The new rows with any rounding undone, so that the live version knows those that it has seen."""
-    source, repeated = retraining.new.source, ~retraining.is_added
+    source, repeated = retraining.new.source.copy(), ~retraining.is_added
     source[repeated] = retraining.old.source[retraining.matches[repeated]]
     return source
 
@@ -77,11 +76,12 @@ def _compare_with_older(
     times, live = retraining.new.times, f"version {retraining.live_version}"
     rows = scored & retraining.is_later
     which = f"later than {live} has seen"
-    if rows.sum() < _STRETCHES:
+    has_enough_later = rows.sum() >= _STRETCHES
+    if not has_enough_later:
         rows, which = scored, f"that both held out, since too few are {which}"
     order = np.flatnonzero(rows)[np.argsort(times[rows], kind="stable")]
     is_worse = _is_worse(retraining.new.truth, order, by_challenger, by_live)
-    if is_worse and rows is not scored and retraining.is_later.mean() < 0.5:
+    if is_worse and has_enough_later and retraining.is_later.mean() < 0.5:
         # The fold that predicted these rows may have stopped well before the live version's rows did.
         by_challenger = _predict_from_earlier_rows(retraining, fit)
         is_worse = _is_worse(retraining.new.truth, order, by_challenger, by_live)

@@ -85,14 +85,13 @@ def unrelated_targets(retraining: Retraining) -> Iterator[str]:
         old = (retraining.old.truth[:, index], retraining.old_predictions[:, index])
         earlier = retraining.by_window(rank_correlation, *old)
         lowest, usual = earlier.min(), np.median(earlier)
-        now = max(
-            rank_correlation(truth, by_live[:, index]), _held_out_correlation(truth, by_challenger[:, index])
-        )
+        live_correlation = float(rank_correlation(truth, by_live[:, index]))
+        now = max(live_correlation, _held_out_correlation(truth, by_challenger[:, index]))
         beyond_chance = np.tanh(
             np.arctanh(np.clip(lowest, 0, 0.99)) - _STANDARD_ERRORS / np.sqrt(len(truth) - 3)
         )
         if lowest > 0 and now < min(MIN_CORRELATION_SHARE * lowest, beyond_chance):
-            yield unrelated_target_text(retraining, target, float(now), float(usual))
+            yield unrelated_target_text(retraining, target, now, float(usual))
 
 
 def unrelated_target_text(retraining: Retraining, target: str, correlation: float, usual: float) -> str:
