@@ -104,6 +104,10 @@ def _out_of_order(retraining: Retraining, target: _Target) -> Iterator[str]:
         return
     truth = _normal_scores(target.truth, target.old_truth)
     predictions = _normal_scores(target.predictions, target.old_predictions)
+    # A shuffle keeps the values. If they do not fit in any order, something else has changed, such as prices.
+    errors_in_order = _error_in_order(old_truth, old_predictions)
+    if _error_in_order(truth, predictions) > upper_limit(errors_in_order, len(earlier), _CLEAN_CHANCE):
+        return
     if _discordance(truth, predictions) > upper_limit(earlier, len(earlier), _SHUFFLE_CHANCE):
         correlation = float(rank_correlation(target.truth, target.predictions))
         usual = float(np.median(rank_correlation(target.old_truth, target.old_predictions)))
@@ -123,6 +127,12 @@ def _discordance(truth: Floats, predictions: Floats) -> Floats:
     """Half of the mean squared error that would go if the true values were in the predictions' order."""
     discordance: Floats = _covariance(np.sort(truth), np.sort(predictions)) - _covariance(truth, predictions)
     return discordance
+
+
+def _error_in_order(truth: Floats, predictions: Floats) -> Floats:
+    """The mean squared error that would be left."""
+    error: Floats = np.square(np.sort(truth) - np.sort(predictions)).mean(axis=-1)
+    return error
 
 
 def _covariance(first: Floats, second: Floats) -> Floats:
