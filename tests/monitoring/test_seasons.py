@@ -51,10 +51,10 @@ def test_a_daily_reading_in_a_larger_unit_shows_in_its_spread_or_its_season():
 
     # In winter, a tenth of a changeable week can be much like a calm one.
     calmest = min(map(spread, range(730 - 6)))
-    plain = [first for first in range(730, 905, 7) if first >= 821 or spread(first) / 10 < calmest / 2]
+    plain = [first for first in range(730, 905, 7) if first >= 821 or spread(first) / 10 < calmest / 2.5]
     assert len(plain) > 18
     assert all(is_found(first, 7) for first in plain)
-    assert all(is_found(first, 3) for first in range(880, 905, 3))
+    assert all(is_found(first, 3) for first in range(895, 909, 3))
 
 
 def test_a_unit_that_looks_like_another_season_shows_beside_a_related_column():

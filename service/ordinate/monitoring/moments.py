@@ -16,11 +16,13 @@ from ordinate.monitoring.tails import lower_limit, upper_limit
 
 # As shares of the range of the windows' means: how far a mean may lie from those of its season, and beyond
 # them all. A column with a trend sets records, so one that is near the last window may do that.
-_MEAN_MARGIN = 0.4
+_MEAN_MARGIN = 0.2
 _RECORD_MARGIN = 0.15
 _TREND_MARGIN = 0.35
 # The same for a size, on a log scale.
 _SIZE_TREND_MARGIN = log(1.3)
+# In place of `_MEAN_MARGIN` with under a year of training rows, which show only a part of the season.
+_FIRST_YEAR_MARGIN = 0.4
 # How often a clean window may pass one limit on one column's size.
 _CHANCE = 2e-3
 # A difference of a step or two is rounding.
@@ -30,7 +32,7 @@ _ROUNDING_STEPS = 2
 def has_other_mean(mean: Floats, means: Floats, same_season: Mask, season_of_last: Mask) -> Mask:
     """`season_of_last` marks the windows of earlier years that are in the season of the last window."""
     low, high = np.fmin.reduce(means), np.fmax.reduce(means)
-    margin = _MEAN_MARGIN * (high - low) + 1
+    margin = (_MEAN_MARGIN if season_of_last.any() else _FIRST_YEAR_MARGIN) * (high - low) + 1
     # A column that has left the values of earlier years, as a price does, may stay where it last was.
     has_moved = _distance(means[-1], means[season_of_last]) > margin / 2
     follows_on = np.abs(mean - means[-1]) <= _TREND_MARGIN * (high - low)
