@@ -1,15 +1,13 @@
 """Figures and codes in plain words. All of it is text, which the templates escape."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterator, Mapping
 from math import floor
 from typing import Any
 
 from ordinate import formatting
 from ordinate.formatting import FIELD_NAME, counted, digits_to_tell_apart
 from ordinate.schemas.metrics import Scores
-from ordinate.schemas.monitoring import DriftBin
 from ordinate.schemas.params import PARAMS, Params
 
 _NO_FIGURE = "\N{EN DASH}"
@@ -155,17 +153,6 @@ def by_size(parts: Mapping[str, float]) -> Iterator[tuple[str, float]]:
     yield from sorted(parts.items(), key=lambda part: -abs(part[1]))
 
 
-def bin_labels(bins: Sequence[DriftBin]) -> list[str]:
-    """The training range's end bins are labelled as open. One is closed here if a bin lies beyond it."""
-    labels = [each.label for each in bins]
-    for at, (lower, upper) in enumerate(pairwise(labels.copy())):
-        if lower.startswith("below ") and upper.startswith("up to "):
-            labels[at + 1] = f"{lower.removeprefix('below ')} to {upper.removeprefix('up to ')}"
-        elif lower.startswith("over ") and upper.startswith("above "):
-            labels[at] = f"{lower.removeprefix('over ')} to {upper.removeprefix('above ')}"
-    return labels
-
-
 def measured(by_target: Mapping[str, Scores] | None, target: str, measure: str) -> float | None:
     return getattr((by_target or {}).get(target), measure, None)
 
@@ -174,6 +161,6 @@ FILTERS: Mapping[str, Callable[..., object]] = {
     function.__name__: function
     for function in (
         *(figure, span, signed, percent, score, p_value, counted, digits_to_tell_apart, by_size, measured),
-        *(verdict, errors, algorithm, settings, warning, choice, label, with_labels, field_value, bin_labels),
+        *(verdict, errors, algorithm, settings, warning, choice, label, with_labels, field_value),
     )
 }

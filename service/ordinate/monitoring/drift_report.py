@@ -92,11 +92,12 @@ class _Column:
             return f"below {self._write(self._edges[0])}"
         if at == EDGES:
             return f"above {self._write(self._edges[-1])}"
-        # The outermost edges lie far outside the training range, and would only puzzle a reader.
+        # The outermost edges lie far outside the training range, so they are shown only once rows pass them.
+        shown = self._expected + self._recent > 0
         low, high = self._edges[at - 1], self._edges[at]
-        if at == 1:
+        if at == 1 and not shown[0]:
             return f"up to {self._write(high)}"
-        if high == self._edges[-1]:
+        if high == self._edges[-1] and not shown[EDGES]:
             return f"over {self._write(low)}"
         if np.nextafter(low, high) == high:
             return self._write(high)

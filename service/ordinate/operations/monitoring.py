@@ -3,7 +3,6 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-import sqlalchemy as sa
 from anyio.to_thread import run_sync
 
 from ordinate import tables
@@ -42,13 +41,13 @@ async def evaluate(session: Session, ref: str, source: Source | None, request: E
             raise InvalidInput(f"A dataset is already read, so give `{min(given)}` when you upload it.")
         assert request.dataset is not None
         await session.read(datasets.get, request.dataset, session.caller.viewer)
-        source = await run_sync(_as_file, await session.read(datasets.table, request.dataset), columns)
+        source = await run_sync(_as_file, await session.stored_table(request.dataset), columns)
     batch = await run_sync(
         lambda: tables.read_batch(source, columns, request, session.services.settings, labelled=True)
     )
     stored = await session.read(versions.stored_model, version.model, version.number)
     is_small = (model.card.row_count or 0) * len(columns) <= _MAX_TRAINING_CELLS
-    training_table = await session.read(_training_table, version) if is_small else None
+    training_table = await _training_table(session, version) if is_small else None
 
     def measure() -> Assessment:
         # It loads SciPy's trees, which a server should not need in order to start.
@@ -73,10 +72,10 @@ def _as_file(dataset: "Table", columns: list[Column]) -> bytes:
     return dataset.frame.write_ipc_stream(None).getvalue()
 
 
-def _training_table(connection: sa.Connection, version: VersionEntry) -> "Table | None":
-    if dataset_id := versions.row_of(connection, version.model, version.number).dataset_id:
+async def _training_table(session: Session, version: VersionEntry) -> "Table | None":
+    if dataset_id := (await session.read(versions.row_of, version.model, version.number)).dataset_id:
         with suppress(Damaged):
-            return datasets.table(connection, dataset_id)
+            return await session.stored_table(dataset_id)
     return None
 
 

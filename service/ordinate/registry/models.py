@@ -62,7 +62,6 @@ def forget(connection: sa.Connection, name: str) -> None:
     connection.execute(alias_moves.delete().where(alias_moves.c.model == name))
     update = models.update().where(models.c.name == name)
     connection.execute(update.values(created_at=None, keep_versions=None, layouts=None))
-    # After the update, which waits for any server that is storing records.
     connection.execute(record_batches.delete().where(record_batches.c.model == name))
     changes.announce(connection, name)
 

@@ -19,6 +19,8 @@ MOST_TRUTH_SPELLINGS = 24
 # Every cell that `level_text` would change, and few others: only these are looked at one by one.
 _UNTIDY = r"^$|^\s|\s$|[^ -~]|[.,]00?$"
 _MAY_CHANGE = re.compile("[^!-~]|[.,]0")
+# Visible ASCII, less the decimal marks and the first character of each mark of a missing value.
+_HARMLESS = bytes(set(range(33, 127)) - set(b".,") - {ord(mark[0]) for mark in ALWAYS_MISSING})
 
 
 def truth_of(cell: str) -> int | None:
@@ -71,7 +73,11 @@ def level_of(cell: str | float, reading: Reading, missing: Collection[str]) -> s
 
 def are_levels(cells: list[str]) -> bool:
     """Whether each cell is certainly the level that it names, as most ids are."""
-    return all(cells) and not _MAY_CHANGE.search("".join(cells)) and ALWAYS_MISSING.isdisjoint(cells)
+    text = "".join(cells)
+    if not (all(cells) and text.isascii()):
+        return False
+    doubtful = text.encode().translate(None, _HARMLESS)
+    return not doubtful or (not _MAY_CHANGE.search(text) and ALWAYS_MISSING.isdisjoint(cells))
 
 
 def near_twins(levels: Iterable[str]) -> tuple[str, str] | None:
