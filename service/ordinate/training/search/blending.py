@@ -36,7 +36,8 @@ def blend(trials: Sequence[Trial], rows: TrainingRows) -> tuple[Candidate, Trial
     the rows is predicted with the weights that the other parts choose.
     """
     held_out, weights = trials[0].held_out, blend_weights(trials)
-    parts, fair = held_out.groups % PARTS, _mix(trials, weights)
+    parts, own = held_out.groups % PARTS, _mix(trials, weights)
+    fair = own.copy()
     for part in np.unique(parts) if parts.any() else ():
         fair[parts == part] = _mix(trials, blend_weights(trials, parts != part))[parts == part]
     members = [
@@ -46,8 +47,8 @@ def blend(trials: Sequence[Trial], rows: TrainingRows) -> tuple[Candidate, Trial
     ]
     members.sort(key=lambda member: -member[0])
     family = Family(BLEND, [{}], Scheme(), rows.output.transformed("none"))
-    candidate = Candidate(family, _mix(trials, weights), members)
-    return candidate, Trial(family, held_out, fair[np.newaxis], [family.output])
+    candidate = Candidate(family, own, members)
+    return candidate, Trial(family, held_out, held_out.held_near(own, fair)[np.newaxis], [family.output])
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -42,15 +42,15 @@ class Selector:
         it is the bias correction of Tsamardinos et al. (2018), with one prediction kept for each row.
         """
         count = len(self._sizes)
-        trial, position = self.best()
-        predictions: Floats = trial.predictions[position].copy()
+        winner, place = self.best()
+        predictions: Floats = winner.predictions[place].copy()
         if count > 1 and len(self._candidates) > 1:
             draws = np.random.default_rng(seed).multinomial(count, (1 - np.eye(count)) / (count - 1))
             chosen = self._winners(draws.astype(np.float64))[self._groups]
             for index in np.unique(chosen):
                 trial, position = self._candidates[index]
                 predictions[chosen == index] = trial.predictions[position][chosen == index]
-        return predictions
+        return winner.held_out.held_near(winner.predictions[place], predictions)
 
     @np.errstate(over="ignore", invalid="ignore")
     def _winners(self, weights: Floats) -> Indices:

@@ -12,6 +12,8 @@ from ordinate.arrays import Floats, Indices
 from ordinate.model.encoding.learning import Scheme
 from ordinate.schemas.params import Params
 
+_STAND_IN_ERRORS = 3
+
 
 @dataclass(frozen=True, eq=False)
 class Family:
@@ -61,6 +63,18 @@ class HeldOut:
                 own = self.periods == period
                 raw[own] += np.average(errors[own], axis=0, weights=self.weights[own])
         return output.corrected(self.truth, raw, self.weights)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def held_near(self, own: Floats, others: Floats) -> Floats:
+        """Predictions that stand in for a model's `own`, within a few of its usual errors of those.
+
+        They show what choosing the model costs on all rows. A rival that runs wild on one row shows only
+        that the rival is bad, and would leave the score to chance.
+        """
+        reach = (
+            _STAND_IN_ERRORS * self.scale * np.sqrt(np.mean(((self.truth - own) / self.scale) ** 2, axis=0))
+        )
+        return np.clip(others, own - reach, own + reach)
 
     @np.errstate(over="ignore", invalid="ignore")
     def group_losses(self, predictions: Floats) -> Floats:
