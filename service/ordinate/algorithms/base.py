@@ -146,7 +146,7 @@ class Predictor(ABC):
 
 @dataclass(frozen=True)
 class Fit:
-    """A predictor, and what was decided in fitting it. `uneven_errors` speaks against its exact interval."""
+    """A predictor, and notes on its fit. With `uneven_errors`, its exact interval would not hold."""
 
     predictor: Predictor
     notes: list[Note] = field(default_factory=list)

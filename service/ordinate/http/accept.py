@@ -9,7 +9,7 @@ _VALID_WEIGHT = re.compile(r"0?\.[0-9]+|0\.?|1(\.0*)?")
 def preferred(accept: bytes, *offered: str) -> str:
     """The offered type with the highest weight; of equals, the one named most exactly, then earliest.
 
-    A header that allows none of them is disregarded, as far as it does not refuse them by name.
+    If the header allows none of them, the first that it does not refuse with `q=0` is taken.
     """
     ranges = [_parse_range(entry) for entry in "".join(accept.decode("latin-1").lower().split()).split(",")]
 

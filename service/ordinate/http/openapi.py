@@ -90,9 +90,8 @@ def _query_parameters(schema: type[BaseModel]) -> Iterator[JsonObject]:
             # One by one, since a parameter of that name collides with a variable in generated Python.
             yield from _algorithm_parameters()
         elif name in OBJECT_FIELDS:
-            yield _in_query(
-                name, f"{description} As JSON, or dotted: `{name}.key=value`.", {"type": "string"}
-            )
+            description += f" As JSON, or dotted: `{name}.key=value`."
+            yield _in_query(name, description, {"type": "string"})
         else:
             yield _in_query(name, description, _query_schema(field))
 

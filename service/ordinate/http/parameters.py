@@ -17,7 +17,7 @@ Number = Annotated[int, Path(ge=1, le=MAX_VERSION, description="The version's nu
 DatasetId = Annotated[str, Path(pattern=r"^[\w-]{1,64}$", description="The dataset's id.")]
 
 
-async def _window(
+async def _page_request(
     limit: Annotated[int, Query(ge=1, le=1000, description="Most items in the page.")] = PageRequest.limit,
     cursor: Annotated[
         str | None, Query(pattern=r"^[\w-]{1,64}$", description="The last page's `next`.")
@@ -26,4 +26,4 @@ async def _window(
     return PageRequest(limit, cursor)
 
 
-Paging = Annotated[PageRequest, Depends(_window)]
+Paging = Annotated[PageRequest, Depends(_page_request)]

@@ -17,7 +17,7 @@ from ordinate.model.training_sample import TrainingSample
 
 
 def upgrade(arrays: Arrays, encoder: Encoder, predictor: Predictor, target_count: int) -> Arrays:
-    """It had no weights or bounds, warned of every blank, and preferred exact intervals to conformal ones."""
+    """Format 1 had no weights or bounds, warned of every blank, and used exact intervals where it could."""
     output = OutputStage.identity(target_count)
     sample_rows = stored_array(arrays, "evidence/sample_rows", np.int64, (None,))
     added = {
@@ -41,12 +41,11 @@ def upgrade(arrays: Arrays, encoder: Encoder, predictor: Predictor, target_count
 
 
 def with_periods(model: Model, sample: Arrays) -> Model:
-    """It kept no counts by period, so they are taken from its sample of rows, along its first date."""
+    """Format 1 kept no counts by period, so they are taken from its sample of rows, along its first date."""
     dates = [index for index, feature in enumerate(model.features) if feature.type == "datetime"]
     if not dates:
         return model
     source = TrainingSample.from_arrays(sample, len(model.features), len(model.targets)).sample_source
-    periods = Periods.learn(
-        source, model.predict_unchecked(source), source[:, dates[0]], model.reference_bins
-    )
+    times = source[:, dates[0]]
+    periods = Periods.learn(source, model.predict_unchecked(source), times, model.reference_bins)
     return replace(model, time_column=model.features[dates[0]].name, periods=periods)

@@ -10,10 +10,20 @@ from numpy.typing import NDArray
 from ordinate.algorithms.base import InvalidModel
 from ordinate.algorithms.stored import stored_array
 from ordinate.arrays import Arrays, Counts, Floats, Mask
-from ordinate.model import warning_counts as screening
 from ordinate.model.features import Feature
 from ordinate.model.sampling import spread_rows
-from ordinate.model.warning_counts import BINS, EDGES, FIRST_BIN, FIRST_EDGE, HIGH, IS_CATEGORY, LOW
+from ordinate.model.warning_counts import (
+    BINS,
+    EDGES,
+    FIRST_BIN,
+    FIRST_EDGE,
+    HIGH,
+    IS_CATEGORY,
+    LOW,
+    MISSING_BIN,
+    counts_size,
+    screen_rows,
+)
 
 # A value is far outside the training range when it is beyond it by this share of the range's width.
 FAR = 0.5
@@ -28,9 +38,10 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class ReferenceBins:
-    """`layout` is as in `screening`. `training` is `(features + targets, BINS)`, on fitted predictions.
+    """`warning_counts` describes the `layout`.
 
-    `held_out` is `(targets, BINS)`, on out-of-fold ones: an overfitted model predicts new rows like those.
+    `training` is `(features + targets, BINS)`, and counts fitted predictions. `held_out` is
+    `(targets, BINS)`, and counts out-of-fold ones: an overfitted model predicts new rows like those.
     A feature is `nullable` if training often had it blank, so that a blank deserves no warning.
     """
 
@@ -49,8 +60,8 @@ class ReferenceBins:
             if feature.type == "category":
                 training[index] = _level_histogram(source[:, index], layout[index])
         held_out = _histograms(np.empty((len(y), 0)), out_of_fold, layout[len(features) :])
-        held_out[:, screening.MISSING_BIN] = 0
-        blanks = training[: len(features), screening.MISSING_BIN]
+        held_out[:, MISSING_BIN] = 0
+        blanks = training[: len(features), MISSING_BIN]
         nullable = (blanks >= _OFTEN_ROWS) | ((blanks >= _OFTEN_SHARE * len(y)) & (blanks >= _FEWEST_BLANKS))
         return cls(layout, training, held_out, nullable.astype(np.uint8))
 
@@ -76,12 +87,12 @@ class ReferenceBins:
 
 
 def _new_counts(layout: Floats) -> Counts:
-    return np.zeros(screening.counts_size(len(layout)), np.int64)
+    return np.zeros(counts_size(len(layout)), np.int64)
 
 
 def _histograms(source: Floats, predictions: Floats, layout: Floats) -> Counts:
     counts = _new_counts(layout)
-    screening.screen_rows(source, predictions, layout, counts, 1)
+    screen_rows(source, predictions, layout, counts, 1)
     return counts[FIRST_BIN : FIRST_BIN + len(layout) * BINS].reshape(-1, BINS)
 
 

@@ -138,6 +138,7 @@ def load(blob: bytes, *, training_sample: bool = True) -> Model:
     )
     if manifest.format == 1:
         arrays = upgrade(arrays, encoder, predictor, target_count)
+    # The training sample is stored as `evidence`, and the reference bins as `baseline`.
     sample, periods = array_group(arrays, "evidence"), array_group(arrays, "periods")
     model = Model(
         card=manifest.card,

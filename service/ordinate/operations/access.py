@@ -48,7 +48,7 @@ ANONYMOUS = Caller(None, None, frozenset())
 
 
 class Keyring:
-    """Tells callers by their secrets, from memory."""
+    """Identifies callers by their secrets, without reading the database."""
 
     def __init__(self, settings: Settings, catalog: Catalog) -> None:
         self._catalog = catalog

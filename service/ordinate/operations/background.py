@@ -8,7 +8,7 @@ from ordinate.logs import log
 
 
 def repeat(what: str, seconds: float, step: Callable[[], Awaitable[object]]) -> asyncio.Task[None]:
-    """Run `step` until the task is cancelled. No error ends that, and the first of a run is logged."""
+    """Run `step` until the task is cancelled. It goes on after errors, and logs the first of each streak."""
 
     async def loop() -> None:
         failing = False

@@ -14,9 +14,8 @@ from ordinate.schemas.versions import ModelInfo, Version
 
 async def list_page(session: Session, window: PageRequest, search: str = "") -> Page[ModelInfo]:
     session.caller.require("read")
-    return await session.once_visible(
-        None, await session.read(models.list_page, session.caller.models, window, search)
-    )
+    page = await session.read(models.list_page, session.caller.models, window, search)
+    return await session.once_visible(None, page)
 
 
 async def get(session: Session, name: str) -> ModelInfo:

@@ -130,12 +130,10 @@ async def _prepare(
     dataset_id = request.dataset or ""
     if recipe and request.append:
         needed = _needed_to_append(request, recipe)
-        if source is not None:
-            return await dataset_preparation.by_appending(session, recipe.dataset_id, source, request, needed)
-        stored = await dataset_preparation.as_source(session, dataset_id)
-        return await dataset_preparation.by_appending(
-            session, recipe.dataset_id, stored, ReadOptions(), needed
-        )
+        options: ReadOptions = request
+        if source is None:
+            source, options = await dataset_preparation.as_source(session, dataset_id), ReadOptions()
+        return await dataset_preparation.by_appending(session, recipe.dataset_id, source, options, needed)
     if source is None:
         return await dataset_preparation.from_stored(session, dataset_id, request)
     return await dataset_preparation.from_source(
@@ -152,9 +150,8 @@ def _needed_to_append(request: TrainRequest, recipe: Recipe) -> list[str]:
 
 def _fingerprint(sent_id: str, asked: TrainRequest) -> str:
     """Of what was sent, not of what it came to: a repeat may find another version live."""
-    return hashlib.sha256(
-        orjson.dumps([sent_id, asked.given_fields()], option=orjson.OPT_SORT_KEYS)
-    ).hexdigest()
+    sent = orjson.dumps([sent_id, asked.given_fields()], option=orjson.OPT_SORT_KEYS)
+    return hashlib.sha256(sent).hexdigest()
 
 
 def _is_small(request: TrainRequest, dataset: Dataset) -> bool:
@@ -208,10 +205,10 @@ class _Submission:
         return versions.get(connection, self.name, version.number)
 
     def _earlier_number(self, connection: sa.Connection) -> int | None:
-        first = self.idempotency_key and versions.by_idempotency_key(
-            connection, self.name, self.idempotency_key
-        )
-        if not first:
+        if self.idempotency_key is None:
+            return None
+        first = versions.by_idempotency_key(connection, self.name, self.idempotency_key)
+        if first is None:
             return None
         if first.fingerprint != self.fingerprint:
             raise InvalidInput(

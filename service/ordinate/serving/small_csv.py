@@ -14,7 +14,7 @@ _UNUSUAL = re.compile(r'[\x00-\x08\x0b\x0c\x0e-\x1f\\]|""| "|" |^#', re.MULTILIN
 
 
 def split_small_csv(body: bytes, names: Collection[str]) -> tuple[ParsedJson, str] | None:
-    """The rows and their separator, if the first line has all of `names` and every other is a full row."""
+    """The rows and their separator, if the first line has all of `names` and no other looks unusual."""
     if len(body) > _LONGEST_BODY:
         return None
     try:

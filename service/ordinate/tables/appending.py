@@ -10,8 +10,8 @@ from ordinate.schemas.common import Note
 from ordinate.tables.columns import match_key
 from ordinate.tables.table import Table
 
-# In a table with more rows than this that equal another, a new row may well equal an old one by chance.
-_MAX_SHARE_OF_TWINS = 0.01
+# If more than this share of the stored rows are duplicates, a new row may well equal an old one by chance.
+_MAX_DUPLICATE_SHARE = 0.01
 # Fewer rows in the same order could also be chance.
 _SHORTEST_RUN = 10
 _HASH_BYTES = 8
@@ -43,7 +43,7 @@ def new_rows(stored: Table, posted: Table) -> Table:
     # A column that was not sent says nothing of whether a row is new.
     sent = [series.name for series in frame if series.count()] or frame.columns
     old, new = stored.frame[sent].hash_rows(), frame[sent].hash_rows()
-    if old.is_duplicated().sum() <= _MAX_SHARE_OF_TWINS * len(old):
+    if old.is_duplicated().sum() <= _MAX_DUPLICATE_SHARE * len(old):
         added = frame.filter(~new.is_in(old.implode()))
     else:
         added = frame.slice(_repeated_run(old.to_numpy().tobytes(), new.to_numpy().tobytes()))
@@ -54,9 +54,8 @@ def new_rows(stored: Table, posted: Table) -> Table:
 
 
 def nothing_new(posted: Table) -> Note:
-    return Note(
-        code=_NOTE, message=f"Added nothing: the table already had the {counted(posted.row_count, 'row')}."
-    )
+    message = f"Added nothing: the table already had the {counted(posted.row_count, 'row')}."
+    return Note(code=_NOTE, message=message)
 
 
 def _respelled(posted: pl.Series, stored: pl.Series) -> pl.Series:

@@ -22,8 +22,8 @@ def write_csv(batch: Batch, added: Added) -> bytes:
     dialect = batch.dialect
     has_commas = dialect.separator is not None and dialect.decimal == ","
     columns = _columns([_as_written(series) for series in _kept(batch)], added)
-    names = number_repeats(_defuse(pl.Series(list(columns), dtype=pl.String)).to_list())
-    frame = pl.DataFrame(dict(zip(names, map(_defuse, columns.values()), strict=True)))
+    names = number_repeats(_escape_formulas(pl.Series(list(columns), dtype=pl.String)).to_list())
+    frame = pl.DataFrame(dict(zip(names, map(_escape_formulas, columns.values()), strict=True)))
     out = io.BytesIO()
     frame.write_csv(
         out,
@@ -45,20 +45,14 @@ def write_arrow(batch: Batch, added: Added) -> bytes:
 
 
 def kept_as_json(batch: Batch) -> dict[str, list[Any]]:
+    return {series.name: _as_json(series).to_list() for series in _kept(batch)}
+
+
+def _as_json(series: pl.Series) -> pl.Series:
     """What JSON has no type for, such as a date or a decimal, goes as text."""
-    plain = (pl.String, pl.Boolean, pl.Null)
-    return {
-        series.name: (
-            series if series.dtype in plain or _fits_json(series) else _as_written(series)
-        ).to_list()
-        for series in _kept(batch)
-    }
-
-
-def _fits_json(series: pl.Series) -> bool:
-    return series.dtype.is_float() or (
-        series.dtype.is_integer() and series.dtype not in (pl.Int128, pl.UInt128)
-    )
+    dtype = series.dtype
+    is_number = dtype.is_float() or (dtype.is_integer() and dtype not in (pl.Int128, pl.UInt128))
+    return series if is_number or dtype in (pl.String, pl.Boolean, pl.Null) else _as_written(series)
 
 
 def _kept(batch: Batch) -> list[pl.Series]:
@@ -88,9 +82,8 @@ def _as_written(series: pl.Series) -> pl.Series:
 def _columns(kept: list[pl.Series], added: Added) -> dict[str, pl.Series]:
     """An added column keeps its name; a kept one that has the same name is numbered."""
     kept_names = number_repeats([*added, *(series.name for series in kept)])[len(added) :]
-    return dict(zip(kept_names, kept, strict=True)) | {
-        name: _series(values) for name, values in added.items()
-    }
+    columns = dict(zip(kept_names, kept, strict=True))
+    return columns | {name: _series(values) for name, values in added.items()}
 
 
 def _series(values: Floats | list[str]) -> pl.Series:
@@ -99,7 +92,7 @@ def _series(values: Floats | list[str]) -> pl.Series:
     return pl.Series(values, nan_to_null=True)
 
 
-def _defuse(series: pl.Series) -> pl.Series:
+def _escape_formulas(series: pl.Series) -> pl.Series:
     if series.dtype != pl.String or not (risky := series.str.contains(_FORMULA)).any():
         return series
     return ("'" + series).zip_with(risky & ~series.str.contains(_SIGNED_NUMBER), series)

@@ -53,11 +53,7 @@ def calibrate(model: Model, rows: TrainingRows, validated: Validated, fitted: Fl
 
     is_plain = rows.weights is None and not validated.is_dependent and not outcome.fit.uneven_errors
     is_exact = is_plain and model.has_exact_intervals
-    return replace(intervals, usual=None if is_exact else learn(usual), novel=_present(novel))
-
-
-def _present(calibrations: list[Calibration | None]) -> list[Calibration]:
-    return [calibration for calibration in calibrations if calibration]
+    return replace(intervals, usual=None if is_exact else learn(usual), novel=list(filter(None, novel)))
 
 
 def _predicted_rows(predicted: Floats, seed: int) -> Indices:

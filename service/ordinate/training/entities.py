@@ -73,7 +73,7 @@ def _standardised(values: Floats) -> Floats:
 
 
 def _shared_variance(values: Floats, groups: Indices) -> tuple[float, float]:
-    """The covariance of two rows of a group, averaged over the columns, and its standard error if none."""
+    """The mean covariance of two rows of a group, and its standard error were the rows independent."""
     sizes = np.bincount(groups)
     repeated = sizes > 1
     if not repeated.any():
@@ -102,8 +102,8 @@ def _unexplained_share(rows: TrainingRows, sample: Indices, y: Floats, groups: I
     # The last two candidates are the mean of those, and the mean of the targets.
     predictions[2] = predictions[:2].mean(axis=0)
     errors = min(y - np.nan_to_num(predictions), key=lambda candidate: float(np.mean(candidate**2)))
-    share, doubt = _shared_variance(errors, groups)
-    least = max(LEAST_SHARE, LEAST_CORRELATION * float(np.mean(errors**2)), STANDARD_ERRORS * doubt)
+    share, standard_error = _shared_variance(errors, groups)
+    least = max(LEAST_SHARE, LEAST_CORRELATION * float(np.mean(errors**2)), STANDARD_ERRORS * standard_error)
     return share if share > least else 0.0
 
 

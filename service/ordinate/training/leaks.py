@@ -14,7 +14,7 @@ SAMPLE_ROWS = 2000
 FEWEST_ROWS = 12
 FEWEST_RANKS = 30
 MOST_ADDENDS = 12
-# As height has in the body mass index.
+# The power to which a factor may be raised, as height is in the body mass index.
 HIGHEST_POWER = 2
 # The share of a target's variance that rounding may leave unexplained.
 ROUNDING = 1e-5

@@ -36,10 +36,9 @@ def _validated_scores(
     rows: TrainingRows, validation: Validation, predicted: Floats
 ) -> dict[str, ValidatedScores]:
     by_target = score(rows.targets, rows.y, predicted, rows.weights)
+    limits = _r2_limits(rows, validation, predicted)
     validated = {}
-    for (name, scores), (low, high) in zip(
-        by_target.items(), _r2_limits(rows, validation, predicted), strict=True
-    ):
+    for (name, scores), (low, high) in zip(by_target.items(), limits, strict=True):
         validated[name] = ValidatedScores(**dict(scores))
         if scores.r2 is not None:
             validated[name].r2_lower = finite_or_none(np.minimum(low, scores.r2))

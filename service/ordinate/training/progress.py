@@ -6,6 +6,10 @@ from itertools import accumulate
 Progress = Callable[[float], None]
 
 
+def no_progress(share: float) -> None:
+    """For work whose progress nobody follows."""
+
+
 def part(progress: Progress, start: float, end: float) -> Progress:
     """Report one stage's progress as a part of the whole."""
     return lambda share: progress(start + (end - start) * share)

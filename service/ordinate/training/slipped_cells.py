@@ -18,7 +18,7 @@ from ordinate.training.rows import TrainingRows
 
 LEAST_RATIO = 5
 FALSE_ALARMS = 5e-3
-# False alarms are shared out among the features in lots of this many.
+# With more features than this, each is allowed fewer false alarms, so that their total stays the same.
 FEATURES_PER_ALARM = 10
 TAIL_ROWS, SHORT_TAIL_ROWS, FEWEST_TAIL_ROWS = 40, 20, 5
 LEAST_TAIL_INDEX = 0.15

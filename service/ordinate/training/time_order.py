@@ -39,13 +39,13 @@ def find_time_column(rows: TrainingRows) -> str | None:
 def shuffled_dates_notes(rows: TrainingRows) -> list[Note]:
     """For rows that have a date, but not one that was taken for their time."""
     dates = sorted(feature.name for feature in rows.features if feature.type == "datetime")
+    if not dates:
+        return []
     message = (
-        "{} does not look like the time of each row, so validation does not follow it. If you will predict "
-        "later dates, give it as `order_by`: shuffled scores promise too much for that."
+        f"{quote(dates[0])} does not look like the time of each row, so validation does not follow it. If "
+        "you will predict later dates, give it as `order_by`: shuffled scores promise too much for that."
     )
-    return [
-        Note(code="shuffled_dates", column=name, message=message.format(quote(name))) for name in dates[:1]
-    ]
+    return [Note(code="shuffled_dates", column=dates[0], message=message)]
 
 
 def _is_row_time(words: str, distinct: Floats) -> bool:

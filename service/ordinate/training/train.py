@@ -90,9 +90,8 @@ def _train(
     is_sound, slip_notes = np.ones(len(rows.y), bool), []
     for slip in find_slips(rows):
         is_sound[slip.rows] = False
-        slip_notes.append(
-            slip_note(slip, [usable.place(row) for row in slip.rows], left_out=leaves_out_slips)
-        )
+        places = [usable.place(row) for row in slip.rows]
+        slip_notes.append(slip_note(slip, places, left_out=leaves_out_slips))
     if slip_notes and leaves_out_slips:
         usable, is_sound = usable.keep(is_sound, []), is_sound[is_sound]
         rows, notes = _training_rows(usable, roles, spec, references)
@@ -143,7 +142,7 @@ def _check_cells(row_count: int, features: list[Feature], limits: Limits) -> Non
 def _assemble(
     table: Table, rows: TrainingRows, roles: Roles, validated: Validated, is_sound: Mask, notes: list[Note]
 ) -> Model:
-    """Complete the fit with what serving and monitoring need. Only sound rows shape the ranges."""
+    """Complete the fit with what serving and monitoring need. Rows with a slipped cell set no range."""
     outcome = validated.outcome
     encoder, predictor, output = outcome.encoder, outcome.fit.predictor, outcome.output
     fitted = np.ascontiguousarray(output.apply(predictor.predict(encoder.encode(rows.source))))
@@ -154,9 +153,8 @@ def _assemble(
     )
     periods = None
     if validated.time_column and table.column(validated.time_column).type != "category":
-        periods = Periods.learn(
-            rows.source[sound], fitted[sound], table.values(validated.time_column)[sound], bins
-        )
+        times = table.values(validated.time_column)[sound]
+        periods = Periods.learn(rows.source[sound], fitted[sound], times, bins)
     notes = [*notes, *encoder.notes, *validated.notes, *outcome.notes, *outcome.fit.notes]
     card = ModelCard(
         algorithm=outcome.algorithm,

@@ -62,9 +62,8 @@ class UsableRows:
         if not rows.any():
             return self
         message = f"{rows.sum():,} of {len(rows):,} rows {reason} and were left out."
-        return self.keep(
-            ~rows, [Note(code=code, column=columns[0] if len(columns) == 1 else None, message=message)]
-        )
+        note = Note(code=code, column=columns[0] if len(columns) == 1 else None, message=message)
+        return self.keep(~rows, [note])
 
 
 def target_matrix(table: Table, targets: list[str]) -> Floats:

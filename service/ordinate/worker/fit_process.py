@@ -23,6 +23,7 @@ from ordinate.registry import datasets
 from ordinate.registry.database import Database
 from ordinate.registry.jobs import Job, JobResult, LiveState
 from ordinate.settings import Settings
+from ordinate.training.progress import no_progress
 from ordinate.training.train import train, warm
 from ordinate.worker.outages import PatientDatabase
 
@@ -87,9 +88,8 @@ class _Fitter:
         )
         model = fit(table, progress=lambda share: self._send(float(share)))
         self._name = job.model
-        self._challenger = Challenger(
-            job.number, request.promote, model, table, partial(fit, progress=lambda _: None)
-        )
+        refit = partial(fit, progress=no_progress)
+        self._challenger = Challenger(job.number, request.promote, model, table, refit)
         return storage.dump(model)
 
     def decide(self, live: LiveState) -> JobResult:

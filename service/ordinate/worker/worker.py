@@ -82,7 +82,7 @@ class Worker:
         DBOS.launch()
 
     def _repeat(self, what: str, seconds: float, step: Callable[[], None]) -> None:
-        """Run `step` in a thread until the worker stops, logging the first error of each run of them."""
+        """Run `step` in a thread until the worker stops, logging the first error of each streak."""
 
         def loop() -> None:
             failing = False

@@ -61,12 +61,8 @@ class Member:
         predictor = predictor_class(description.algorithm).from_arrays(
             array_group(arrays, "predictor"), len(columns), target_count
         )
-        return cls(
-            description,
-            columns,
-            predictor,
-            OutputStage.from_arrays(array_group(arrays, "output"), target_count),
-        )
+        output = OutputStage.from_arrays(array_group(arrays, "output"), target_count)
+        return cls(description, columns, predictor, output)
 
 
 @dataclass(frozen=True, eq=False)

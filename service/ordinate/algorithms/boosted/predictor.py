@@ -167,9 +167,8 @@ def _explain(
     for target in range(len(slopes)):
         for term in np.flatnonzero(slopes[target]):
             for row in range(len(X)):
-                parts[row, target, term_sources[term]] += (X[row, term] - average_row[term]) * slopes[
-                    target, term
-                ]
+                distance = X[row, term] - average_row[term]
+                parts[row, target, term_sources[term]] += distance * slopes[target, term]
         add_shapley_values(
             bins, columns[target], cuts[target], sources[target], table[target], parts[:, target]
         )

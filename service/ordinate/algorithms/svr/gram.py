@@ -119,9 +119,8 @@ class Gram:
         if self._is_cheap(rows) or not CachedKernel.rounding * self._longest * self._longest < precision:
             return self.exact(rows)
         if self._is_worth_reading(len(self._X), rows):
-            self._whole = self._whole or CachedKernel(
-                self._spec, self._X, np.arange(len(self._X)), self.counter
-            )
+            if self._whole is None:
+                self._whole = CachedKernel(self._spec, self._X, np.arange(len(self._X)), self.counter)
             return self._whole
         if not BLOCK_ROWS < len(rows) <= self._capacity:
             return self.exact(rows)

@@ -89,10 +89,8 @@ def _sum_changes(
         store(path, count * WIDTH, ends[1])
         finish(spec, path, 0, len(path))
         for step in range(count):
-            at, change = (
-                orders[order, step] * WIDTH,
-                load(path, (step + 1) * WIDTH) - load(path, step * WIDTH),
-            )
+            at = orders[order, step] * WIDTH
+            change = load(path, (step + 1) * WIDTH) - load(path, step * WIDTH)
             store(changes, at, load(changes, at) + change)
 
 

@@ -62,9 +62,8 @@ def _waves_of(cycle: Cycle, times: Floats) -> list[Wave]:
             values = [np.cos(angles - phase) for phase in phases]
             if _least_variance(kept + values) >= _LEAST_VARIANCE:
                 kept += values
-                waves += [
-                    Wave(cycle, harmonic, p, float(v.mean())) for p, v in zip(phases, values, strict=True)
-                ]
+                for phase, wave in zip(phases, values, strict=True):
+                    waves.append(Wave(cycle, harmonic, phase, float(wave.mean())))
                 break
         if not waves:
             break

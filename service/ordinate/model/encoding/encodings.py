@@ -75,9 +75,8 @@ class NumberEncoding(_Encoding):
         elif self.transform == "sqrt":
             yield Step(term(f"sqrt({name})"), Operation.SQRT, sqrt(self.median), limits=limits)
         else:
-            yield Step(
-                term(name), Operation.CLIP if self.limits else Operation.COPY, self.median, limits=limits
-            )
+            operation = Operation.CLIP if self.limits else Operation.COPY
+            yield Step(term(name), operation, self.median, limits=limits)
         if self.blanks:
             yield _marker(feature, source)
 

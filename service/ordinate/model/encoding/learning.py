@@ -128,14 +128,13 @@ class _Rows:
         return values[~np.isnan(values)] if self.blanks[column] else values
 
     def median(self, column: int) -> float | None:
-        """Only for a column without blanks, where it fills nothing in training, is it that of a sample."""
+        """Exact if it has blanks to fill, else that of a sample. None if the whole column is blank."""
         if self.blanks[column] == len(self.source):
             return None
-        rows = np.flatnonzero(~np.isnan(self.source[:, column])) if self.blanks[column] else self._sampled
+        has_blanks = self.blanks[column] > 0
+        rows = np.flatnonzero(~np.isnan(self.source[:, column])) if has_blanks else self._sampled
         if self.weights is None:
-            ordered = (
-                np.sort(self.source[rows, column]) if self.blanks[column] else self.sorted_sample(column)
-            )
+            ordered = np.sort(self.source[rows, column]) if has_blanks else self.sorted_sample(column)
             below, above = ordered[(len(rows) - 1) // 2], ordered[len(rows) // 2]
         else:
             rows = rows[np.argsort(self.source[rows, column])]

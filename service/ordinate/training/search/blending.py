@@ -40,7 +40,7 @@ def blend(trials: Sequence[Trial], rows: TrainingRows) -> tuple[Candidate, Trial
     for part in np.unique(parts) if parts.any() else ():
         fair[parts == part] = _mix(trials, blend_weights(trials, parts != part))[parts == part]
     members = [
-        (weight, _tamed(trial.candidate(trial.best), rows))
+        (weight, _clipped(trial.candidate(trial.best), rows))
         for weight, trial in zip(weights.tolist(), trials, strict=True)
         if weight
     ]
@@ -68,7 +68,7 @@ def _mix(trials: Sequence[Trial], weights: Floats) -> Floats:
     return np.asarray(sum(weight * trial.predictions[trial.best] for weight, trial in pairs if weight))
 
 
-def _tamed(member: Candidate, rows: TrainingRows) -> Candidate:
+def _clipped(member: Candidate, rows: TrainingRows) -> Candidate:
     """Held to the training ranges, so that it cannot carry the blend away on a far row. Its fit is the same.
 
     A trend in time has reason to leave the target's range.

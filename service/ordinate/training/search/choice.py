@@ -18,7 +18,7 @@ from ordinate.training.search.outcome import SearchResult, by_row
 from ordinate.training.search.selection import Selector
 from ordinate.training.search.trials import Candidate, Trial
 
-# In standard errors. The simplest family is worth most for its simplicity.
+# How many standard errors behind the best a simpler family may be and still win. The simplest gets most.
 WIDE_TIE, NARROW_TIE = 1.0, 0.5
 
 

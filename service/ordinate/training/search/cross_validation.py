@@ -30,7 +30,10 @@ Task = tuple[float, Callable[[], Any]]
 
 
 class CrossValidator:
-    """Runs the fits on one table. `threads` change no result. Given a `quantile`, the loss is its pinball."""
+    """Runs the fits on one table, with the same results on any number of `threads`.
+
+    Candidates are ranked by the squared loss or, given a `quantile`, by the pinball loss.
+    """
 
     def __init__(self, rows: TrainingRows, term_count: int, threads: int, quantile: float | None) -> None:
         self.rows, self._term_count, self._quantile = rows, term_count, quantile
@@ -40,9 +43,8 @@ class CrossValidator:
     def work(self, family: Family, row_count: int) -> float:
         """What fitting every candidate on so many rows costs; for a staged family, at most."""
         candidates = family.candidates[-1:] if family.staged else family.candidates
-        return trainer(family.algorithm).work(row_count, self._term_count, candidates) * len(
-            self.rows.targets
-        )
+        per_target = trainer(family.algorithm).work(row_count, self._term_count, candidates)
+        return per_target * len(self.rows.targets)
 
     def run(
         self,
@@ -53,7 +55,8 @@ class CrossValidator:
     ) -> list[Trial]:
         """Predict each fold with each family. The tasks in `also` share the threads."""
         held_out, folds = self._held_out(validation), validation.folds
-        plain, staged = ([f for f in families if f.staged == wanted] for wanted in (False, True))
+        plain = [family for family in families if not family.staged]
+        staged = [family for family in families if family.staged]
         # Every fold of a staged family stays in memory, so only two run at a time.
         pairs = [staged[start : start + 2] for start in range(0, len(staged), 2)]
         works = [sum(self.work(family, len(folds[-1].train)) for family in each) for each in [plain, *pairs]]

@@ -53,7 +53,7 @@ def plain_families(spec: TrainSpec, problem: FitProblem, scheme: Scheme, output:
 def varied_families(
     spec: TrainSpec, rows: TrainingRows, problem: FitProblem, scheme: Scheme, output: OutputStage
 ) -> list[Family]:
-    """Each algorithm's grid, on the plain inputs and on the better ones given. Only a line is not clipped."""
+    """Each algorithm's grid, on the plain inputs or on the better ones: `scheme` and `output`."""
     clipped, families = Scheme(clip=True), []
     algorithms = searched_algorithms(spec)
     if "linear" in algorithms:
@@ -72,6 +72,7 @@ def varied_families(
 
 def promising_svr(trials: Sequence[Trial]) -> Family | None:
     """The family of the first few SVRs, unless boosting leaves little hope for the whole grid."""
+    # Worst first, so that each algorithm ends with its least loss.
     losses = {trial.family.algorithm: trial.loss for trial in sorted(trials, key=lambda trial: -trial.loss)}
     svr = next((trial for trial in trials if trial.family.algorithm == "svr"), None)
     if svr is None or "boosted" not in losses:
@@ -96,20 +97,16 @@ def mean_family(rows: TrainingRows) -> Family:
 def _linear_families(
     problem: FitProblem, plain: OutputStage, scheme: Scheme, output: OutputStage
 ) -> list[Family]:
-    """A line on logarithms, even with a few pairs, is easier to read than one with bends."""
+    """A line on logarithms, even with a few pairs, is easier to read than a spline, so it comes first."""
     grid, clipped = trainer("linear").grid(problem), Scheme(clip=True)
     straight = [params for params in grid if not (params["knots"] or params["pairs"])]
     line = Family("linear", straight, Scheme(), plain)
     curved = Family("linear", [params for params in grid if params not in straight], clipped, plain)
     if scheme == clipped and output is plain:
         return [line, curved]
-    unbent = Family("linear", [params for params in grid if not params["knots"]], scheme, output)
-    return [
-        line,
-        unbent,
-        curved,
-        Family("linear", [params for params in grid if params["knots"]], scheme, output),
-    ]
+    without_knots = Family("linear", [params for params in grid if not params["knots"]], scheme, output)
+    with_knots = Family("linear", [params for params in grid if params["knots"]], scheme, output)
+    return [line, without_knots, curved, with_knots]
 
 
 def _for_boosting(scheme: Scheme) -> Scheme:

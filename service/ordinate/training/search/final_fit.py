@@ -7,7 +7,7 @@ from ordinate.algorithms import trainer
 from ordinate.algorithms.base import Fit
 from ordinate.algorithms.blend.predictor import BlendPredictor, Description, Member
 from ordinate.model.encoding.encoder import Encoder
-from ordinate.training.progress import Progress
+from ordinate.training.progress import Progress, no_progress
 from ordinate.training.rows import TrainingRows
 from ordinate.training.search.cross_validation import CrossValidator, Task
 from ordinate.training.search.trials import Candidate, Family
@@ -21,14 +21,11 @@ def fit_candidate(validator: CrossValidator, candidate: Candidate, progress: Pro
     works = [validator.work(family, len(validator.rows.y)) for family in families]
     # The costliest member ends last, so it alone reports, in the same steps on any number of threads.
     costliest = works.index(max(works))
-    tasks: list[Task] = [
-        (
-            works[place],
-            partial(fit_family, validator.rows, family, progress if place == costliest else _ignore),
-        )
-        for place, family in enumerate(families)
-    ]
-    encoders, fits = zip(*validator.perform(tasks, _ignore), strict=True)
+    tasks: list[Task] = []
+    for place, family in enumerate(families):
+        own_progress = progress if place == costliest else no_progress
+        tasks.append((works[place], partial(fit_family, validator.rows, family, own_progress)))
+    encoders, fits = zip(*validator.perform(tasks, no_progress), strict=True)
     encoder, columns = Encoder.union(encoders)
     members = []
     for (weight, member), own_columns, fit in zip(candidate.members, columns, fits, strict=True):
@@ -43,7 +40,3 @@ def fit_family(rows: TrainingRows, family: Family, progress: Progress) -> tuple[
     fit = trainer(family.algorithm).fit(replace(problem, progress=progress), family.candidates[0])
     progress(1)
     return encoder, fit
-
-
-def _ignore(share: float) -> None:
-    pass

@@ -57,14 +57,14 @@ class Halving:
 
     def _worth_more_rows(self, trials: dict[Family, Trial]) -> set[Family]:
         """Those that are cheap, the leader, and those that add to a blend with it."""
-        works = {
-            family: self._work(family.only([trial.best]), self._row_count) for family, trial in trials.items()
-        }
         if staged := [family for family in trials if family.staged]:
             most_work = max(self.budget, *(self._work(family, self._row_count) for family in staged))
             clear_lead = CLEAR_LEAD * min(trials[family].loss for family in staged)
             trials = {
-                f: trial for f, trial in trials.items() if works[f] <= most_work or trial.loss < clear_lead
+                family: trial
+                for family, trial in trials.items()
+                if self._work(family.only([trial.best]), self._row_count) <= most_work
+                or trial.loss < clear_lead
             }
         families = list(trials)
         kept = {family for family in families if self._work(family, self._row_count) <= self.budget}
@@ -106,7 +106,8 @@ class Halving:
         kept, free = [leader], NEARLY_FREE * self._work(trial.family.only([leader]), size)
         for other in others:
             hopeful = trial.losses[other] <= HOPELESS * trial.loss
-            if self._fits(trial.family.only([*kept, other]), size, max(free, self.budget * hopeful)):
+            budget = max(free, self.budget) if hopeful else free
+            if self._fits(trial.family.only([*kept, other]), size, budget):
                 kept.append(other)
         return trial.family.only(kept)
 

@@ -13,6 +13,7 @@ from ordinate.schemas.common import Note
 from ordinate.schemas.metrics import LeaderboardEntry
 from ordinate.schemas.params import Params
 from ordinate.training.folds import Fold
+from ordinate.training.progress import no_progress
 from ordinate.training.rows import TrainingRows
 from ordinate.training.search.cross_validation import CrossValidator
 from ordinate.training.search.trials import Candidate
@@ -50,15 +51,16 @@ class SearchResult:
     def cross_validate(self, folds: Sequence[Fold]) -> Floats:
         """What the same candidate predicts on other folds: NaN where a row is not held out or a fit fails."""
         members = self.candidate.members or [(1.0, self.candidate)]
-        raws = self.validator.predict([member.family for _, member in members], folds, lambda _: None)
+        raws = self.validator.predict([member.family for _, member in members], folds, no_progress)
         parts = [
-            w * member.family.output.apply(raw[0]) for (w, member), raw in zip(members, raws, strict=True)
+            weight * member.family.output.apply(raw[0])
+            for (weight, member), raw in zip(members, raws, strict=True)
         ]
         return by_row(np.sum(parts, axis=0), folds, self.validator.rows)
 
 
 def by_row(predictions: Floats | None, folds: Sequence[Fold], rows: TrainingRows) -> Floats:
-    """Predictions that are in the folds' order, in that of the rows."""
+    """Move predictions from the folds' order to the rows' order. A row that no fold holds out is NaN."""
     placed = np.full_like(rows.y, np.nan)
     placed[np.concatenate([fold.test for fold in folds])] = predictions
     return placed

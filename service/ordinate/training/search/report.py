@@ -55,9 +55,10 @@ def failure_notes(trials: Sequence[Trial]) -> Iterator[Note]:
 
 def runner_up_note(failed: Candidate, error: FitFailed) -> Note:
     message = (
-        f"A {failed.algorithm} model validated best, but failed on all the rows, so this is the next best."
+        f"The {failed.algorithm} model that validated best could not be fitted on all the rows, so this is "
+        f"the next best. {error.cause}"
     )
-    return Note(code="runner_up", message=f"{message} {error.cause}")
+    return Note(code="runner_up", message=message)
 
 
 def _entry(trial: Trial, position: int, *, chosen: bool) -> LeaderboardEntry:

@@ -9,7 +9,7 @@ from ordinate.schemas.common import Note
 from ordinate.schemas.params import PARAMS
 from ordinate.schemas.training import TrainSpec
 from ordinate.training.folds import Validation
-from ordinate.training.progress import Progress, part
+from ordinate.training.progress import Progress, no_progress, part
 from ordinate.training.rows import TrainingRows
 from ordinate.training.search import report
 from ordinate.training.search.choice import Choice
@@ -40,8 +40,6 @@ GIVEN_BUDGET = 3e10
 # The progress at which each step ends.
 SCREENED, THINNED, VALIDATED, TUNED = 0.1, 0.15, 0.75, 0.8
 
-__all__ = ["SearchResult", "search"]
-
 
 def search(
     spec: TrainSpec, rows: TrainingRows, validation: Validation, threads: int, progress: Progress
@@ -61,9 +59,8 @@ def search(
     if varies_inputs(spec) and (svr := promising_svr(trials)):
         further = further_svr_families(rows, svr)
         families += further
-        further = Halving(validator, validation, halving.budget / SHARED_BUDGET / len(further)).thinned(
-            further, lambda _: None
-        )
+        budget = halving.budget / SHARED_BUDGET / len(further)
+        further = Halving(validator, validation, budget).thinned(further, no_progress)
         place = 1 + [trial.family for trial in trials].index(svr)
         trials[place:place] = validator.run(further, validation, part(progress, VALIDATED, TUNED))
     if not any(isfinite(trial.loss) for trial in trials):
@@ -101,18 +98,15 @@ def _validate_one(
 ) -> SearchResult:
     """With nothing to choose, the final fit runs beside the folds."""
     rows, fitted = validator.rows, []
-    final = (
-        validator.work(family, len(rows.y)),
-        lambda: fitted.append(fit_family(rows, family, lambda _: None)),
-    )
+    final = validator.work(family, len(rows.y)), lambda: fitted.append(fit_family(rows, family, no_progress))
     [trial] = validator.run([family], validation, progress, also=[final])
+    [(encoder, fit)] = fitted
     if not isfinite(trial.loss):
-        return _corrected(
-            SearchResult(validator, Candidate(family), *fitted[0], notes=[_not_validated_note()])
-        )
+        outcome = SearchResult(validator, Candidate(family), encoder, fit, notes=[_not_validated_note()])
+        return _corrected(outcome)
     predictions = by_row(trial.predictions[0], validation.folds, rows)
     outcome = SearchResult(
-        validator, trial.candidate(0), *fitted[0], out_of_fold=predictions, unbiased=predictions
+        validator, trial.candidate(0), encoder, fit, out_of_fold=predictions, unbiased=predictions
     )
     # A line hardly overfits, and its predictions should follow from its coefficients, whatever the folds.
     return _corrected(outcome) if family.algorithm == "linear" else outcome
@@ -127,14 +121,14 @@ def _unvalidated(
     family = replace(families[0], candidates=[params], staged=False)
     if report.candidate_count(families) > 1 or families[0].staged or len(searched_algorithms(spec)) > 1:
         values = "the first of the values given" if spec.params else "its default parameters"
-        message = f"A search needs validation, so this is a {algorithm} model with {values}."
+        message = f"A search needs validation, so the {algorithm} model was fitted with {values}."
         notes = (*notes, Note(code="not_tuned", message=message))
     encoder, fit = fit_family(validator.rows, family, progress)
     return _corrected(SearchResult(validator, Candidate(family), encoder, fit, notes=list(notes)))
 
 
 def _corrected(outcome: SearchResult) -> SearchResult:
-    """With a transformed target brought back to means by the fitted values, not the out-of-fold ones."""
+    """Take the factor for a transformed target from the fitted values, not the out-of-fold ones."""
     if not (outcome.output.has_transform and fits_a_mean(outcome.params)):
         return outcome
     rows = outcome.validator.rows
