@@ -9,7 +9,7 @@ import numpy as np
 
 from ordinate.algorithms.base import InvalidModel, Predictor, Term
 from ordinate.algorithms.boosted.shapley import add_shapley_values, leaf_shapley_values
-from ordinate.algorithms.boosted.trees import MAX_BINS, MAX_DEPTH, Bytes, add_trees, binned
+from ordinate.algorithms.boosted.trees import MAX_BINS, MAX_DEPTH, Bytes, Columns, add_trees, binned, by_level
 from ordinate.algorithms.stored import stored_array
 from ordinate.arrays import Arrays, Floats, Indices
 from ordinate.compiled import READ_MATRIX, kernel
@@ -44,7 +44,8 @@ class BoostedPredictor(Predictor):
 
     @cached_property
     def _arguments(self) -> tuple[Any, ...]:
-        return tuple(array for name, array in self.arrays().items() if name != "covers")
+        line = self.average_row, self.intercepts, self.slopes
+        return *line, self.terms, self.borders, *by_level(self.columns, self.cuts), self.values
 
     def arrays(self) -> Arrays:
         return {each.name: getattr(self, each.name) for each in fields(self) if each.init}
@@ -127,7 +128,7 @@ def line_values(X: Floats, average_row: Floats, intercepts: Floats, slopes: Floa
 
 @kernel(
     f"f8[:, ::1]({READ_MATRIX}, f8[::1], f8[::1], f8[:, ::1], intp[::1], f8[:, ::1],"
-    " intp[:, :, ::1], u1[:, :, ::1], f8[:, :, ::1])"
+    " u4[:, :, ::1], u1[:, :, ::1], f8[:, :, ::1])"
 )
 def _predict(
     X: Floats,
@@ -136,7 +137,7 @@ def _predict(
     slopes: Floats,
     terms: Indices,
     borders: Floats,
-    columns: Indices,
+    columns: Columns,
     cuts: Bytes,
     values: Floats,
 ) -> Floats:

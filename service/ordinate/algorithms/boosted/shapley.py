@@ -10,9 +10,9 @@ from math import gamma
 import numpy as np
 from numpy import uint64
 
-from ordinate.algorithms.boosted.trees import Bytes, leaf_of
+from ordinate.algorithms.boosted.trees import Bytes
 from ordinate.arrays import Floats, Indices
-from ordinate.compiled import helper, kernel
+from ordinate.compiled import bare_helper, helper, kernel
 
 
 @helper()
@@ -74,6 +74,14 @@ def leaf_shapley_values(sources: Indices, values: Floats, covers: Floats) -> Flo
     return table
 
 
+@bare_helper()
+def _leaf_of(bins: Bytes, row: int, columns: Indices, cuts: Bytes, tree: int) -> uint64:
+    leaf = uint64(0)
+    for level in range(uint64(cuts.shape[1])):
+        leaf |= uint64(bins[uint64(columns[tree, level]), uint64(row)] > cuts[tree, level]) << level
+    return leaf
+
+
 @kernel("void(u1[:, ::1], intp[:, ::1], u1[:, ::1], intp[:, ::1], f8[:, :, ::1], f8[:, :])")
 def add_shapley_values(
     bins: Bytes, columns: Indices, cuts: Bytes, sources: Indices, table: Floats, parts: Floats
@@ -81,6 +89,6 @@ def add_shapley_values(
     """Add to `parts`, `(rows, sources)`, the entries of `table` for each row's leaves."""
     for tree in range(len(table)):
         for row in range(len(parts)):
-            leaf = leaf_of(bins, row, columns, cuts, tree)
+            leaf = _leaf_of(bins, row, columns, cuts, tree)
             for level in range(table.shape[1]):
                 parts[row, uint64(sources[tree, level])] += table[tree, level, leaf]

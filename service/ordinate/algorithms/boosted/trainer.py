@@ -10,7 +10,7 @@ from ordinate.algorithms.base import Fit, FitProblem, Trainer
 from ordinate.algorithms.boosted.binning import learn_borders
 from ordinate.algorithms.boosted.growth import BinnedRows, GrowthSettings, grow_trees, row_keys
 from ordinate.algorithms.boosted.predictor import BoostedPredictor, line_values
-from ordinate.algorithms.boosted.trees import Trees, add_trees, binned
+from ordinate.algorithms.boosted.trees import Trees, add_trees, binned, by_level
 from ordinate.algorithms.standardise import Scaling
 from ordinate.arrays import Floats
 from ordinate.schemas.params import BoostedParams, Params
@@ -128,7 +128,7 @@ class _Booster:
 
         def after(count: int) -> Floats:
             for trees, own in zip(self.grow(count - self._grown), sums, strict=True):
-                add_trees(bins, trees.columns, trees.cuts, trees.values, own)
+                add_trees(bins, *by_level(trees.columns, trees.cuts), trees.values, own)
             return sums.T.copy()
 
         return map(after, counts)

@@ -15,6 +15,7 @@ from ordinate.arrays import Floats, Indices
 from ordinate.compiled import READ_MATRIX, bare_helper, helper, kernel
 
 Bytes = NDArray[np.uint8]
+Columns = NDArray[np.uint32]
 
 # A bin and a leaf each fit in a byte.
 _BIN_BITS = 8
@@ -67,31 +68,28 @@ def descend(bins: Bytes, cut: uint8, level: int, leaves: Bytes) -> None:
         leaves[row] |= bit if bins[row] > cut else uint8(0)
 
 
-@bare_helper()
-def leaf_of(bins: Bytes, row: int, columns: Indices, cuts: Bytes, tree: int) -> uint64:
-    leaf = uint64(0)
-    for level in range(uint64(cuts.shape[1])):
-        leaf |= uint64(bins[uint64(columns[tree, level]), uint64(row)] > cuts[tree, level]) << level
-    return leaf
+def by_level(columns: Indices, cuts: Bytes) -> tuple[Columns, Bytes]:
+    """`(..., trees, depth)` as `(..., depth, trees)`, in which order `add_trees` reads them fastest."""
+    return np.ascontiguousarray(columns.mT, np.uint32), np.ascontiguousarray(cuts.mT)
 
 
 @bare_helper()
-def _find_leaves(bins: Bytes, first: int, columns: Indices, cuts: Bytes, leaves: Bytes) -> None:
+def _find_leaves(bins: Bytes, first: int, columns: Columns, cuts: Bytes, tree: int, leaves: Bytes) -> None:
     for row in range(uint64(len(leaves))):
         leaves[row] = 0
     for level in range(len(cuts)):
-        descend(bins[columns[level], first:], cuts[level], level, leaves)
+        descend(bins[columns[level, tree], first:], cuts[level, tree], level, leaves)
 
 
 @helper()
 def _add_to_block(
-    bins: Bytes, first: int, columns: Indices, cuts: Bytes, values: Floats, sums: Floats
+    bins: Bytes, first: int, columns: Columns, cuts: Bytes, values: Floats, sums: Floats
 ) -> None:
     leaves = np.empty((_GROUP, len(sums)), np.uint8)
     grouped = len(values) - len(values) % _GROUP
     for start in range(0, grouped, _GROUP):
         for place in range(_GROUP):
-            _find_leaves(bins, first, columns[start + place], cuts[start + place], leaves[place])
+            _find_leaves(bins, first, columns, cuts, start + place, leaves[place])
         own = values[start:]
         for row in range(uint64(len(sums))):
             total = sums[row]
@@ -99,20 +97,33 @@ def _add_to_block(
                 total += own[place, leaves[place, row]]
             sums[row] = total
     for tree in range(grouped, len(values)):
-        _find_leaves(bins, first, columns[tree], cuts[tree], leaves[0])
+        _find_leaves(bins, first, columns, cuts, tree, leaves[0])
         for row in range(uint64(len(sums))):
             sums[row] += values[tree, leaves[0, row]]
 
 
-@kernel("void(u1[:, ::1], intp[:, ::1], u1[:, ::1], f8[:, ::1], f8[::1])")
-def add_trees(bins: Bytes, columns: Indices, cuts: Bytes, values: Floats, sums: Floats) -> None:
-    """Add each row's leaf values to `sums`, tree after tree."""
+@helper()
+def _add_to_row(own_bins: Bytes, columns: Columns, cuts: Bytes, values: Floats, total: float) -> float:
+    """One row goes down every tree at once, as a block's rows go down one tree."""
+    count = uint64(len(values))
+    leaves, asked = np.zeros(count, np.uint8), np.empty(count, np.uint8)
+    for level in range(len(cuts)):
+        bit = uint8(1 << level)
+        for tree in range(count):
+            asked[tree] = own_bins[columns[level, tree]]
+        for tree in range(count):
+            leaves[tree] |= bit if asked[tree] > cuts[level, tree] else uint8(0)
+    for tree in range(count):
+        total += values[tree, leaves[tree]]
+    return total
+
+
+@kernel("void(u1[:, ::1], u4[:, ::1], u1[:, ::1], f8[:, ::1], f8[::1])")
+def add_trees(bins: Bytes, columns: Columns, cuts: Bytes, values: Floats, sums: Floats) -> None:
+    """Add each row's leaf values to `sums`, tree after tree. `columns` and `cuts` are `by_level`."""
     if len(sums) > _FEW_ROWS:
         for first in range(0, len(sums), _BLOCK_ROWS):
             _add_to_block(bins, first, columns, cuts, values, sums[first : first + _BLOCK_ROWS])
-        return
-    for row in range(len(sums)):
-        total = sums[row]
-        for tree in range(uint64(len(values))):
-            total += values[tree, leaf_of(bins, row, columns, cuts, tree)]
-        sums[row] = total
+    else:
+        for row in range(len(sums)):
+            sums[row] = _add_to_row(bins[:, row].copy(), columns, cuts, values, sums[row])
