@@ -36,18 +36,19 @@ def blend(trials: Sequence[Trial], rows: TrainingRows) -> tuple[Candidate, Trial
     the rows is predicted with the weights that the other parts choose.
     """
     held_out, weights = trials[0].held_out, blend_weights(trials)
-    parts, fair = held_out.groups % PARTS, _mix(trials, weights)
+    parts, own = held_out.groups % PARTS, _mix(trials, weights)
+    fair = own.copy()
     for part in np.unique(parts) if parts.any() else ():
         fair[parts == part] = _mix(trials, blend_weights(trials, parts != part))[parts == part]
     members = [
-        (weight, _tamed(trial.candidate(trial.best), rows))
+        (weight, _clipped(trial.candidate(trial.best), rows))
         for weight, trial in zip(weights.tolist(), trials, strict=True)
         if weight
     ]
     members.sort(key=lambda member: -member[0])
     family = Family(BLEND, [{}], Scheme(), rows.output.transformed("none"))
-    candidate = Candidate(family, _mix(trials, weights), members)
-    return candidate, Trial(family, held_out, fair[np.newaxis], [family.output])
+    candidate = Candidate(family, own, members)
+    return candidate, Trial(family, held_out, held_out.held_near(own, fair)[np.newaxis], [family.output])
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -68,7 +69,7 @@ def _mix(trials: Sequence[Trial], weights: Floats) -> Floats:
     return np.asarray(sum(weight * trial.predictions[trial.best] for weight, trial in pairs if weight))
 
 
-def _tamed(member: Candidate, rows: TrainingRows) -> Candidate:
+def _clipped(member: Candidate, rows: TrainingRows) -> Candidate:
     """Held to the training ranges, so that it cannot carry the blend away on a far row. Its fit is the same.
 
     A trend in time has reason to leave the target's range.
