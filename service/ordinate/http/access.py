@@ -34,6 +34,7 @@ class Guard:
     def __init__(self, services: Services) -> None:
         self.keyring = Keyring(services.settings, services.catalog)
         self._allowed_hosts = {host.lower() for host in services.settings.allowed_hosts}
+        self._answers_to = lru_cache(maxsize=64)(self._is_allowed_host)
         # `*` does not count here: with no key, it would hand the server to every web page.
         self._trusted_origins = {origin.encode() for origin in services.settings.cors_origins} - {b"*"}
 
@@ -85,15 +86,17 @@ class Guard:
 
     def _check_host(self, call: Call) -> None:
         header = call.headers.get(b"host", b"localhost")
-        host = _host_name(header) if len(header) <= _LONGEST_HOST else ""
-        if not (is_loopback(host) or host in self._allowed_hosts):
+        if len(header) > _LONGEST_HOST or not self._answers_to(header):
             raise Forbidden(
                 "This server does not answer to that Host. Add it to ORDINATE_ALLOWED_HOSTS.",
                 code="unexpected_host",
             )
 
+    def _is_allowed_host(self, header: bytes) -> bool:
+        host = _host_name(header)
+        return is_loopback(host) or host in self._allowed_hosts
 
-@lru_cache(maxsize=64)
+
 def _host_name(header: bytes) -> str:
     with suppress(ValueError):
         return urlsplit(f"//{header.decode('latin-1')}").hostname or ""

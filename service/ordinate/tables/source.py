@@ -18,7 +18,7 @@ _SIGNATURES: dict[BinaryFormat, re.Pattern[bytes]] = {
     "arrow_stream": re.compile(rb"\xff\xff\xff\xff"),
 }
 # A CSV header may open with a bracket too, as in `[id],[price]`, so the next token must fit as well.
-_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*("|\}|$)|\[\s*([\[\]{]|$))')
+_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[\[\]{]|$))')
 
 
 @dataclass(slots=True)

@@ -1,5 +1,6 @@
 """Predictions."""
 
+from collections.abc import Awaitable
 from typing import Any
 
 from fastapi import APIRouter
@@ -38,21 +39,21 @@ _RESPONSES: dict[int | str, dict[str, Any]] = {
     openapi_extra=takes(PredictRequest, PredictBody, file=True),
 )
 @fast_path
-async def predict_by_path(call: Call) -> RawResponse:
+def predict_by_path(call: Call) -> Awaitable[RawResponse]:
     """Predict for the rows of a table.
 
     Columns are matched by name, and extra ones are ignored. `Accept` may ask for CSV or Arrow.
     """
-    return await _answer(call, PredictRequest)
+    return _answer(call, PredictRequest)
 
 
 @router.post(
     "/predict", responses=_RESPONSES, openapi_extra=takes(ModelPredictRequest, ModelPredictBody, file=True)
 )
 @fast_path
-async def predict_by_field(call: Call) -> RawResponse:
+def predict_by_field(call: Call) -> Awaitable[RawResponse]:
     """Predict with the version that the field `model` names."""
-    return await _answer(call, ModelPredictRequest)
+    return _answer(call, ModelPredictRequest)
 
 
 async def _answer(call: Call, schema: type[PredictRequest]) -> RawResponse:
