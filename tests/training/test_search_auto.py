@@ -95,6 +95,14 @@ def test_a_skewed_target_is_fitted_on_a_log_scale_and_predicted_as_its_mean(api,
     assert "target_transformed" not in codes(plain)
 
 
+def test_one_large_target_among_few_rows_does_not_inflate_every_prediction():
+    table = {"a": [0, 0, 0, 0, 0, 5, 0], "b": [4.6, 3.6, 3.9, 2.7, 3.7, 4.8, 5.5], "y": [0] * 5 + [64, 1]}
+    model = fit(table)
+    assert model.predict(source_of(model, table))[:, 0] == pytest.approx(table["y"], abs=2)
+    [note] = [note for note in model.card.notes if note.code == "target_transformed"]
+    assert "the log of ('y' + 1)" in note.message
+
+
 @pytest.mark.parametrize(("count", "label"), [(300, "S{}".format), (30, lambda level: 10_000 + 2711 * level)])
 def test_many_stores_and_postcodes_keep_their_own_effects(api, name, count, label):
     random = np.random.default_rng(0)

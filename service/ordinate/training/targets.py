@@ -26,12 +26,14 @@ def zero_floor(roles: Roles, y: Floats) -> Floats:
 
 def transform_notes(targets: list[str], output: OutputStage) -> list[Note]:
     notes = []
-    for name, transform, factor in zip(targets, output.transforms, output.factor, strict=True):
-        if transform != "none":
-            message = (
-                f"The model is fitted to the {transform} of {quote(name)}, and predicts in its own units."
-            )
-            if factor != 1:
-                message += f" Predictions are multiplied by {figure(factor, 7)}, which makes them means."
-            notes.append(Note(code="target_transformed", column=name, message=message))
+    stages = zip(targets, output.transforms, output.shift, output.factor, strict=True)
+    for name, transform, shift, factor in stages:
+        if transform == "none":
+            continue
+        fitted = f"({quote(name)} + {figure(shift, 7)})" if shift else quote(name)
+        message = f"The model is fitted to the {transform} of {fitted}, and predicts in its own units."
+        if factor != 1:
+            scaled = f"Predictions of {fitted}" if shift else "Predictions"
+            message += f" {scaled} are multiplied by {figure(factor, 7)}, which makes them means."
+        notes.append(Note(code="target_transformed", column=name, message=message))
     return notes

@@ -23,11 +23,11 @@ from ordinate.training.search.families import (
     varied_families,
     varies_inputs,
 )
-from ordinate.training.search.final_fit import fit_family
+from ordinate.training.search.final_fit import fit_family, fitted_output, plausible_output
 from ordinate.training.search.halving import Halving
 from ordinate.training.search.inputs import choose_inputs
 from ordinate.training.search.outcome import SearchResult, by_row
-from ordinate.training.search.trials import Candidate, Family, Trial, fits_a_mean
+from ordinate.training.search.trials import Candidate, Family, Trial
 
 # The work of one round, per target and fold. Between these it grows with the rows, a little more slowly than
 # one kernel fit does, so that the search stays a modest part of the whole.
@@ -66,7 +66,8 @@ def search(
     if not any(isfinite(trial.loss) for trial in trials):
         return _unvalidated(spec, validator, families, progress, _not_validated_note())
     choice = Choice(spec, validator, validation, trials)
-    return choice.fit(report.candidate_count(families), stopped, part(progress, TUNED, 1))
+    outcome = choice.fit(report.candidate_count(families), stopped, part(progress, TUNED, 1))
+    return _corrected(outcome, by_folds=True)
 
 
 def _plan(
@@ -109,7 +110,7 @@ def _validate_one(
         validator, trial.candidate(0), encoder, fit, out_of_fold=predictions, unbiased=predictions
     )
     # A line hardly overfits, and its predictions should follow from its coefficients, whatever the folds.
-    return _corrected(outcome) if family.algorithm == "linear" else outcome
+    return _corrected(outcome, by_folds=family.algorithm != "linear")
 
 
 def _unvalidated(
@@ -127,14 +128,11 @@ def _unvalidated(
     return _corrected(SearchResult(validator, Candidate(family), encoder, fit, notes=list(notes)))
 
 
-def _corrected(outcome: SearchResult) -> SearchResult:
-    """Take the factor for a transformed target from the fitted values, not the out-of-fold ones."""
-    if not (outcome.output.has_transform and fits_a_mean(outcome.params)):
-        return outcome
-    rows = outcome.validator.rows
-    raw = outcome.fit.predictor.predict(outcome.encoder.encode(rows.source))
-    output = outcome.output.corrected(rows.y, raw, rows.weights)
-    return replace(outcome, candidate=Candidate(replace(outcome.candidate.family, output=output)))
+def _corrected(outcome: SearchResult, *, by_folds: bool = False) -> SearchResult:
+    """Settle the factor of a transformed target: from the fitted values, or `by_folds` where plausible."""
+    family, settle = outcome.candidate.family, plausible_output if by_folds else fitted_output
+    output = settle(outcome.validator.rows, family, outcome.encoder, outcome.fit)
+    return replace(outcome, candidate=replace(outcome.candidate, family=replace(family, output=output)))
 
 
 def _not_validated_note() -> Note:
