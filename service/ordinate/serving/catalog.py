@@ -160,16 +160,16 @@ class Catalog:
         vanished = dict.fromkeys(self.models if changed.is_complete else ())
         for name, model in (vanished | changed.models).items():
             kept = {version.id for version in model.versions.values()} if model else set()
-            for version in self.models.pop(name, ModelEntry()).versions.values():
+            for version in self.models.get(name, ModelEntry()).versions.values():
                 if version.id not in kept:
                     self._cache.drop(version.id)
+            # Replaced in one step: the Prometheus page, in its thread, drops the counters of an absent model.
             if model:
                 self.models[name] = model
+            else:
+                self.models.pop(name, None)
             self._changed_at[name] = monotonic()
         self.generation += 1
-        self._revision, self.closed, self.keys_by_digest = (
-            changed.revision,
-            changed.closed,
-            changed.keys_by_digest,
-        )
+        self._revision = changed.revision
+        self.closed, self.keys_by_digest = changed.closed, changed.keys_by_digest
         self._cache.by_ref.clear()
