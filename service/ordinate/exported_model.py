@@ -67,7 +67,8 @@ def _request(fields: dict[str, Any]) -> PredictRequest:
         request = PredictRequest.model_validate({name: v for name, v in fields.items() if v is not None})
     except ValidationError as error:
         first = error.errors()[0]
-        raise InvalidInput(f"`{first['loc'][0]}`: {first['msg']}.") from None
+        message = first["msg"].removeprefix("Value error, ")
+        raise InvalidInput(f"`{first['loc'][0]}`: {message}." if first["loc"] else f"{message}.") from None
     if request.record_by:
         raise InvalidInput("`record_by` needs a server, which keeps the records.")
     return request

@@ -138,10 +138,10 @@ def test_calendar_positions_are_the_calendars():
     times = pd.date_range("1890-01-01", "2110-01-01", freq="173h", unit="s")
     seconds = times.astype(np.int64).to_numpy()
     found = by_term(encoded({"t": seconds}, seconds * 1.0, Scheme(calendar=True))[0], seconds)
-    day_of_year = times.dayofyear - (times.is_leap_year & (times.month > 2))
+    day_of_year = times.day_of_year - (times.is_leap_year & (times.month > 2))
     expected = {
         "hour": times.hour,
-        "weekday": times.weekday + 1,
+        "weekday": times.day_of_week + 1,
         "month": times.month,
         "day of year": day_of_year,
     }

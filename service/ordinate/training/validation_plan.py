@@ -100,9 +100,9 @@ class Splits:
         return self._with_entities(validated, entities) if entities else validated
 
     def _with_entities(self, validated: Validated, entities: Entities) -> Validated:
-        """Unnamed entities that make no difference to this model are not worth reporting."""
+        """Entities are not reported if new ones have no score, or if unnamed ones make no difference."""
         known, new = self._unexplained(validated)
-        if entities.feature is None and not new > SLIGHT_RATIO * known:
+        if np.isnan(new) or (entities.feature is None and not new > SLIGHT_RATIO * known):
             return replace(validated, splits={k: s for k, s in validated.splits.items() if k != "by group"})
         message = (
             f"{_describe(entities)} The score is for further rows of these. For new ones R² is about "
