@@ -41,7 +41,7 @@ def show_summary(summary: Summary) -> None:
 
 
 def _show_equation(target: LinearTarget) -> None:
-    name = target.name if target.transform == "none" else f"{target.transform}({target.name})"
+    name = target.left_side
     say(f"{name}: linear, residual standard deviation {cell_text(target.residual_std)}")
     if target.aic is not None:
         say(f"AIC {cell_text(target.aic)}, BIC {cell_text(target.bic)}")

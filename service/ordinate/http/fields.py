@@ -69,7 +69,7 @@ def shared_fields_of(schema: type[Fields], query: bytes) -> Fields:
     """From a query alone. Requests with the same one share the result, so never change it."""
     if len(query) > _LONGEST_CACHED_QUERY:
         return fields_of(schema, query)
-    return _cached_fields_of(schema, query)  # type: ignore[return-value]
+    return _cached_fields_of(schema, query)  # type: ignore[no-any-return]
 
 
 _cached_fields_of = lru_cache(maxsize=2048)(fields_of)

@@ -27,7 +27,6 @@ from ordinate.logs import log, request_id
 from ordinate.operations.access import ANONYMOUS
 from ordinate.operations.services import Services
 from ordinate.serving.budget import SMALL_BYTES
-from ordinate.serving.turns import next_turn
 
 _VALID_REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
 _PROBES = ("/health", "/ready")
@@ -183,7 +182,8 @@ async def _send(call: Call, response: RawResponse, send: Send) -> None:
     status, headers, body = response
     call.status = status
     headers += ((b"content-length", b"%d" % len(body)), (b"x-request-id", call.id))
-    await next_turn()
+    # Waiting requests are computed first: a system call between two of them would chill the CPU's caches.
+    await asyncio.sleep(0)
     if status != 200 or not write_at_once(call.scope, headers, body):
         await send({"type": "http.response.start", "status": status, "headers": headers})
         await _send_whole({"type": "http.response.body", "body": body}, send)

@@ -10,8 +10,9 @@ def summarise(model: Model) -> Summary:
     """The predictor's own summary, with what only the output stage knows."""
     summary = model.predictor.summary(model.encoder.terms, model.targets, rank_importances(model))
     if isinstance(summary, LinearSummary):
-        for equation, transform in zip(summary.targets, model.output.transforms, strict=True):
-            equation.transform = transform
+        for place, equation in enumerate(summary.targets):
+            equation.transform = model.output.transforms[place]
+            equation.shift = float(model.output.shift[place])
     elif isinstance(summary, TreeSummary) and not model.output.is_identity:
         raw = np.array([node.value for node in summary.nodes]).reshape(len(summary.nodes), -1)
         for node, values in zip(summary.nodes, model.output.apply(raw).tolist(), strict=True):

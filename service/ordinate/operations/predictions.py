@@ -1,5 +1,6 @@
 """Predicting: where a request runs, and what is counted of it."""
 
+import asyncio
 from collections.abc import Callable
 from math import inf
 from time import monotonic
@@ -14,7 +15,6 @@ from ordinate.serving.inputs import Inputs, RequestRows, read_as_table, read_dir
 from ordinate.serving.predict import Outcome, compute_outcome, rows_within
 from ordinate.serving.recorder import Recorded
 from ordinate.serving.threads import ThreadedRequest
-from ordinate.serving.turns import next_turn
 from ordinate.tables.source import ParsedJson
 
 Rendered = TypeVar("Rendered")
@@ -23,7 +23,7 @@ Rendered = TypeVar("Rendered")
 _LOOP_NANOSECONDS = 2e6
 _SHORT_NANOSECONDS = 5e7
 _SHORT_BYTES = 1 << 18
-_TINY_ROWS, _TINY_BYTES = 8, 1 << 11
+_FEW_ROWS = 8
 
 
 async def find(session: Session, ref: str) -> LoadedModel:
@@ -43,21 +43,17 @@ async def predict(
 ) -> Rendered:
     """`render` runs where the prediction does. With `as_table`, it gets the table reader's `Batch`."""
     services, model = session.services, served.model
-    takes_turns = _is_tiny(table)
-    if takes_turns:
-        await next_turn()
     started = served.used_at = monotonic()
     most_rows = rows_within(_LOOP_NANOSECONDS, model, request)
     inputs = None if as_table else read_directly(served.reader, table, request, most_rows)
     if inputs is None:
         outcome, reply = await _predict_in_threads(session, served, table, request, render, as_table)
     else:
-        if takes_turns:
-            await next_turn()
+        if len(inputs.source) <= _FEW_ROWS:
+            # Waiting requests are read first, so that each step's code stays in the CPU's caches.
+            await asyncio.sleep(0)
         outcome = compute_outcome(model, inputs, request, services.traffic.counts(served), services.settings)
         outcome.served = served
-        if takes_turns:
-            await next_turn()
         reply = render(outcome)
     served.seconds.observe(monotonic() - started)
     served.rows.inc(len(outcome.predictions))
@@ -99,15 +95,6 @@ async def _predict_in_threads(
         result = await threads.run(compute, is_short=len(inputs.source) <= max(short_rows, 1))
     session.services.traffic.counts(served)[...] += counts
     return result
-
-
-def _is_tiny(table: RequestRows) -> bool:
-    """Whether its code costs more than its cells do."""
-    if isinstance(table, ParsedJson):
-        return len(table.rows) <= _TINY_ROWS
-    if isinstance(table, bytes):
-        return len(table) <= _TINY_BYTES
-    return isinstance(table, np.ndarray) and len(table) <= _TINY_ROWS
 
 
 def _is_short(table: RequestRows, short_rows: float) -> bool:

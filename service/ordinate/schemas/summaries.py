@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from ordinate.formatting import figure
 from ordinate.schemas.common import Reply
 from ordinate.schemas.params import ParamValue
 
@@ -73,6 +74,7 @@ class FitStatistics(Reply):
 class _Equation(Reply):
     name: str
     transform: Literal["none", "log", "sqrt"] = Field("none", description="The target's transform.")
+    shift: float = Field(0, description="What is added to the target before its transform.")
     coefficients: list[Coefficient]
     max_residual: float
     category_tests: list[CategoryTest] = []
@@ -80,6 +82,12 @@ class _Equation(Reply):
 
 class LinearTarget(FitStatistics, _Equation):
     """The equation for one target."""
+
+    @property
+    def left_side(self) -> str:
+        """What the equation gives, such as `price` or `log(sales + 1)`."""
+        shifted = f"{self.name} + {figure(self.shift)}" if self.shift else self.name
+        return shifted if self.transform == "none" else f"{self.transform}({shifted})"
 
 
 class LinearSummary(Reply):
