@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from ordinate.registry.tables import metadata
+from ordinate.registry.schema import metadata
 
 
 def _is_ours(name: str | None, kind: str, _: object) -> bool:

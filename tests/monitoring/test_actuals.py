@@ -10,7 +10,7 @@ import pytest
 from sklearn import metrics
 
 from ordinate.registry.database import Database
-from ordinate.registry.tables import record_batches, record_parts
+from ordinate.registry.schema import record_batches, record_parts
 from tests.support.calls import post_table, predict, prometheus, refused, succeeded, train
 from tests.support.fitted import shops
 from tests.support.server import Server, eventually

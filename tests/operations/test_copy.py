@@ -1,6 +1,6 @@
 import pytest
 
-from ordinate.registry.tables import metadata
+from ordinate.registry.schema import metadata
 from tests.support.calls import SUNGLASSES, line, post_table, predict, slope, submit, succeeded, train
 from tests.support.database import row_counts
 from tests.support.server import Server, run_command

@@ -3,7 +3,7 @@ import sys
 
 from alembic import command
 
-from ordinate.registry import tables
+from ordinate.registry import schema
 from ordinate.registry.database import Database
 from ordinate.registry.migrate import alembic_config, open_registry
 from tests.support.database import sql
@@ -34,10 +34,10 @@ def test_the_first_schema_is_brought_up_to_date_with_its_rows(database_url):
     ]:
         sql(database_url, statement)
     with open_registry(database_url).read() as connection:
-        version = connection.execute(tables.versions.select()).one()
+        version = connection.execute(schema.versions.select()).one()
         assert (version.request, version.is_small) == ({"target": ["y"], "promote": "if_compatible"}, False)
-        assert connection.execute(tables.models.select()).one().layouts == [["a", "b"], ["a"]]
-        assert connection.execute(tables.uploads.select()).one().created_at.year == 2024
+        assert connection.execute(schema.models.select()).one().layouts == [["a", "b"], ["a"]]
+        assert connection.execute(schema.uploads.select()).one().created_at.year == 2024
 
 
 def test_several_processes_may_migrate_at_once(database_url):

@@ -10,7 +10,7 @@ from ordinate.algorithms.base import InvalidModel
 from ordinate.algorithms.stored import stored_array
 from ordinate.arrays import Arrays, Counts, Floats, Indices
 from ordinate.model.reference_bins import ReferenceBins
-from ordinate.model.warning_counts import BINS, FIRST_BIN, ROWS, counts_size, screen_rows
+from ordinate.model.screening import BINS, FIRST_BIN, ROWS, counts_size, screen_rows
 
 # Three years of days, unless the table is short or wide.
 _MAX_PERIODS = 1100

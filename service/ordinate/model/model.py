@@ -19,8 +19,8 @@ from ordinate.model.encoding.encoder import Encoder
 from ordinate.model.features import Feature
 from ordinate.model.intervals.limits import PredictionIntervals
 from ordinate.model.reference_bins import ReferenceBins
+from ordinate.model.screening import HIGH, LOW, list_warnings, screen_rows
 from ordinate.model.training_sample import TrainingSample
-from ordinate.model.warning_counts import HIGH, LOW, list_warnings, screen_rows
 from ordinate.schemas.predictions import WarnedRows
 from ordinate.schemas.versions import ModelCard
 from ordinate.tables.columns import Column

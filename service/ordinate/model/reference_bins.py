@@ -12,7 +12,7 @@ from ordinate.algorithms.stored import stored_array
 from ordinate.arrays import Arrays, Counts, Floats, Mask
 from ordinate.model.features import Feature
 from ordinate.model.sampling import spread_rows
-from ordinate.model.warning_counts import (
+from ordinate.model.screening import (
     BINS,
     EDGES,
     FIRST_BIN,

@@ -9,7 +9,7 @@ from ordinate.formatting import figure, percent, quote, quote_all
 from ordinate.model.encoding.encodings import iso_time
 from ordinate.model.model import Model
 from ordinate.model.scores import finite_or_none
-from ordinate.model.warning_counts import EDGES, FIRST_EDGE, MISSING_BIN, UNSEEN_BIN
+from ordinate.model.screening import EDGES, FIRST_EDGE, MISSING_BIN, UNSEEN_BIN
 from ordinate.monitoring.drift import MIN_ROWS, DriftReference, Measures
 from ordinate.monitoring.histograms import shares
 from ordinate.schemas.monitoring import ColumnDrift, Drift, DriftBin, Verdict

@@ -7,7 +7,7 @@ and Naranjo 2020), which gives a threshold that allows for both sizes.
 import numpy as np
 
 from ordinate.arrays import Counts, Floats
-from ordinate.model.warning_counts import BINS, FIRST_BIN, MISSING_BIN, ROWS, SQUARED_WEIGHTS
+from ordinate.model.screening import BINS, FIRST_BIN, MISSING_BIN, ROWS, SQUARED_WEIGHTS
 
 # About a seventh of a standard deviation: on enough rows, chance explains no difference at all.
 MIN_THRESHOLD = 0.02

@@ -10,7 +10,7 @@ import numpy as np
 
 from ordinate.arrays import Floats, Mask
 from ordinate.model.model import Model
-from ordinate.model.warning_counts import LOW
+from ordinate.model.screening import LOW
 from ordinate.monitoring.histograms import Histograms
 from ordinate.monitoring.tails import lower_limit, upper_limit
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ordinate.arrays import Counts, Floats, Mask
 from ordinate.model.model import Model
-from ordinate.model.warning_counts import EDGES, FIRST_EDGE, MISSING_BIN, STEPS_PER_SPREAD, UNSEEN_BIN
+from ordinate.model.screening import EDGES, FIRST_EDGE, MISSING_BIN, STEPS_PER_SPREAD, UNSEEN_BIN
 from ordinate.monitoring.histograms import Histograms, psi, shares
 from ordinate.monitoring.moments import has_other_mean, has_other_size, oddness, zero_positions
 from ordinate.monitoring.relations import Relations

@@ -15,7 +15,7 @@ from ordinate.names import LATEST, LIVE
 from ordinate.operations import datasets
 from ordinate.operations.session import Session
 from ordinate.registry import models, processes, records
-from ordinate.registry.tables import now
+from ordinate.registry.schema import now
 from ordinate.schemas.monitoring import Accuracy, ActualsMatch, ActualsRequest, Every
 from ordinate.schemas.tables import Dataset
 from ordinate.serving.recorder import STORED_WITHIN_SECONDS

@@ -15,7 +15,7 @@ from ordinate.operations.session import Session
 from ordinate.registry import datasets
 from ordinate.registry.blobs import Blob
 from ordinate.registry.datasets import Part
-from ordinate.registry.tables import now
+from ordinate.registry.schema import now
 from ordinate.schemas.common import Note
 from ordinate.schemas.tables import ColumnProfile, ColumnType, Dataset, ReadOptions
 from ordinate.settings import Limits

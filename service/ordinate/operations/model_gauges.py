@@ -14,7 +14,7 @@ from ordinate.monitoring.drift import DriftReference
 from ordinate.operations.actuals import scored_batches
 from ordinate.operations.monitoring import DEFAULT_HOURS
 from ordinate.operations.session import Session
-from ordinate.registry import evaluations, records, retrainings, traffic, versions
+from ordinate.registry import drift_counts, evaluations, last_trainings, records, versions
 from ordinate.registry.changes import VersionEntry
 from ordinate.registry.paging import Row
 from ordinate.schemas.metrics import Metrics, Scores
@@ -92,7 +92,7 @@ def _add_trainings(
     connection: sa.Connection, gauges: _Gauges, live: list[Row], only: frozenset[str] | None
 ) -> None:
     live_numbers = {row.model: row.number for row in live}
-    for name, last in retrainings.last_by_model(connection, only).items():
+    for name, last in last_trainings.last_by_model(connection, only).items():
         is_newer = last.number > live_numbers.get(name, 0)
         gauges.add("retraining_held", is_newer and last.held, model=name)
         gauges.add("retraining_failed", is_newer and last.failed, model=name)
@@ -136,7 +136,7 @@ async def _add_drift(session: Session, gauges: _Gauges, live: list[Row]) -> None
 def _add_version_drift(
     gauges: _Gauges, reference: DriftReference, counts: Counts, labels: dict[str, str]
 ) -> None:
-    measures = reference.measure(traffic.added(counts, reference.bins.new_counts()))
+    measures = reference.measure(drift_counts.added(counts, reference.bins.new_counts()))
     drifted, feature_count = measures.drifted, len(reference.features)
     gauges.add("drift_rows", measures.row_count, **labels)
     gauges.add("drifted_columns", int(drifted.sum()), **labels)

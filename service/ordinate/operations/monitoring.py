@@ -12,7 +12,7 @@ from ordinate.model import storage
 from ordinate.monitoring.drift_report import measure_drift
 from ordinate.operations.datasets import require_one_table
 from ordinate.operations.session import Session
-from ordinate.registry import datasets, evaluations, traffic, versions
+from ordinate.registry import datasets, drift_counts, evaluations, versions
 from ordinate.registry.changes import VersionEntry
 from ordinate.registry.errors import Damaged
 from ordinate.registry.paging import PageRequest
@@ -87,9 +87,9 @@ async def list_evaluations(session: Session, ref: str, window: PageRequest) -> P
 async def drift(session: Session, ref: str, hours: int = DEFAULT_HOURS) -> TrafficDrift:
     session.caller.require("read", ref)
     served = await session.services.catalog.served(ref)
-    version, hour = served.version, traffic.this_hour()
+    version, hour = served.version, drift_counts.this_hour()
     await session.services.traffic.store_if_quick()
-    stored = await session.read(traffic.totals, [version.id], hour - hours)
-    counts = traffic.added(stored.get(version.id), served.model.reference_bins.new_counts())
+    stored = await session.read(drift_counts.totals, [version.id], hour - hours)
+    counts = drift_counts.added(stored.get(version.id), served.model.reference_bins.new_counts())
     measured = await run_sync(measure_drift, served.model, counts)
     return TrafficDrift(model=version.model, version=version.number, hours=hours, **dict(measured))

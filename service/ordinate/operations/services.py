@@ -16,9 +16,9 @@ from ordinate.serving.budget import MemoryBudget
 from ordinate.serving.cache import ModelCache
 from ordinate.serving.catalog import POLL_SECONDS, Catalog
 from ordinate.serving.drift_cache import DriftCache
+from ordinate.serving.drift_counts import Traffic
 from ordinate.serving.meters import Meters
 from ordinate.serving.recorder import STORE_EVERY_SECONDS, Recorder
-from ordinate.serving.traffic import Traffic
 from ordinate.settings import MIB, Settings
 from ordinate.worker.queue import Queue
 

@@ -18,7 +18,7 @@ from ordinate.operations.datasets import reading, require_one_table
 from ordinate.operations.request_reuse import Recipe
 from ordinate.operations.session import Session
 from ordinate.registry import blobs, jobs, versions
-from ordinate.registry.tables import now
+from ordinate.registry.schema import now
 from ordinate.schemas.requests import TrainRequest
 from ordinate.schemas.tables import Dataset, ReadOptions
 from ordinate.schemas.training import AUTO

@@ -13,8 +13,8 @@ from scipy.special import ndtri
 from ordinate.arrays import Floats
 from ordinate.formatting import figure, quote
 from ordinate.monitoring.tails import lower_limit, upper_limit
-from ordinate.promotion.retraining import Retraining, best_predictions, in_windows
 from ordinate.promotion.shuffles import MIN_CORRELATION_SHARE, rank_correlation, unrelated_target_text
+from ordinate.promotion.table_pair import Retraining, best_predictions, in_windows
 from ordinate.promotion.units import ALLOWED_CHANGE, MIN_UNIT_CHANGE
 
 _MIN_ROWS = 5

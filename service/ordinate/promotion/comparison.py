@@ -10,7 +10,7 @@ from ordinate.formatting import counted, quote_all
 from ordinate.model.model import Model
 from ordinate.model.scores import mean_r2
 from ordinate.monitoring.labelled_rows import LabelledRows, has_column
-from ordinate.promotion.retraining import Retraining
+from ordinate.promotion.table_pair import Retraining
 from ordinate.schemas.versions import Comparison, Promotion
 from ordinate.tables.table import Table
 

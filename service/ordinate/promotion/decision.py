@@ -66,8 +66,8 @@ def _examine(challenger: Challenger, incumbent: Incumbent) -> Promotion:
     """The rules that look at the rows: `if_sound`, and `if_better`, which includes it."""
     # These load polars and SciPy, which a server should not need in order to start.
     from ordinate.promotion.comparison import compare
-    from ordinate.promotion.retraining import Retraining
     from ordinate.promotion.soundness import find_corruption
+    from ordinate.promotion.table_pair import Retraining
 
     assert challenger.table is not None
     assert challenger.fit is not None

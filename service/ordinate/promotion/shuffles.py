@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 from ordinate.arrays import Floats, Indices
 from ordinate.formatting import counted, quote
 from ordinate.monitoring.row_matching import match_rows
-from ordinate.promotion.retraining import Retraining, best_predictions
+from ordinate.promotion.table_pair import Retraining, best_predictions
 
 MIN_ROWS = 10
 # The share of its earlier rank correlation that a target must keep, with the predictions or with itself.

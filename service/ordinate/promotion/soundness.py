@@ -16,8 +16,8 @@ from ordinate.model.encoding.encodings import iso_time
 from ordinate.model.features import UNSEEN
 from ordinate.promotion.added_errors import unusual_errors
 from ordinate.promotion.compatibility import LOST_FEATURE
-from ordinate.promotion.retraining import Retraining
 from ordinate.promotion.shuffles import reassigned_values, unrelated_targets
+from ordinate.promotion.table_pair import Retraining
 from ordinate.promotion.units import changed_units
 from ordinate.tables.columns import match_key
 

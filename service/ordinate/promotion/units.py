@@ -14,8 +14,8 @@ from ordinate.arrays import Floats
 from ordinate.formatting import counted, figure, quote
 from ordinate.monitoring.row_matching import match_rows
 from ordinate.monitoring.tails import upper_limit
-from ordinate.promotion.retraining import Retraining
 from ordinate.promotion.shuffles import rank_correlation
+from ordinate.promotion.table_pair import Retraining
 
 # Prices may rise by 30%. A mile is 1.61 km, the smallest factor between common units.
 ALLOWED_CHANGE = log(1.3)

@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from ordinate.names import LIVE
 from ordinate.registry import changes
 from ordinate.registry.paging import PageRequest, page
-from ordinate.registry.tables import alias_moves, aliases, models, now, versions
+from ordinate.registry.schema import alias_moves, aliases, models, now, versions
 from ordinate.schemas.common import Page
 from ordinate.schemas.versions import AliasAction, AliasMove
 

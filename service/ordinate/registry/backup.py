@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from ordinate.errors import Conflict, NotFound
 from ordinate.registry.database import Database
 from ordinate.registry.migrate import open_registry
-from ordinate.registry.tables import blob_chunks, metadata, processes, record_parts, state, versions
+from ordinate.registry.schema import blob_chunks, metadata, processes, record_parts, state, versions
 
 _COPIED = [table for table in metadata.sorted_tables if table is not processes]
 

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from ordinate.registry.database import Database
 from ordinate.registry.errors import Damaged
-from ordinate.registry.tables import blob_chunks, blobs
+from ordinate.registry.schema import blob_chunks, blobs
 
 _CHUNK_BYTES = 4 << 20
 

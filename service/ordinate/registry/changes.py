@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from ordinate.registry import tables
-from ordinate.registry.tables import aliases, api_keys, models, versions
+from ordinate.registry import schema
+from ordinate.registry.schema import aliases, api_keys, models, versions
 from ordinate.schemas.keys import Key
 from ordinate.schemas.versions import Status
 
 # How long a serving process trusts what it has read.
 FRESH_SECONDS = 0.24
 
-_STATE = sa.select(tables.state.c.revision, tables.state.c.closed)
-_BUMP = tables.state.update().values(revision=tables.state.c.revision + 1).returning(tables.state.c.revision)
+_STATE = sa.select(schema.state.c.revision, schema.state.c.closed)
+_BUMP = schema.state.update().values(revision=schema.state.c.revision + 1).returning(schema.state.c.revision)
 
 
 class VersionEntry(NamedTuple):

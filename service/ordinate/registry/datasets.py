@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from ordinate.registry import blobs
 from ordinate.registry.errors import DatasetNotFound
 from ordinate.registry.paging import PageRequest, Row, Select, page
-from ordinate.registry.tables import datasets, now, uploads, versions
+from ordinate.registry.schema import datasets, now, uploads, versions
 from ordinate.schemas.common import Page
 from ordinate.schemas.tables import Dataset, ReadOptions
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from ordinate.registry import versions
 from ordinate.registry.changes import VersionEntry
 from ordinate.registry.paging import PageRequest, page
-from ordinate.registry.tables import evaluations, now
+from ordinate.registry.schema import evaluations, now
 from ordinate.schemas.common import Page
 from ordinate.schemas.metrics import Scores
 from ordinate.schemas.monitoring import Assessment, Evaluation

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from ordinate.names import LIVE
 from ordinate.registry import aliases, changes, models
 from ordinate.registry.paging import Row
-from ordinate.registry.tables import now, versions
+from ordinate.registry.schema import now, versions
 from ordinate.registry.versions import live_row, prune
 from ordinate.schemas.common import Note
 from ordinate.schemas.requests import TrainRequest

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from ordinate.errors import Conflict, NotFound
 from ordinate.registry import changes
-from ordinate.registry.tables import api_keys, now, state
+from ordinate.registry.schema import api_keys, now, state
 from ordinate.schemas.keys import Key, Scope
 
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from ordinate.registry import postgres
 from ordinate.registry.database import Database
 from ordinate.registry.errors import ForeignDatabase, NewerDatabase
-from ordinate.registry.tables import metadata, state
+from ordinate.registry.schema import metadata, state
 
 if TYPE_CHECKING:
     from alembic.config import Config

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from ordinate.registry import changes
 from ordinate.registry.errors import ModelNotFound
 from ordinate.registry.paging import PageRequest, Row, page
-from ordinate.registry.tables import alias_moves, aliases, models, now, record_batches, versions
+from ordinate.registry.schema import alias_moves, aliases, models, now, record_batches, versions
 from ordinate.schemas.common import Page
 from ordinate.schemas.requests import ModelChanges
 from ordinate.schemas.versions import ModelInfo

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 import sqlalchemy as sa
 
-from ordinate.registry.tables import processes
+from ordinate.registry.schema import processes
 
 Role = Literal["server", "worker"]
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from ordinate.registry.tables import models, record_batches, record_parts, versions
+from ordinate.registry.schema import models, record_batches, record_parts, versions
 
 PartName = Literal["ids", "inputs", "outputs", "actuals"]
 Parts = dict[PartName, bytes]

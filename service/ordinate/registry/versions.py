@@ -8,11 +8,11 @@ from uuid import uuid4
 import sqlalchemy as sa
 
 from ordinate.names import LIVE
-from ordinate.registry import aliases, blobs, changes, datasets, models, tables
+from ordinate.registry import aliases, blobs, changes, datasets, models, schema
 from ordinate.registry.changes import VersionEntry
 from ordinate.registry.errors import VersionNotFound
 from ordinate.registry.paging import PageRequest, Row, page
-from ordinate.registry.tables import now, versions
+from ordinate.registry.schema import now, versions
 from ordinate.schemas.common import Page
 from ordinate.schemas.requests import ImportRequest, Labels, TrainRequest
 from ordinate.schemas.versions import UNFINISHED, ModelCard, Version
@@ -72,7 +72,7 @@ def live_row(connection: sa.Connection, name: str) -> Row | None:
 
 
 def live_rows(connection: sa.Connection, only: Collection[str] | None) -> list[Row]:
-    query = _LISTED.join(tables.aliases).where(tables.aliases.c.alias == LIVE)
+    query = _LISTED.join(schema.aliases).where(schema.aliases.c.alias == LIVE)
     if only is not None:
         query = query.where(versions.c.model.in_(only))
     return list(connection.execute(query.order_by(versions.c.model)))

@@ -10,7 +10,7 @@ from ordinate.arrays import Counts
 from ordinate.errors import OrdinateError
 from ordinate.model import storage
 from ordinate.monitoring.drift import DriftReference
-from ordinate.registry import traffic, versions
+from ordinate.registry import drift_counts, versions
 from ordinate.registry.changes import VersionEntry
 from ordinate.registry.database import Database
 from ordinate.serving.cache import ModelCache
@@ -32,18 +32,18 @@ class DriftCache:
     ) -> dict[str, Counts]:
         """Over this clock hour and the `hours` before it, for the versions that have any."""
         # A write that began in the last hour may end in this one, and clocks differ a little.
-        span = (traffic.this_hour() - hours, traffic.this_hour(seconds_ago=60))
+        span = (drift_counts.this_hour() - hours, drift_counts.this_hour(seconds_ago=60))
         if span != self._span:
             for key in set(self._references).difference(version_ids):
                 self._references.pop(key, None)
             self._span, self._closed_hours = span, {}
         closed = self._closed_hours
         if lacking := [key for key in version_ids if key not in closed]:
-            closed |= dict.fromkeys(lacking) | traffic.totals(connection, lacking, *span)
-        sums = traffic.totals(connection, version_ids, span[1])
+            closed |= dict.fromkeys(lacking) | drift_counts.totals(connection, lacking, *span)
+        sums = drift_counts.totals(connection, version_ids, span[1])
         for key in version_ids:
             if (earlier := closed[key]) is not None:
-                sums[key] = traffic.added(sums.get(key), earlier)
+                sums[key] = drift_counts.added(sums.get(key), earlier)
         return sums
 
     async def references(self, wanted: list[VersionEntry]) -> Mapping[str, DriftReference]:

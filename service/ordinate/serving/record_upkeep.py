@@ -9,7 +9,7 @@ from ordinate.monitoring.accuracy import day_of
 from ordinate.registry import records
 from ordinate.registry.database import Database
 from ordinate.registry.records import RecordBatch
-from ordinate.registry.tables import now
+from ordinate.registry.schema import now
 from ordinate.settings import MIB, Settings
 
 _SMALL_BYTES = MIB

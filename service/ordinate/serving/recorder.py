@@ -14,7 +14,7 @@ from ordinate.logs import log
 from ordinate.registry import records
 from ordinate.registry.database import Database
 from ordinate.registry.records import Parts, RecordBatch
-from ordinate.registry.tables import now
+from ordinate.registry.schema import now
 from ordinate.serving.cache import LoadedModel
 from ordinate.serving.meters import Meters
 from ordinate.serving.record_upkeep import tidy_records

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ordinate.algorithms.svr.decomposition import DualProblem
+from ordinate.algorithms.svr.exact_solver import DualProblem
 from ordinate.algorithms.svr.gram import Gram
 from ordinate.algorithms.svr.interior_point import interior_work, solve_interior
 from ordinate.algorithms.svr.kernels import LINEAR

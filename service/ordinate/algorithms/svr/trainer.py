@@ -8,12 +8,12 @@ from functools import cache, partial
 import numpy as np
 
 from ordinate.algorithms.base import Fit, FitFailed, FitProblem, Trainer
-from ordinate.algorithms.svr.cost import path_work, work_limit
 from ordinate.algorithms.svr.kernels import describe_kernel, kernel_sums, packed
 from ordinate.algorithms.svr.objective import Objective, Solution
 from ordinate.algorithms.svr.predictor import Expansion, SvrPredictor
 from ordinate.algorithms.svr.scaling import ScaledProblem
 from ordinate.algorithms.svr.solvers import MAX_EXACT_ROWS, solver_for, uses_landmarks
+from ordinate.algorithms.svr.work_estimate import path_work, work_limit
 from ordinate.arrays import Floats
 from ordinate.schemas.common import Note
 from ordinate.schemas.params import Params, SvrParams

@@ -12,7 +12,7 @@ from ordinate.http.fields import fields_of, read_table_and
 from ordinate.http.openapi import takes
 from ordinate.http.parameters import Name, Paging, Ref
 from ordinate.operations import actuals, monitoring
-from ordinate.registry.traffic import KEPT_HOURS
+from ordinate.registry.drift_counts import KEPT_HOURS
 from ordinate.schemas.common import Page
 from ordinate.schemas.monitoring import (
     Accuracy,

@@ -12,7 +12,6 @@ from ordinate.training.folds import Validation
 from ordinate.training.progress import Progress, no_progress, part
 from ordinate.training.rows import TrainingRows
 from ordinate.training.search import report
-from ordinate.training.search.choice import Choice
 from ordinate.training.search.cross_validation import CrossValidator
 from ordinate.training.search.families import (
     further_svr_families,
@@ -25,9 +24,10 @@ from ordinate.training.search.families import (
 )
 from ordinate.training.search.final_fit import fit_family, fitted_output, plausible_output
 from ordinate.training.search.halving import Halving
-from ordinate.training.search.inputs import choose_inputs
 from ordinate.training.search.outcome import SearchResult, by_row
+from ordinate.training.search.transform_probe import choose_inputs
 from ordinate.training.search.trials import Candidate, Family, Trial
+from ordinate.training.search.winner import Choice
 
 # The work of one round, per target and fold. Between these it grows with the rows, a little more slowly than
 # one kernel fit does, so that the search stays a modest part of the whole.

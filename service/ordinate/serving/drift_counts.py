@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ordinate.arrays import Counts
 from ordinate.errors import StorageFull, Unavailable
-from ordinate.registry import traffic
+from ordinate.registry import drift_counts
 from ordinate.registry.database import Database
 from ordinate.serving.cache import LoadedModel
 
@@ -52,7 +52,7 @@ class Traffic:
         with suppress(Unavailable, StorageFull):
             for _ in range(_ATTEMPTS):
                 with self._database.write(locked=False) as connection:
-                    busy = traffic.add(connection, counts_by_version)
+                    busy = drift_counts.add(connection, counts_by_version)
                 for version_id in counts_by_version.keys() - busy:
                     del counts_by_version[version_id]
                 if not busy:

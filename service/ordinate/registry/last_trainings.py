@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from ordinate.registry.tables import versions
+from ordinate.registry.schema import versions
 
 
 class LastTraining(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from ordinate.arrays import Counts
-from ordinate.registry.tables import traffic, versions
+from ordinate.registry.schema import traffic, versions
 
 KEPT_HOURS = 30 * 24
 
