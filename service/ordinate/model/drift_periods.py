@@ -21,7 +21,7 @@ _MIN_PERIODS = 8
 
 @dataclass(frozen=True)
 class Periods:
-    """`counts` has a row for each period, laid out by `warning_counts`. One time is in one period."""
+    """`counts` has a row for each period, laid out by `screening`. One time is in one period."""
 
     counts: Counts
 

@@ -38,7 +38,7 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class ReferenceBins:
-    """`warning_counts` describes the `layout`.
+    """`screening` describes the `layout`.
 
     `training` is `(features + targets, BINS)`, and counts fitted predictions. `held_out` is
     `(targets, BINS)`, and counts out-of-fold ones: an overfitted model predicts new rows like those.

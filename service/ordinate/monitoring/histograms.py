@@ -28,7 +28,7 @@ class Histograms:
 
     @np.errstate(all="ignore")
     def moments(self) -> tuple[Floats, Floats]:
-        """Each number's mean and standard deviation, in the steps of `warning_counts`; NaN if all blank."""
+        """Each number's mean and standard deviation, in the steps of `screening`; NaN if all blank."""
         present = self.rows[..., None] - self.bins[..., MISSING_BIN]
         means = self._sums / present
         return means, np.sqrt(np.maximum(self._squares / present - means * means, 0))

@@ -1,6 +1,6 @@
 """A recent window's means and spreads, beside those of windows of the training rows.
 
-All are in the steps of `warning_counts`, by column. Those of the training rows are `(windows, columns)`.
+All are in the steps of `screening`, by column. Those of the training rows are `(windows, columns)`.
 """
 
 from collections.abc import Sequence
