@@ -12,6 +12,8 @@ from tests.support.browser import PATIENCE_SECONDS
 from tests.support.calls import predict
 from tests.support.typed_cells import TYPED, train_on_written_cells
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def firefox():

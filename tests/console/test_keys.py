@@ -26,6 +26,8 @@ from tests.support.browser import (
 from tests.support.calls import SUNGLASSES, line, predict, succeeded, train
 from tests.support.server import Server
 
+pytestmark = pytest.mark.slow
+
 PREFIX = "/ordinate"
 ADMIN_KEY = 'a key; with "odd" signs'
 

@@ -162,6 +162,7 @@ def test_pipelined_requests_that_are_never_read_take_no_memory_and_are_dropped(b
     assert " error " not in bounded.log
 
 
+@pytest.mark.slow
 def test_sigterm_finishes_a_moving_upload_and_refuses_a_stalled_one(tmp_path):
     head = request("POST", "/datasets", content_length=12, expect="100-continue")
     with (

@@ -201,6 +201,7 @@ def test_periods_follow_the_day_of_the_prediction(sqlite_server, name):
     assert accuracy(api, name, days=99)["row_count"] == 20
 
 
+@pytest.mark.slow
 def test_two_servers_on_postgres_add_up_without_the_write_lock(postgres_server, name):
     first, database = postgres_server.api, Database(postgres_server.database_url)
     train(first, name, shops(), **LINEAR)
@@ -226,6 +227,7 @@ def test_two_servers_on_postgres_add_up_without_the_write_lock(postgres_server, 
     assert accuracy(first, name)["recorded"] == 20
 
 
+@pytest.mark.slow
 def test_a_kill_loses_no_prediction_that_is_a_second_old(tmp_path, api, name):
     with Server(f"sqlite:///{tmp_path}/registry.db", "--no-worker") as server:
         import_copy(api, name, server)
@@ -251,6 +253,7 @@ def test_a_kill_loses_no_prediction_that_is_a_second_old(tmp_path, api, name):
     assert {key for part in parts for key in pl.read_ipc(part.data)["order"]} >= set(ids[:-1])
 
 
+@pytest.mark.slow
 def test_past_its_limits_the_oldest_go_and_drops_are_counted(tmp_path, api, name):
     limits = {"lease_seconds": 1, "record_bytes": 20_000, "record_buffer_bytes": 1}
     with Server(f"sqlite:///{tmp_path}/registry.db", "--no-worker", **limits) as server:

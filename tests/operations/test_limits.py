@@ -8,6 +8,8 @@ import pytest
 from tests.support.calls import line, post_table, post_train, refused, slope, submit, succeeded, train
 from tests.support.server import Server
 
+pytestmark = pytest.mark.slow
+
 MIB = 1 << 20
 LIMITS = {
     "max_file_bytes": 4 * MIB,

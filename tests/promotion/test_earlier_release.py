@@ -4,10 +4,13 @@ import io
 import shutil
 
 import polars as pl
+import pytest
 
 from tests.stored.write import ROWS, table
 from tests.support.calls import ROOT, post_table, predict, succeeded, train
 from tests.support.server import Server, eventually
+
+pytestmark = pytest.mark.slow
 
 RELEASE = ROOT / "tests" / "stored" / "0.1.0"
 

@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 
@@ -12,8 +13,11 @@ from tests.support.server import run_command
 
 def test_the_migrations_make_the_declared_schema(database_url):
     with open_registry(database_url).write() as connection:
-        # Raises if they differ.
-        assert command.check(alembic_config(connection)) is None
+        config = alembic_config(connection)
+        # The default is whichever stream was open when Alembic was imported, perhaps by another test.
+        config.stdout = io.StringIO()
+        command.check(config)
+    assert "No new upgrade operations" in config.stdout.getvalue()
 
 
 def test_the_first_schema_is_brought_up_to_date_with_its_rows(database_url):
