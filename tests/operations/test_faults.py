@@ -98,7 +98,7 @@ def test_progress_moves_and_cancel_frees_the_cpu(site, name):
     eventually(lambda: first < version_at(site, location)["progress"] < 1)
     busiest = max(site.worker.fits(), key=lambda fit: fit.num_threads())
     assert succeeded(site.api.post(f"{location}/cancel"))["status"] == "cancelled"
-    eventually(lambda: not is_alive(busiest), 2)
+    eventually(lambda: not is_alive(busiest))
     assert version_at(site, location)["status"] == "cancelled"
     refused(
         site.api.post(f"/models/{name}/versions/{train(site.api, name, **line())['version']}/cancel"), 409
@@ -271,5 +271,5 @@ def test_a_running_server_follows_a_restored_backup(sqlite_site, name):
         train(site.api, name, **line(2))
         train(site.api, f"{name}b", **line(3))
         backup.backup(database)
-    eventually(lambda: slope(site.api, name) == 1, 2)
+    eventually(lambda: slope(site.api, name) == 1)
     refused(post_table(site.api, f"/models/{name}b/predict", []), 404)

@@ -133,13 +133,13 @@ class Gateway:
             if call.held:
                 call.release_body()
 
-        # A line for each prediction would cost more than the prediction.
         if isinstance(target, FastRoute):
             method, route, is_routine = "POST", target.template, True
         else:
             route, is_routine = getattr(scope.get("route"), "path", ""), call.path in _PROBES
             method = scope["method"] if route and call.status != 405 else "other"
         self._counter(method, route or "other", call.status).inc()
+        # A line for each prediction would cost more than the prediction.
         if call.status != 200 or not is_routine:
             _log_request(call, route or None, error_code, started)
         return None

@@ -23,7 +23,7 @@ from ordinate.tables.types.blanks import is_missing
 from ordinate.tables.types.number_forms import possible_marks
 
 _SAMPLED_CELLS = 300
-_MOST_THREADS = 4
+_MOST_THREADS, _BLOCKS_AHEAD = 4, 16
 _ESCAPED_QUOTE = re.compile(rb'\\"[^,;|\t\r\n"]')
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 
@@ -108,10 +108,9 @@ def _in_order(read: Callable[[int, int], _Part], data: bytes, start: int, line: 
 
     Each is taken to start on a new line. If a cell of several lines proves that wrong, it is read again.
     """
-    thread_count = min(pl.thread_pool_size(), _MOST_THREADS)
-    with ThreadPoolExecutor(thread_count) as pool:
+    with ThreadPoolExecutor(min(pl.thread_pool_size(), _MOST_THREADS)) as pool:
         while start < len(data):
-            starts, lines = block_starts(data, start, line, 2 * thread_count)
+            starts, lines = block_starts(data, start, line, _BLOCKS_AHEAD)
             parts = (pool.map if len(starts) > 1 else map)(read, starts, lines)
             for expected in starts:
                 if expected != start:
