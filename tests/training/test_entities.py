@@ -49,6 +49,17 @@ def test_entities_that_only_their_measurements_identify_are_held_out(api, name, 
     assert coverage(api, name, visits(200, 1, each, digits)).mean() > 0.8
 
 
+def test_entities_whose_attributes_all_have_few_values_are_held_out(api, name):
+    random = np.random.default_rng(0)
+    person = np.repeat(np.arange(80), random.integers(2, 12, 80))
+    counts = {"decade": 6, "sex": 2, "region": 5, "plan": 3, "children": 4}
+    table = {column: random.integers(0, count, 80)[person] for column, count in counts.items()}
+    table["dose"] = random.uniform(0, 5, len(person))
+    table["y"] = table["dose"] + random.normal(0, 3, 80)[person] + random.normal(0, 0.5, len(person))
+    metrics = train(api, name, table, **TREE)["metrics"]
+    assert (metrics["method"], r2(metrics) < 0.3) == ("5-fold by group", True)
+
+
 def test_an_id_that_is_no_feature_finds_entities_whose_measurements_vary(api, name):
     table = visits(60, 0)
     for column in ("age", "height"):

@@ -43,7 +43,8 @@ def find_entities(
     for members in columns.groupings():
         groups = dense_rank(columns.codes[members])
         # Rows of one time share that day's weather, but forward validation already keeps them together.
-        if times is None or dense_rank([groups, times]).max() > groups.max():
+        is_one_time = times is not None and dense_rank([groups, times]).max() == groups.max()
+        if groups.max() + 1 >= FEWEST_GROUPS and not is_one_time:
             proposed[_first_rows(groups).tobytes()] = members, groups, _shared_variance(y, groups)[0]
     promising = sorted(proposed.values(), key=lambda one: -one[2])[:PROBED_GROUPINGS]
     best, best_share = None, 0.0

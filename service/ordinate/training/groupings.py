@@ -20,16 +20,20 @@ SAMPLE_ROWS = 10_000
 COMPARED_CELLS, FEWEST_PAIRS = 100_000, 1000
 MOST_COLUMNS = 100
 # Cohen's kappa within groups at which a column is constant, and at which it helps to tell entities apart.
-CONSTANT, RELATED = 0.97, 0.03
+CONSTANT, RELATED = 0.97, 0.02
 # Rows that agree this many times as often as expected repeat something, however seldom they agree at all.
 LEAST_LIFT = 1.25
 STANDARD_ERRORS = 4
 MOST_REFINEMENTS = 3
+# Of the features with few values, only this many start a search, since most would find the same entities.
+COARSE_STARTS = 3
 # Columns that are fixed within groups are evidence of an entity if two other rows agree on them this seldom.
 MOST_CHANCE = 0.2
-FEW_COMBINATIONS = 4
+# Columns fill few of their combinations if rows agree on them all this many times as often as by chance.
+# Combinations that occur in about equal numbers need less.
+FEW_COMBINATIONS, FEW_EVEN_COMBINATIONS = 4, 2
 # The mean size of a row's group, over the mean size of a group.
-MOST_UNEVENNESS = 1.5
+MOST_UNEVENNESS = 1.8
 # The share of rows that may be the only one of their entity.
 MOST_ALONE = 0.3
 
@@ -70,13 +74,20 @@ class RepeatedColumns:
 
     def groupings(self) -> Iterator[list[int]]:
         """Sets of columns whose values may together identify an entity."""
+        coarse = []
         for first, name in enumerate(self.names):
-            if len(self._values[first]) < FEWEST_GROUPS:
-                return
-            if self._names_things(name):
+            has_many_values = len(self._values[first]) >= FEWEST_GROUPS
+            if has_many_values and self._names_things(name):
                 yield [first]
-            elif self._is_feature[first] and self._chance[first] <= MOST_CHANCE:
+            elif has_many_values and self._is_feature[first] and self._chance[first] <= MOST_CHANCE:
                 yield from filter(None, [self._entity_from(first)])
+            elif not has_many_values and self._is_feature[first]:
+                coarse.append(first)
+        for first in coarse[:COARSE_STARTS]:
+            members = self._entity_from(first)
+            # A category of many levels names things, and was proposed by itself.
+            if members and all(len(self._values[i]) < FEWEST_GROUPS or self._is_number(i) for i in members):
+                yield members
 
     def describe(self, members: list[int], groups: Indices) -> Entities | None:
         """`None` for the settings of an experiment, or if the whole table does not bear the grouping out."""
@@ -122,9 +133,10 @@ class RepeatedColumns:
             return members
         chances = np.sort(self._chance[members])
         together = _chance_of_agreeing(groups)
-        is_few = together >= FEW_COMBINATIONS * chances.prod() * self._chance[fixed].prod()
-        is_even = together * groups.max() <= MOST_UNEVENNESS
-        return members if is_few and (is_even or chances[1] <= 1 / FEWEST_GROUPS) else None
+        lift = together / (chances.prod() * self._chance[fixed].prod())
+        if together * groups.max() <= MOST_UNEVENNESS:
+            return members if lift >= FEW_EVEN_COMBINATIONS else None
+        return members if lift >= FEW_COMBINATIONS and chances[1] <= 1 / FEWEST_GROUPS else None
 
     def _is_clumped(self, members: list[int]) -> bool:
         """Whether rows share these values more often than they miss by one step in any measurement.
@@ -146,13 +158,12 @@ class RepeatedColumns:
 
     def _kappas(self, groups: Indices) -> tuple[Floats, Mask]:
         """By column, the agreement beyond chance of two rows of a group, and if it is significant."""
-        order = np.argsort(groups, kind="stable")
-        pairs = np.flatnonzero(np.diff(groups[order]) == 0)
-        pairs = pairs[:: len(pairs) // max(COMPARED_CELLS // len(self.names), FEWEST_PAIRS) + 1]
-        if len(pairs) < FEWEST_GROUPS:
+        firsts, seconds = _pairs_within(groups, max(COMPARED_CELLS // len(self.names), FEWEST_PAIRS))
+        count = len(firsts)
+        if count < FEWEST_GROUPS:
             return np.zeros(len(self.names)), np.zeros(len(self.names), bool)
-        excess = (self.codes[:, order[pairs]] == self.codes[:, order[pairs + 1]]).mean(axis=1) - self._chance
-        noise = np.sqrt(self._chance * (1 - self._chance) / len(pairs)) + 1 / len(pairs)
+        excess = (self.codes[:, firsts] == self.codes[:, seconds]).mean(axis=1) - self._chance
+        noise = np.sqrt(self._chance * (1 - self._chance) / count) + 1 / count
         return excess / (1 - self._chance), excess > STANDARD_ERRORS * noise
 
     def _is_experiment(self, groups: Indices, constant: list[int]) -> bool:
@@ -180,6 +191,16 @@ class RepeatedColumns:
             return False
         steps = np.diff(values)
         return bool(np.median(steps) > 2.5 * steps.min())
+
+
+def _pairs_within(groups: Indices, most: int) -> tuple[Indices, Indices]:
+    """At most so many pairs of rows that share a group: each row with the next few of its own."""
+    order = np.argsort(groups, kind="stable")
+    places = np.arange(len(order))
+    later = places + np.arange(1, most // len(order) + 2)[:, np.newaxis]
+    same = later < np.cumsum(np.bincount(groups))[groups[order]]
+    step = np.count_nonzero(same) // most + 1
+    return np.broadcast_to(order, same.shape)[same][::step], order[later[same][::step]]
 
 
 def _chance_of_agreeing(codes: Indices) -> float:
